@@ -1,0 +1,74 @@
+#include "base/instant.h"
+
+#include <time.h>
+
+static bool has_form(const char *text, const char *form)
+{
+    for (; *form; text++, form++) {
+        if (*form == '9' ? !g_ascii_isdigit(*text) : *text != *form)
+            return false;
+    }
+    return true;
+}
+
+static int two_digits(const char *text)
+{
+    return (text[0] - '0') * 10 + text[1] - '0';
+}
+
+static bool parse_zone(const char *text, int *offset_seconds)
+{
+    *offset_seconds = 0;
+    if (g_str_equal(text, "Z"))
+        return true;
+    if ((*text != '+' && *text != '-') || !has_form(text + 1, "99:99") || text[6])
+        return false;
+    *offset_seconds = (*text == '-' ? -60 : 60) * (two_digits(text + 1) * 60 + two_digits(text + 4));
+    return true;
+}
+
+/* By hand, because a dump has a million of these and GDateTime allocates for each. */
+bool instant_parse(const char *text, Instant *instant)
+{
+    static const char form[] = "9999-99-99T99:99:99";
+    enum { JULIAN_DAY_OF_1970 = 719163 };
+    if (!has_form(text, form))
+        return false;
+    int year = two_digits(text) * 100 + two_digits(text + 2), month = two_digits(text + 5), day = two_digits(text + 8);
+    int hour = two_digits(text + 11), minute = two_digits(text + 14), second = two_digits(text + 17);
+    if (!g_date_valid_dmy(day, month, year) || hour > 23 || minute > 59 || second > 59)
+        return false;
+
+    text += strlen(form);
+    Instant fraction = 0;
+    if (has_form(text, ".9")) {
+        for (Instant unit = INSTANT_SECOND / 10; g_ascii_isdigit(*++text); unit /= 10)
+            fraction += (*text - '0') * unit;
+    }
+    int offset;
+    if (!parse_zone(text, &offset))
+        return false;
+
+    GDate date = {0};
+    g_date_set_dmy(&date, day, month, year);
+    int64_t days = (int64_t)g_date_get_julian(&date) - JULIAN_DAY_OF_1970;
+    *instant = (((days * 24 + hour) * 60 + minute) * 60 + second - offset) * INSTANT_SECOND + fraction;
+    return true;
+}
+
+const char *instant_format(Arena *arena, Instant instant)
+{
+    time_t seconds = instant / INSTANT_SECOND;
+    struct tm utc;
+    gmtime_r(&seconds, &utc);
+    return arena_printf(arena, "%04d-%02d-%02dT%02d:%02d:%02dZ", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
+                        utc.tm_hour, utc.tm_min, utc.tm_sec);
+}
+
+Instant instant_after(Instant start, int64_t seconds)
+{
+    Instant delay, end;
+    if (__builtin_mul_overflow(MAX(seconds, 0), INSTANT_SECOND, &delay) || __builtin_add_overflow(start, delay, &end))
+        return INSTANT_NEVER;
+    return end;
+}

@@ -1,0 +1,91 @@
+#include "base/symbol.h"
+
+#include "base/hash.h"
+#include "base/table.h"
+
+typedef struct {
+    uint64_t hash;
+    uint32_t refs;
+    char text[];
+} Entry;
+
+const char SYMBOL_EMPTY[] = "";
+
+static Table interned;
+
+static Entry *entry_of(Symbol symbol)
+{
+    return (Entry *)(symbol - offsetof(Entry, text));
+}
+
+static bool has_text(const void *entry, const void *text)
+{
+    return strcmp(((const Entry *)entry)->text, text) == 0;
+}
+
+Symbol symbol_new(const char *text)
+{
+    if (!*text)
+        return SYMBOL_EMPTY;
+    size_t length = strlen(text);
+    uint64_t hash = hash_bytes(text, length);
+    Entry *entry = table_find(&interned, hash, has_text, text);
+    if (!entry) {
+        entry = g_malloc(sizeof *entry + length + 1);
+        *entry = (Entry){.hash = hash};
+        memcpy(entry->text, text, length + 1);
+        table_add(&interned, hash, entry);
+    }
+    entry->refs++;
+    return entry->text;
+}
+
+Symbol symbol_ref(Symbol symbol)
+{
+    if (*symbol)
+        entry_of(symbol)->refs++;
+    return symbol;
+}
+
+void symbol_unref(Symbol symbol)
+{
+    if (!symbol || !*symbol)
+        return;
+    Entry *entry = entry_of(symbol);
+    if (--entry->refs > 0)
+        return;
+    table_remove(&interned, entry->hash, entry);
+    g_free(entry);
+}
+
+Symbol symbol_in(Arena *arena, const char *text)
+{
+    Symbol symbol = symbol_new(text);
+    if (*symbol)
+        arena_defer(arena, (GDestroyNotify)symbol_unref, symbol);
+    return symbol;
+}
+
+Symbol symbol_find(const char *text)
+{
+    if (!*text)
+        return SYMBOL_EMPTY;
+    const Entry *entry = table_find(&interned, hash_bytes(text, strlen(text)), has_text, text);
+    return entry ? entry->text : NULL;
+}
+
+void symbol_assign(Symbol *place, Symbol symbol)
+{
+    Symbol old = *place;
+    *place = symbol_ref(symbol);
+    symbol_unref(old);
+}
+
+bool symbols_contain(Symbols symbols, Symbol symbol)
+{
+    SPAN_EACH (item, symbols) {
+        if (*item == symbol)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,26 @@
+/* Interned, counted strings. A Symbol prints as a C string, and two are equal exactly when their pointers are.
+ * Compare one with a literal by g_str_equal, never by ==. For one thread only. */
+#pragma once
+#include "base/arena.h"
+#include "base/span.h"
+
+typedef const char *Symbol;
+typedef SPAN(Symbol) Symbols;
+
+/* The symbol of "", which stands for "not set". It needs no reference. */
+extern const char SYMBOL_EMPTY[];
+
+Symbol symbol_new(const char *text);
+Symbol symbol_ref(Symbol symbol);
+void symbol_unref(Symbol symbol); /* Accepts NULL. */
+
+/* A symbol whose reference the arena holds. */
+Symbol symbol_in(Arena *arena, const char *text);
+
+/* The symbol of text, with no new reference, or NULL when nothing holds one. */
+Symbol symbol_find(const char *text);
+
+/* Stores a new reference to symbol in *place, and drops the one that was there. */
+void symbol_assign(Symbol *place, Symbol symbol);
+
+bool symbols_contain(Symbols symbols, Symbol symbol);

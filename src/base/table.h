@@ -1,0 +1,39 @@
+/* A hash set of entries that hold their own keys. The caller hashes once and compares inline, which GHashTable does
+ * not allow; use that one away from hot paths. A zeroed Table is empty. Its order must never reach a decision. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t hash;
+    void *entry; /* NULL in a free slot. */
+} TableSlot;
+
+typedef struct {
+    TableSlot *slots;
+    size_t capacity, n;
+} Table;
+
+typedef bool TableHasKey(const void *entry, const void *key);
+
+static inline void *table_find(const Table *table, uint64_t hash, TableHasKey *has_key, const void *key)
+{
+    if (table->n == 0)
+        return NULL;
+    size_t mask = table->capacity - 1;
+    for (size_t i = hash & mask; table->slots[i].entry; i = (i + 1) & mask) {
+        if (table->slots[i].hash == hash && has_key(table->slots[i].entry, key))
+            return table->slots[i].entry;
+    }
+    return NULL;
+}
+
+/* No entry with the same key may be there. */
+void table_add(Table *table, uint64_t hash, void *entry);
+
+/* entry must be there. The last one takes the table's memory with it. */
+void table_remove(Table *table, uint64_t hash, const void *entry);
+
+/* release, if not NULL, gets each entry and must not use the table. */
+void table_clear(Table *table, void (*release)(void *entry));
