@@ -1,0 +1,11 @@
+/* Checks a document against its schema, as the API server's strict decoding does. */
+#pragma once
+#include "doc/fault.h"
+#include "doc/schema.h"
+
+typedef enum { DECODE_STRICT, DECODE_KEEP_UNKNOWN } DecodeMode;
+
+/* Reports unknown fields and wrong types, each with its likely meaning, and takes them out of the tree so that later
+ * checks can go on. What stays is in the server's form: no nulls, no empty value that the server would leave out, and
+ * each quantity as its canonical string. Returns false if it reported an error. */
+bool decode_object(Arena *arena, const Message *message, Value *object, DecodeMode mode, Faults *faults);

@@ -1,0 +1,65 @@
+#include "doc/fault.h"
+
+static const char *describe_object(Faults *faults)
+{
+    if (!faults->kind)
+        return "";
+    if (!faults->name || !*faults->name)
+        return arena_strdup(&faults->arena, faults->kind);
+    if (!faults->namespace || !*faults->namespace)
+        return arena_printf(&faults->arena, "%s %s", faults->kind, faults->name);
+    return arena_printf(&faults->arena, "%s %s/%s", faults->kind, faults->namespace, faults->name);
+}
+
+G_GNUC_PRINTF(5, 0)
+static void add(Faults *faults, FaultList *list, const Field *field, uint32_t line, const char *format,
+                va_list arguments)
+{
+    Arena *arena = &faults->arena;
+    Fault fault = {
+        .file = faults->file ? arena_strdup(arena, faults->file) : "",
+        .line = line,
+        .object = describe_object(faults),
+        .field = field_path(arena, field),
+        .message = arena_vprintf(arena, format, arguments),
+    };
+    span_append(arena, *list, fault);
+}
+
+void fault_error(Faults *faults, const Field *field, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add(faults, &faults->errors, field, field_line(field), format, arguments);
+    va_end(arguments);
+}
+
+void fault_warning(Faults *faults, const Field *field, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add(faults, &faults->warnings, field, field_line(field), format, arguments);
+    va_end(arguments);
+}
+
+void fault_error_at_line(Faults *faults, uint32_t line, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add(faults, &faults->errors, NULL, line, format, arguments);
+    va_end(arguments);
+}
+
+void fault_warning_at_line(Faults *faults, uint32_t line, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add(faults, &faults->warnings, NULL, line, format, arguments);
+    va_end(arguments);
+}
+
+void faults_clear(Faults *faults)
+{
+    arena_clear(&faults->arena);
+    *faults = (Faults){0};
+}

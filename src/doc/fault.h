@@ -1,0 +1,33 @@
+/* What is wrong with the input: every error and warning, each with its place. A zeroed Faults is empty. */
+#pragma once
+#include "base/span.h"
+#include "doc/field.h"
+
+typedef struct {
+    const char *file;   /* "" when the object came from no file. */
+    uint32_t line;      /* 0 when unknown. */
+    const char *object; /* "Deployment shop/web", or "". */
+    const char *field;  /* "" when it concerns no one field. */
+    const char *message;
+} Fault;
+
+typedef SPAN(Fault) FaultList;
+
+typedef struct {
+    Arena arena;
+    FaultList errors, warnings;
+    /* What is being checked: borrowed, and copied into each fault. Any may be NULL. */
+    const char *file, *kind, *namespace, *name;
+} Faults;
+
+/* field may be NULL. */
+void fault_error(Faults *faults, const Field *field, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void fault_warning(Faults *faults, const Field *field, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* For faults of the text itself, which have a line but no field. */
+void fault_error_at_line(Faults *faults, uint32_t line, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void fault_warning_at_line(Faults *faults, uint32_t line, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+void faults_clear(Faults *faults);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Faults, faults_clear)

@@ -1,0 +1,173 @@
+/* Each value is a tag byte, then its line (where the tag says so), its key (in a map) and its content.
+ * Children end with the tag END. Numbers are base-128 varints; keys and text keep their NUL. */
+#include "doc/packed.h"
+
+#include "base/hash.h"
+
+enum { END = 7, TYPE_MASK = 7, NEW_LINE = 8, LONGEST_HEAD = 32 };
+
+typedef struct {
+    Arena *arena;
+    uint8_t *bytes;
+    size_t size, capacity;
+    bool with_lines;
+    uint32_t line;
+} Packer;
+
+static void make_room(Packer *packer, size_t size)
+{
+    if (packer->size + size <= packer->capacity)
+        return;
+    packer->capacity = 2 * (packer->size + size);
+    packer->bytes = memcpy(arena_take(packer->arena, packer->capacity), packer->bytes, packer->size);
+}
+
+static void put_number(Packer *packer, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        packer->bytes[packer->size++] = (uint8_t)(number | 0x80);
+    packer->bytes[packer->size++] = (uint8_t)number;
+}
+
+static void put_text(Packer *packer, const char *text, size_t length)
+{
+    make_room(packer, length + LONGEST_HEAD);
+    put_number(packer, length);
+    memcpy(packer->bytes + packer->size, text, length + 1);
+    packer->size += length + 1;
+}
+
+static void pack(Packer *packer, const Value *value, bool with_key)
+{
+    make_room(packer, LONGEST_HEAD);
+    bool new_line = packer->with_lines && value->line && value->line != packer->line;
+    put_number(packer, value->type | (new_line ? NEW_LINE : 0));
+    if (new_line) {
+        put_number(packer, (uint32_t)(value->line - packer->line));
+        packer->line = value->line;
+    }
+    if (with_key)
+        put_text(packer, value->key, strlen(value->key));
+    switch (value->type) {
+    case VALUE_NULL:
+        break;
+    case VALUE_BOOL:
+        put_number(packer, value->boolean);
+        break;
+    case VALUE_INT:
+    case VALUE_FLOAT: /* By its bits. */
+        put_number(packer, (uint64_t)value->integer);
+        break;
+    case VALUE_STRING:
+        put_text(packer, value->text, value->length);
+        break;
+    default:
+        VALUE_EACH (child, value)
+            pack(packer, child, value->type == VALUE_MAP);
+        make_room(packer, 1);
+        put_number(packer, END);
+    }
+}
+
+static Packed pack_root(Arena *arena, const Value *value, bool with_lines)
+{
+    if (!value)
+        return (Packed){0};
+    g_auto(Arena) overflow = {0};
+    uint8_t start[8192];
+    Packer packer = {&overflow, start, 0, sizeof start, with_lines, value->line};
+    pack(&packer, value, false);
+    return packed_copy(arena, (Packed){packer.bytes, packer.size});
+}
+
+Packed packed_new(Arena *arena, const Value *value)
+{
+    return pack_root(arena, value, false);
+}
+
+Packed packed_with_lines(Arena *arena, const Value *value)
+{
+    return pack_root(arena, value, true);
+}
+
+typedef struct {
+    Arena *arena;
+    const uint8_t *next;
+    uint32_t line;
+} Opener;
+
+static uint64_t take_number(Opener *opener)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte = *opener->next++;
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+}
+
+static const char *take_text(Opener *opener, size_t *length)
+{
+    *length = take_number(opener);
+    const char *text = (const char *)opener->next;
+    opener->next += *length + 1;
+    return text;
+}
+
+static Value *open_value(Opener *opener, bool with_key)
+{
+    uint8_t tag = *opener->next++;
+    if (tag == END)
+        return NULL;
+    Value *value = value_new(opener->arena, tag & TYPE_MASK);
+    if (tag & NEW_LINE)
+        opener->line += (uint32_t)take_number(opener);
+    value->line = opener->line;
+    size_t key_length;
+    if (with_key)
+        value->key = take_text(opener, &key_length);
+    switch (value->type) {
+    case VALUE_NULL:
+        break;
+    case VALUE_BOOL:
+        value->boolean = take_number(opener);
+        break;
+    case VALUE_INT:
+    case VALUE_FLOAT:
+        value->integer = (int64_t)take_number(opener);
+        break;
+    case VALUE_STRING:
+        value->text = take_text(opener, &value->length);
+        break;
+    default:
+        for (Value *child; (child = open_value(opener, value->type == VALUE_MAP));)
+            value_add(value, child->key, child);
+    }
+    return value;
+}
+
+Value *packed_open_at(Arena *arena, Packed packed, uint32_t line)
+{
+    return packed.bytes ? open_value(&(Opener){arena, packed.bytes, line}, false) : NULL;
+}
+
+Value *packed_open(Arena *arena, Packed packed)
+{
+    return packed_open_at(arena, packed, 0);
+}
+
+Packed packed_copy(Arena *arena, Packed packed)
+{
+    return packed.bytes ? (Packed){arena_copy(arena, packed.bytes, packed.size), packed.size} : packed;
+}
+
+bool packed_equal(Packed a, Packed b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
+}
+
+uint64_t packed_hash(Packed packed)
+{
+    return hash_bytes(packed.bytes, packed.size);
+}

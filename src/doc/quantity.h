@@ -1,0 +1,28 @@
+/* Kubernetes quantities: 500m, 1.5Gi, 129e6. */
+#pragma once
+#include "doc/value.h"
+
+typedef enum { QUANTITY_DECIMAL, QUANTITY_BINARY, QUANTITY_EXPONENT } QuantityFormat;
+
+/* Billionths: exact for all that the API server keeps. Only 8-aligned, so that it can live in an arena. */
+typedef __int128 Nanos __attribute__((aligned(8)));
+
+#define NANOS_PER_UNIT ((Nanos)1000000000)
+#define NANOS_PER_MILLI ((Nanos)1000000)
+
+typedef struct {
+    Nanos nanos;
+    QuantityFormat format;
+} Quantity;
+
+bool quantity_parse(const char *text, Quantity *quantity);
+
+/* From a string or a number. Zero for anything else, NULL included. */
+Quantity quantity_of(const Value *value);
+
+/* The canonical text, as the API server prints it. */
+const char *quantity_format(Arena *arena, Quantity quantity);
+
+/* Rounded up, and held within int64_t. */
+int64_t quantity_units(Quantity quantity);
+int64_t quantity_millis(Quantity quantity);

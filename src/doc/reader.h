@@ -1,0 +1,21 @@
+/* Reads YAML or JSON as kubectl does, one object at a time: a List is never held as one tree. */
+#pragma once
+#include <sys/types.h>
+
+#include "doc/fault.h"
+
+typedef struct {
+    /* Fills buffer like read(2): the count of bytes, 0 at the end, -1 with *error set. */
+    ssize_t (*read)(void *context, char *buffer, size_t size, GError **error);
+    void *context;
+} ByteSource;
+
+/* Gets each object: a document, or an item of a List. It may change the object and allocate from arena; both are gone
+ * once it returns. Returning false stops the reading. */
+typedef bool ObjectSink(void *context, Value *object, Arena *arena);
+
+/* Adds errors and warnings to faults. Returns false if there was an error, or the sink stopped it. */
+bool reader_read(ByteSource source, ObjectSink *sink, void *context, Faults *faults);
+
+/* One YAML or JSON value of any type, whole. */
+Value *reader_parse(Arena *arena, const char *text, GError **error);

@@ -1,0 +1,220 @@
+#include "doc/value.h"
+
+Value *value_member(const Value *map, const char *key)
+{
+    if (!value_is(map, VALUE_MAP))
+        return NULL;
+    for (Value *member = map->first; member; member = member->next) {
+        if (member->key[0] == key[0] && strcmp(member->key, key) == 0)
+            return member;
+    }
+    return NULL;
+}
+
+Value *value_get(const Value *map, const char *key)
+{
+    Value *member = value_member(map, key);
+    return value_is(member, VALUE_NULL) ? NULL : member;
+}
+
+Value *value_at(const Value *map, const char *dotted_path)
+{
+    for (const char *dot; value_is(map, VALUE_MAP) && (dot = strchr(dotted_path, '.')); dotted_path = dot + 1) {
+        size_t length = dot - dotted_path;
+        map = map->first;
+        while (map && (strncmp(map->key, dotted_path, length) != 0 || map->key[length]))
+            map = map->next;
+    }
+    return value_get(map, dotted_path);
+}
+
+size_t value_count(const Value *value)
+{
+    size_t count = 0;
+    VALUE_EACH (child, value)
+        count++;
+    return count;
+}
+
+const char *value_text(const Value *value)
+{
+    return value_is(value, VALUE_STRING) ? value->text : "";
+}
+
+int64_t value_int(const Value *value, int64_t fallback)
+{
+    return value_is(value, VALUE_INT) ? value->integer : fallback;
+}
+
+bool value_bool(const Value *value, bool fallback)
+{
+    return value_is(value, VALUE_BOOL) ? value->boolean : fallback;
+}
+
+Instant value_instant(const Value *value)
+{
+    Instant instant = INSTANT_UNSET;
+    instant_parse(value_text(value), &instant);
+    return instant;
+}
+
+const char *value_text_at(const Value *map, const char *dotted_path)
+{
+    return value_text(value_at(map, dotted_path));
+}
+
+bool value_text_is(const Value *value, const char *text)
+{
+    return strcmp(value_text(value), text) == 0;
+}
+
+Value *value_find(const Value *list, const char *key, const char *text)
+{
+    VALUE_EACH (item, list) {
+        if (value_text_is(value_get(item, key), text))
+            return item;
+    }
+    return NULL;
+}
+
+static bool children_equal(const Value *a, const Value *b)
+{
+    if (value_count(a) != value_count(b))
+        return false;
+    const Value *beside = b->first;
+    VALUE_EACH (child, a) {
+        bool in_step = a->type == VALUE_LIST || strcmp(child->key, beside->key) == 0;
+        if (!value_equal(child, in_step ? beside : value_member(b, child->key)))
+            return false;
+        beside = beside->next;
+    }
+    return true;
+}
+
+bool value_equal(const Value *a, const Value *b)
+{
+    if (!a || !b || a->type != b->type)
+        return a == b;
+    switch (a->type) {
+    case VALUE_NULL:
+        return true;
+    case VALUE_BOOL:
+        return a->boolean == b->boolean;
+    case VALUE_INT:
+        return a->integer == b->integer;
+    case VALUE_FLOAT:
+        return a->real == b->real;
+    case VALUE_STRING:
+        return a->length == b->length && memcmp(a->text, b->text, a->length) == 0;
+    default:
+        return children_equal(a, b);
+    }
+}
+
+Value *value_new(Arena *arena, ValueType type)
+{
+    Value *value = arena_take(arena, sizeof *value);
+    *value = (Value){.type = type, .first = NULL, .last = NULL};
+    return value;
+}
+
+Value *value_new_bool(Arena *arena, bool boolean)
+{
+    Value *value = value_new(arena, VALUE_BOOL);
+    value->boolean = boolean;
+    return value;
+}
+
+Value *value_new_int(Arena *arena, int64_t integer)
+{
+    Value *value = value_new(arena, VALUE_INT);
+    value->integer = integer;
+    return value;
+}
+
+Value *value_new_text(Arena *arena, const char *text)
+{
+    Value *value = value_new(arena, VALUE_STRING);
+    value->text = text;
+    value->length = strlen(text);
+    return value;
+}
+
+Value *value_alias(Arena *arena, const Value *value)
+{
+    Value *alias = arena_copy(arena, value, sizeof *value);
+    alias->key = NULL;
+    alias->next = NULL;
+    return alias;
+}
+
+Value *value_copy(Arena *arena, const Value *value)
+{
+    if (!value)
+        return NULL;
+    Value *copy = value_alias(arena, value);
+    if (value->type == VALUE_STRING)
+        copy->text = arena_strndup(arena, value->text, value->length);
+    if (value_first(value))
+        copy->first = copy->last = NULL;
+    VALUE_EACH (child, value)
+        value_add(copy, value->type == VALUE_MAP ? arena_strdup(arena, child->key) : NULL, value_copy(arena, child));
+    return copy;
+}
+
+Value *value_add(Value *map, const char *key, Value *member)
+{
+    member->key = key;
+    member->next = NULL;
+    *(map->last ? &map->last->next : &map->first) = member;
+    return map->last = member;
+}
+
+Value *value_append(Value *list, Value *item)
+{
+    return value_add(list, NULL, item);
+}
+
+static Value *child_before(const Value *parent, const Value *child)
+{
+    Value *before = NULL;
+    for (Value *other = parent->first; other && other != child; other = other->next)
+        before = other;
+    return before;
+}
+
+Value *value_set(Value *map, const char *key, Value *member)
+{
+    const Value *old = value_member(map, key);
+    if (!old)
+        return value_add(map, key, member);
+    Value *before = child_before(map, old);
+    member->key = key;
+    member->next = old->next;
+    *(before ? &before->next : &map->first) = member;
+    if (map->last == old)
+        map->last = member;
+    return member;
+}
+
+void value_unlink(Value *parent, Value *child)
+{
+    Value *before = child_before(parent, child);
+    *(before ? &before->next : &parent->first) = child->next;
+    if (parent->last == child)
+        parent->last = before;
+}
+
+Value *value_remove(Value *map, const char *key)
+{
+    Value *member = value_member(map, key);
+    if (member)
+        value_unlink(map, member);
+    return member;
+}
+
+Value *value_ensure(Arena *arena, Value *map, const char *key, ValueType type)
+{
+    Value *member = value_get(map, key);
+    return value_is(member, type) ? member : value_set(map, key, value_new(arena, type));
+}
