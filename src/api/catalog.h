@@ -1,0 +1,59 @@
+/* The objects of one cluster, with the indexes that admission, the engine and the controllers look things up in.
+ * Lists are in the order of joining them, and valid until the catalog changes. */
+#pragma once
+#include "api/pod.h"
+
+typedef struct Catalog Catalog;
+
+typedef struct CatalogLink {
+    const Object *object;
+    struct CatalogLink *next, *previous;
+    struct CatalogShelf *shelf;
+} CatalogLink;
+
+typedef struct {
+    CatalogLink *first, *last;
+    size_t n;
+} CatalogList;
+
+typedef SPAN(const Object *) Objects;
+typedef SPAN(const Pod *) Pods;
+
+/* item is a `const Type *` for each object of a list. `break` ends the loop, as in any other. */
+#define CATALOG_EACH(Type, item, list) \
+    for (const CatalogLink *item##_link = (list)->first, *item##_once = item##_link; item##_once; item##_once = NULL) \
+        for (const Type *item; item##_link && ((item) = (const Type *)item##_link->object, true); \
+             item##_link = item##_link->next)
+
+Catalog *catalog_new(void);
+void catalog_free(Catalog *catalog); /* Accepts NULL. */
+
+/* Takes its own reference, and gives a new object its serial. Returns the version that it replaces, or NULL.
+ * The caller owns that reference. */
+const Object *catalog_put(Catalog *catalog, const Object *object) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Removes whatever has object's kind, namespace and name. Returns it as catalog_put does. */
+const Object *catalog_remove(Catalog *catalog, const Object *object) G_GNUC_WARN_UNUSED_RESULT;
+
+/* A borrowed view of that kind, or NULL. namespace is SYMBOL_EMPTY for a cluster-wide kind. */
+const void *catalog_get(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name);
+
+/* The same, by text that need not be symbols. */
+const void *catalog_find(const Catalog *catalog, Kind kind, const char *namespace, const char *name);
+
+const CatalogList *catalog_all(const Catalog *catalog, Kind kind);
+const CatalogList *catalog_in_namespace(const Catalog *catalog, Kind kind, Symbol namespace);
+
+/* Pods or VolumeAttachments that name the node, whether or not it exists. Unbound pods are on SYMBOL_EMPTY. */
+const CatalogList *catalog_on_node(const Catalog *catalog, Kind kind, Symbol node);
+
+/* Objects of a kind whose controller has owner's kind and name. Uids are not compared. */
+const CatalogList *catalog_owned_by(const Catalog *catalog, Kind kind, const Object *owner);
+
+/* The pods of a namespace that selector matches, in the order of arrival. */
+Pods catalog_pods_selected(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena);
+
+/* The Services, budgets or workloads of a kind and namespace whose selector matches labels, in the order of arrival. */
+Objects catalog_selecting(const Catalog *catalog, Kind kind, Symbol namespace, const LabelSet *labels, Arena *arena);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)

@@ -1,0 +1,52 @@
+/* A pod: its metadata, a shared spec, and the little status that scheduling and the controllers read. */
+#pragma once
+#include "api/pod_spec.h"
+
+typedef enum { PHASE_PENDING, PHASE_RUNNING, PHASE_SUCCEEDED, PHASE_FAILED, PHASE_UNKNOWN } Phase;
+
+typedef struct {
+    Object meta;
+    const PodSpec *spec;
+    Symbol node; /* Empty until it is bound. */
+    Symbol nominated_node;
+    Instant started;
+    Instant ready_since;
+    int32_t deletion_cost;
+    int32_t restarts; /* Of the container that has most. */
+    Phase phase;
+    bool ready;
+    bool preempted; /* It has the condition DisruptionTarget, from the scheduler. */
+    bool is_mirror; /* It stands for a static pod, which its node runs by itself. */
+} Pod;
+
+static inline bool pod_is_finished(const Pod *pod)
+{
+    return pod->phase == PHASE_SUCCEEDED || pod->phase == PHASE_FAILED;
+}
+
+/* Neither finished nor terminating. */
+static inline bool pod_is_active(const Pod *pod)
+{
+    return !pod_is_finished(pod) && !pod->meta.deleted;
+}
+
+static inline const Pod *pod_ref(const Pod *pod)
+{
+    return (const Pod *)object_ref(&pod->meta);
+}
+
+static inline void pod_unref(const Pod *pod)
+{
+    object_unref((const Object *)pod);
+}
+
+/* The next version of a pod, to change until it is shared. Set its symbols with symbol_assign. */
+Pod *pod_copy(const Pod *pod);
+
+/* The name of the claim behind one of its volumes. */
+const char *pod_claim_name(Arena *arena, const Pod *pod, const ClaimUse *use);
+
+/* For object.c. */
+void pod_read(Object *object, const Value *document);
+void pod_release(Pod *pod);
+Value *pod_document(Arena *arena, const Pod *pod);

@@ -1,0 +1,24 @@
+#include "api/policy.h"
+
+void priority_class_read(Object *object, const Value *document)
+{
+    PriorityClass *class = (PriorityClass *)object;
+    class->value = (int32_t)value_int(value_get(document, "value"), 0);
+    class->is_global_default = value_bool(value_get(document, "globalDefault"), false);
+    class->never_preempts = value_text_is(value_get(document, "preemptionPolicy"), "Never");
+}
+
+void service_read(Object *object, const Value *document)
+{
+    ((Service *)object)->selector = selector_read_map(&object->arena, value_at(document, "spec.selector"));
+}
+
+void budget_read(Object *object, const Value *document)
+{
+    Budget *budget = (Budget *)object;
+    Arena *arena = &object->arena;
+    budget->selector = selector_read(arena, value_at(document, "spec.selector"));
+    budget->disruptions_allowed = (int32_t)value_int(value_at(document, "status.disruptionsAllowed"), 0);
+    VALUE_EACH (pod, value_at(document, "status.disruptedPods"))
+        span_append(arena, budget->disrupted_pods, symbol_in(arena, pod->key ? pod->key : ""));
+}

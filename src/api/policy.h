@@ -1,0 +1,27 @@
+/* The small kinds that rank or select pods. */
+#pragma once
+#include "api/object.h"
+#include "api/selector.h"
+
+typedef struct {
+    Object meta;
+    int32_t value;
+    bool is_global_default, never_preempts;
+} PriorityClass;
+
+typedef struct {
+    Object meta;
+    Selector selector;
+} Service;
+
+/* A PodDisruptionBudget. */
+typedef struct {
+    Object meta;
+    Selector selector;
+    int32_t disruptions_allowed;
+    Symbols disrupted_pods; /* Evicted, and not yet seen to go. */
+} Budget;
+
+void priority_class_read(Object *object, const Value *document);
+void service_read(Object *object, const Value *document);
+void budget_read(Object *object, const Value *document);
