@@ -1,0 +1,29 @@
+/* Turns the objects of the input into a catalog, as applying them to an API server would.
+ * Their order matters only between versions of one object: a pod may come before its PriorityClass. */
+#pragma once
+#include "api/catalog.h"
+#include "doc/fault.h"
+
+typedef struct Intake Intake;
+
+typedef struct {
+    const char *namespace; /* For objects that name none. */
+    uint64_t seed;
+    /* If set, gets each accepted object of every kind as it would be stored, in the order of the input. */
+    void (*on_stored)(void *context, const Value *object);
+    void *context;
+} IntakeOptions;
+
+Intake *intake_new(const IntakeOptions *options, Faults *faults);
+void intake_free(Intake *intake); /* Accepts NULL. */
+
+/* An ObjectSink, whose context is the Intake. faults->file names the object's file. False once a limit is passed. */
+bool intake_add(void *intake, Value *object, Arena *arena);
+
+/* Admits what was added. The caller owns the catalog, which lacks whatever had an error. */
+Catalog *intake_finish(Intake *intake);
+
+/* The present, as far as the input tells: just after the latest time in it. */
+Instant intake_now(const Intake *intake);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Intake, intake_free)

@@ -1,0 +1,29 @@
+/* What a request does to an object on its way into the store: defaults, admission and validation.
+ * Each function takes a decoded document whose namespace is set, changes it in place into what the API server would
+ * store, and adds every fault that it finds. None changes the catalog. */
+#pragma once
+#include "api/catalog.h"
+#include "base/rng.h"
+#include "doc/fault.h"
+
+typedef struct {
+    const Catalog *catalog; /* Admission looks here for classes, limit ranges and quotas. */
+    Instant now;
+    Rng *rng;     /* For uids and generated names. */
+    Arena *arena; /* The document's. */
+    Faults *faults;
+    bool keeps_status; /* A file describes a cluster as it is, so its status and deletion mark stand. */
+} Request;
+
+/* Serves any built-in kind. Quota is apart: see quota.h. */
+bool registry_create(const Request *request, const Resource *resource, Value *object);
+
+/* object is the whole new version. Refuses a change to an immutable field. */
+bool registry_update(const Request *request, const Resource *resource, Value *object, const Value *old);
+
+/* For a replica that shares an admitted pod's namespace, labels and spec: checks and completes only what is its own,
+ * which is the rest of its metadata and its nodeName. object may have no other spec. */
+bool registry_create_replica(const Request *request, Value *object);
+
+/* prefix and five random characters, as generateName gives, not yet taken in the catalog. */
+const char *registry_generate_name(const Request *request, Kind kind, const char *namespace, const char *prefix);
