@@ -17,3 +17,6 @@ foreach(source IN LISTS unit_tests)
     # GLib's slice allocator hides leaks from LeakSanitizer.
     set_tests_properties(${room}_${name} PROPERTIES ENVIRONMENT G_SLICE=always-malloc LABELS unit)
 endforeach()
+
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+add_subdirectory(e2e)

@@ -1,0 +1,16 @@
+"""Runs unittest for ctest, which must hear of every skipped test. With CI=true a skipped test fails.
+
+usage: run.py MODULE[.CLASS[.TEST]]...
+"""
+
+import os
+import sys
+import unittest
+
+SKIPPED = 77
+
+result = unittest.main(module=None, exit=False, verbosity=2).result
+if not result.wasSuccessful() or not (result.testsRun or result.skipped):
+    sys.exit(1)
+if result.skipped:
+    sys.exit("A skipped test fails when CI=true." if os.environ.get("CI") == "true" else SKIPPED)

@@ -1,0 +1,48 @@
+"""Runs berth for the checks and the tests, so that a crash is never taken for an answer."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+Run = subprocess.CompletedProcess[str]
+
+# The sanitizers end with status 1 by default, which berth uses for bad news.
+SANITIZER_SETTINGS = {
+    "ASAN_OPTIONS": "exitcode=99",
+    "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+    "G_SLICE": "always-malloc",  # GLib's slice allocator hides leaks.
+    "G_DEBUG": "fatal-warnings",
+}
+HANG_SECONDS = 300
+
+
+class Crash(AssertionError):
+    """berth ended with a status that it never chooses."""
+
+
+def run_berth(
+    berth: str,
+    *args: str | Path,
+    stdin: str | bytes = b"",
+    env: Mapping[str, str] | None = None,
+    cwd: str | Path | None = None,
+) -> Run:
+    """Returns a run that ended with status 0, 1 or 2. Its standard output must be UTF-8."""
+    argv = [berth, *map(str, args)]
+    run = subprocess.run(
+        argv,
+        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        env={**os.environ, **SANITIZER_SETTINGS, **(env or {})},
+        cwd=cwd,
+        capture_output=True,
+        timeout=HANG_SECONDS,
+        check=False,
+    )
+    errors = run.stderr.decode(errors="replace")
+    if run.returncode not in (0, 1, 2):
+        raise Crash(f"{shlex.join(argv)} ended with status {run.returncode}:\n{errors[:6000]}")
+    return subprocess.CompletedProcess(argv, run.returncode, run.stdout.decode(), errors)
