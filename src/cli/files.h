@@ -1,0 +1,18 @@
+/* Reads the files, folders and standard input that -f names. */
+#pragma once
+#include "doc/reader.h"
+
+/* Called now and then while a file is read. total is 0 when it is not known, as for a pipe. */
+typedef void FileProgress(void *context, const char *file, uint64_t bytes_read, uint64_t total);
+
+typedef struct {
+    const char *const *paths; /* "-" is standard input. */
+    size_t n_paths;
+    bool recursive;
+    FileProgress *progress; /* May be NULL. */
+    void *progress_context;
+} FileOptions;
+
+/* Gives sink each object in turn, while faults->file names its file; that is NULL again afterwards. A bad file does not
+ * stop the reading, so that every error is reported. Returns false if there was one, or the sink stopped it. */
+bool files_read(const FileOptions *options, ObjectSink *sink, void *context, Faults *faults);
