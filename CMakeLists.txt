@@ -54,6 +54,15 @@ add_room(plan registry engine control)
 add_room(report plan)
 add_room(cli report)
 
+# The schema is compiled into tables, so that start-up parses nothing.
+add_executable(compile_schema tools/compile_schema.c)
+target_include_directories(compile_schema PRIVATE src)
+target_link_libraries(compile_schema PRIVATE PkgConfig::GLIB)
+file(GLOB schemas CONFIGURE_DEPENDS data/*-schema.txt)
+add_custom_command(OUTPUT schema_tables.c COMMAND compile_schema schema_tables.c ${schemas}
+                   DEPENDS compile_schema ${schemas})
+target_sources(doc PRIVATE schema_tables.c)
+
 if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
     add_executable(berth src/cli/main.c)
     target_link_libraries(berth PRIVATE cli)

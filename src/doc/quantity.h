@@ -15,7 +15,11 @@ typedef struct {
     QuantityFormat format;
 } Quantity;
 
+/* Rounds away from zero to a billionth. A magnitude above 10^21 counts as 10^21, so that sums cannot overflow. */
 bool quantity_parse(const char *text, Quantity *quantity);
+
+/* The text that the API server stores for a string or a number, or NULL if it is no quantity. Often value's own. */
+const char *quantity_stored_text(Arena *arena, const Value *value);
 
 /* From a string or a number. Zero for anything else, NULL included. */
 Quantity quantity_of(const Value *value);
