@@ -5,7 +5,14 @@
 
 typedef enum { DECODE_STRICT, DECODE_KEEP_UNKNOWN } DecodeMode;
 
-/* Reports unknown fields and wrong types, each with its likely meaning, and takes them out of the tree so that later
- * checks can go on. What stays is in the server's form: no nulls, no empty value that the server would leave out, and
- * each quantity as its canonical string. Returns false if it reported an error. */
+/* Reports unknown fields and wrong types, each with its likely meaning, and mends them or takes them out of the tree so
+ * that later checks can go on. What stays is in the server's form: no nulls, no empty value that the server would leave
+ * out, every zero that it would print (`resources: {}`, `targetPort: 0`), and each quantity as its canonical string.
+ * Returns false if it reported an error. */
 bool decode_object(Arena *arena, const Message *message, Value *object, DecodeMode mode, Faults *faults);
+
+/* The same for a part of a document, so that faults have their whole path. Changes part->value. */
+bool decode_part(Arena *arena, const Message *message, const Field *part, DecodeMode mode, Faults *faults);
+
+/* Puts a decoded object as the server prints it: fields in the schema's order, maps sorted, and its few nulls. */
+void decode_arrange(Arena *arena, const Message *message, Value *object);
