@@ -131,23 +131,70 @@ Totals resources_of_containers(Arena *arena, const Value *pod_spec, const char *
     return running;
 }
 
-Amounts resources_of_pod(Arena *arena, const Value *pod_spec, const char *side, const Value *fallback)
+Totals resources_total_of_pod(Arena *arena, const Value *pod_spec, const char *side, const Value *fallback)
 {
-    g_auto(Arena) scratch = {0};
-    Totals totals = resources_of_containers(&scratch, pod_spec, side, fallback);
+    Totals totals = resources_of_containers(arena, pod_spec, side, fallback);
     VALUE_EACH (member, only_map(value_get(value_get(pod_spec, "resources"), side))) {
         if (resource_is_pod_level(member->key))
-            *total_named(&scratch, &totals, member->key) = quantity_of(member);
+            *total_named(arena, &totals, member->key) = quantity_of(member);
     }
     VALUE_EACH (member, only_map(value_get(pod_spec, "overhead"))) {
         const Total *total = find_total(totals, member->key);
         bool is_unlimited = g_str_equal(side, "limits") && (!total || total->quantity.nanos == 0);
         if (!is_unlimited)
-            add_quantity(total_named(&scratch, &totals, member->key), quantity_of(member));
+            add_quantity(total_named(arena, &totals, member->key), quantity_of(member));
     }
+    return totals;
+}
+
+Amounts resources_of_pod(Arena *arena, const Value *pod_spec, const char *side, const Value *fallback)
+{
+    g_auto(Arena) scratch = {0};
+    Totals totals = resources_total_of_pod(&scratch, pod_spec, side, fallback);
     Amounts amounts;
     span_reserve(arena, amounts, totals.n);
     SPAN_EACH (total, totals)
         *span_next(amounts) = amount_of(symbol_in(arena, total->name), total->quantity);
     return amounts;
+}
+
+bool resources_are_pod_level(const Value *pod_spec)
+{
+    VALUE_EACH (side, value_get(pod_spec, "resources")) {
+        VALUE_EACH (amount, only_map(side)) {
+            if (resource_is_pod_level(amount->key))
+                return true;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    bool asks, is_bounded; /* Some request or limit is set; every request equals a limit. */
+} Quality;
+
+static void judge_quality(Quality *quality, const Value *resources)
+{
+    static const char *const names[] = {"cpu", "memory"};
+    const Value *requests = value_get(resources, "requests"), *limits = value_get(resources, "limits");
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && (!quality->asks || quality->is_bounded); i++) {
+        Nanos request = quantity_of(value_get(requests, names[i])).nanos;
+        Nanos limit = quantity_of(value_get(limits, names[i])).nanos;
+        quality->asks = quality->asks || request > 0 || limit > 0;
+        quality->is_bounded = quality->is_bounded && limit > 0 && request == limit;
+    }
+}
+
+const char *resources_qos_class(const Value *pod_spec)
+{
+    Quality quality = {.is_bounded = true};
+    if (resources_are_pod_level(pod_spec)) {
+        judge_quality(&quality, value_get(pod_spec, "resources"));
+    } else {
+        VALUE_EACH (container, value_get(pod_spec, "containers"))
+            judge_quality(&quality, value_get(container, "resources"));
+        VALUE_EACH (container, value_get(pod_spec, "initContainers"))
+            judge_quality(&quality, value_get(container, "resources"));
+    }
+    return !quality.asks ? "BestEffort" : quality.is_bounded ? "Guaranteed" : "Burstable";
 }

@@ -41,4 +41,11 @@ typedef SPAN(Total) Totals;
 Totals resources_of_containers(Arena *arena, const Value *pod_spec, const char *side, const Value *fallback);
 
 /* The same, with spec.resources in place of the containers' where it is set, and with the overhead. */
+Totals resources_total_of_pod(Arena *arena, const Value *pod_spec, const char *side, const Value *fallback);
 Amounts resources_of_pod(Arena *arena, const Value *pod_spec, const char *side, const Value *fallback);
+
+/* Whether spec.resources sets an amount for the whole pod. */
+bool resources_are_pod_level(const Value *pod_spec);
+
+/* "Guaranteed", "Burstable" or "BestEffort". */
+const char *resources_qos_class(const Value *pod_spec);

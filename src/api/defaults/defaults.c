@@ -1,0 +1,57 @@
+#include "api/defaults/defaults.h"
+
+#include "api/defaults/preset.h"
+
+static const Preset *const presets_of_kind[KIND_OTHER + 1] = {
+    [KIND_NAMESPACE] = namespace_presets,
+    [KIND_PRIORITY_CLASS] = priority_class_presets,
+    [KIND_LIMIT_RANGE] = limit_range_presets,
+    [KIND_RESOURCE_QUOTA] = quota_presets,
+    [KIND_STORAGE_CLASS] = storage_class_presets,
+    [KIND_CSI_DRIVER] = csi_driver_presets,
+    [KIND_VOLUME_ATTACHMENT] = attachment_presets,
+    [KIND_VOLUME] = volume_presets,
+    [KIND_CLAIM] = claim_presets,
+    [KIND_NODE] = node_presets,
+    [KIND_SERVICE] = service_presets,
+    [KIND_REPLICATION_CONTROLLER] = replication_controller_presets,
+    [KIND_REPLICA_SET] = replica_set_presets,
+    [KIND_DEPLOYMENT] = deployment_presets,
+    [KIND_STATEFUL_SET] = stateful_set_presets,
+    [KIND_DAEMON_SET] = daemon_set_presets,
+    [KIND_JOB] = job_presets,
+    [KIND_CRON_JOB] = cron_job_presets,
+    [KIND_AUTOSCALER] = autoscaler_presets,
+    [KIND_POD] = pod_presets,
+};
+
+static const struct {
+    const char *kind;
+    const Preset *presets;
+} presets_of_other[] = {
+    {"Secret", secret_presets},
+    {"RoleBinding", role_binding_presets},
+    {"ClusterRoleBinding", role_binding_presets},
+    {"NetworkPolicy", network_policy_presets},
+    {"PodTemplate", PRESETS({"template", ENSURE(template_presets)})},
+};
+
+void defaults_apply(Arena *arena, Kind kind, Value *object)
+{
+    presets_apply(arena, presets_of_kind[kind], object);
+}
+
+void defaults_apply_resource(Arena *arena, const Resource *resource, Value *object)
+{
+    Kind kind = kind_named(resource->kind);
+    defaults_apply(arena, kind, object);
+    for (size_t i = 0; kind == KIND_OTHER && i < G_N_ELEMENTS(presets_of_other); i++) {
+        if (g_str_equal(resource->kind, presets_of_other[i].kind))
+            presets_apply(arena, presets_of_other[i].presets, object);
+    }
+}
+
+void defaults_apply_template(Arena *arena, Value *template)
+{
+    presets_apply(arena, template_presets, template);
+}

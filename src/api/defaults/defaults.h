@@ -1,0 +1,16 @@
+/* The values that kube-apiserver fills in where a document gives none. Each function takes a decoded document and
+ * changes it in place. Applying defaults twice changes nothing. */
+#pragma once
+#include "api/object.h"
+
+/* Does nothing for KIND_OTHER. */
+void defaults_apply(Arena *arena, Kind kind, Value *object);
+
+/* The same for any served resource, also one that has no view. */
+void defaults_apply_resource(Arena *arena, const Resource *resource, Value *object);
+
+/* A template's metadata and spec. It gets fewer defaults than a pod: no requests from limits, no host ports. */
+void defaults_apply_template(Arena *arena, Value *template);
+
+/* Removes the fields whose feature gate is off in 1.34, as the server does, silently, to what it is sent. */
+void defaults_drop_disabled(Arena *arena, Kind kind, Value *object);

@@ -1,0 +1,171 @@
+#include "registry/admission.h"
+
+#include "api/policy.h"
+#include "api/storage.h"
+#include "base/spelling.h"
+
+enum { DEFAULT_TOLERATION_SECONDS = 300 };
+
+static bool is_unset_or(const Value *map, const char *key, const char *text)
+{
+    const char *given = value_text(value_get(map, key));
+    return !*given || g_str_equal(given, text);
+}
+
+static void tolerate_for_a_while(Arena *arena, Value *spec, const char *key)
+{
+    Value *tolerations = value_ensure(arena, spec, "tolerations", VALUE_LIST);
+    VALUE_EACH (toleration, tolerations) {
+        if (is_unset_or(toleration, "key", key) && is_unset_or(toleration, "effect", "NoExecute"))
+            return;
+    }
+    Value *toleration = value_append(tolerations, value_new(arena, VALUE_MAP));
+    value_add(toleration, "key", value_new_text(arena, key));
+    value_add(toleration, "operator", value_new_text(arena, "Exists"));
+    value_add(toleration, "effect", value_new_text(arena, "NoExecute"));
+    value_add(toleration, "tolerationSeconds", value_new_int(arena, DEFAULT_TOLERATION_SECONDS));
+}
+
+static void add_default_tolerations(Arena *arena, Value *spec)
+{
+    tolerate_for_a_while(arena, spec, TAINT_NOT_READY);
+    tolerate_for_a_while(arena, spec, TAINT_UNREACHABLE);
+}
+
+/* Every cluster has these, whether or not the input shows them. */
+static const PriorityClass system_classes[] = {
+    {.meta.name = "system-cluster-critical", .value = 2000000000},
+    {.meta.name = "system-node-critical", .value = 2000001000},
+};
+
+static const PriorityClass *priority_class_named(const Catalog *catalog, const char *name)
+{
+    const PriorityClass *class = catalog_find(catalog, KIND_PRIORITY_CLASS, "", name);
+    for (size_t i = 0; !class && i < G_N_ELEMENTS(system_classes); i++) {
+        if (g_str_equal(name, system_classes[i].meta.name))
+            class = &system_classes[i];
+    }
+    return class;
+}
+
+static const PriorityClass *default_priority_class(const Catalog *catalog)
+{
+    const PriorityClass *lowest = NULL;
+    CATALOG_EACH (PriorityClass, class, catalog_all(catalog, KIND_PRIORITY_CLASS)) {
+        if (class->is_global_default && (!lowest || class->value < lowest->value))
+            lowest = class;
+    }
+    return lowest;
+}
+
+static void refuse_unknown_class(const Request *request, const Field *name)
+{
+    Spelling spelling = {.typed = value_text(name->value)};
+    CATALOG_EACH (Object, class, catalog_all(request->catalog, KIND_PRIORITY_CLASS))
+        spelling_consider(&spelling, class->name);
+    for (size_t i = 0; i < G_N_ELEMENTS(system_classes); i++)
+        spelling_consider(&spelling, system_classes[i].meta.name);
+    fault_error(request->faults, name, "no PriorityClass with name %s was found%s", spelling.typed,
+                spelling.best ? arena_printf(request->arena, ": did you mean `%s`?", spelling.best) : "");
+}
+
+static void resolve_priority(const Request *request, Value *pod)
+{
+    Value *spec = value_get(pod, "spec");
+    const Field *at = FIELD(&(Field){.value = pod}, "spec");
+    const Field *name = FIELD(at, "priorityClassName"), *priority = FIELD(at, "priority");
+    const Field *policy = FIELD(at, "preemptionPolicy");
+    const PriorityClass *class = name->value ? priority_class_named(request->catalog, value_text(name->value))
+                                             : default_priority_class(request->catalog);
+    if (name->value && !class) {
+        refuse_unknown_class(request, name);
+        return;
+    }
+    int32_t value = class ? class->value : 0;
+    const char *preemption = class && class->never_preempts ? "Never" : "PreemptLowerPriority";
+    if (value_int(priority->value, value) != value)
+        fault_error(request->faults, priority,
+                    "the integer value of priority (%" G_GINT64_FORMAT ") must not be provided in pod spec; "
+                    "priority admission controller computed %d from the given PriorityClass name",
+                    priority->value->integer, value);
+    if (policy->value && !value_text_is(policy->value, preemption))
+        fault_error(request->faults, policy,
+                    "the string value of PreemptionPolicy (%s) must not be provided in pod spec; "
+                    "priority admission controller computed %s from the given PriorityClass name",
+                    value_text(policy->value), preemption);
+    if (class && !name->value)
+        value_set_text(request->arena, spec, "priorityClassName", arena_strdup(request->arena, class->meta.name));
+    value_set_int(request->arena, spec, "priority", value);
+    value_set_text(request->arena, spec, "preemptionPolicy", preemption);
+}
+
+void admission_complete_pod(const Request *request, Value *pod)
+{
+    limit_range_complete_pod(request, pod);
+    resolve_priority(request, pod);
+    add_default_tolerations(request->arena, value_get(pod, "spec"));
+    runtime_class_complete_pod(request, pod);
+}
+
+void admission_complete_pod_update(const Request *request, Value *pod, const Value *old)
+{
+    static const char *const resolved[] = {"priority", "preemptionPolicy"};
+    Value *spec = value_get(pod, "spec");
+    for (size_t i = 0; i < G_N_ELEMENTS(resolved); i++) {
+        const Value *before = value_get(value_get(old, "spec"), resolved[i]);
+        if (before && !value_get(spec, resolved[i]))
+            value_set(spec, resolved[i], value_copy(request->arena, before));
+    }
+    add_default_tolerations(request->arena, spec);
+}
+
+void admission_check_priority_class(const Request *request, const Value *class)
+{
+    const Field *is_default = FIELD(&(Field){.value = class}, "globalDefault");
+    const PriorityClass *other = default_priority_class(request->catalog);
+    if (value_bool(is_default->value, false) && other &&
+        !value_text_is(value_at(class, "metadata.name"), other->meta.name))
+        fault_error(request->faults, is_default,
+                    "PriorityClass %s is already marked as default. Only one default can exist", other->meta.name);
+}
+
+static const Value *class_of_claim(const Value *claim)
+{
+    const Value *legacy = value_get(value_at(claim, "metadata.annotations"), "volume.beta.kubernetes.io/storage-class");
+    return legacy ? legacy : value_at(claim, "spec.storageClassName");
+}
+
+static bool is_preferred_default(const Object *class, const Object *other)
+{
+    return class->created != other->created ? class->created > other->created : strcmp(class->name, other->name) < 0;
+}
+
+void admission_complete_claim(const Request *request, Value *claim)
+{
+    if (class_of_claim(claim))
+        return;
+    const Object *newest = NULL;
+    CATALOG_EACH (StorageClass, class, catalog_all(request->catalog, KIND_STORAGE_CLASS)) {
+        if (class->is_default && (!newest || is_preferred_default(&class->meta, newest)))
+            newest = &class->meta;
+    }
+    if (newest)
+        value_set_text(request->arena, value_get(claim, "spec"), "storageClassName",
+                       arena_strdup(request->arena, newest->name));
+}
+
+void admission_check_claim_growth(const Request *request, const Value *claim, const Value *old)
+{
+    const Field *size =
+        FIELD(FIELD(FIELD(FIELD(&(Field){.value = claim}, "spec"), "resources"), "requests"), "storage");
+    if (quantity_of(size->value).nanos <= quantity_of(value_at(old, "spec.resources.requests.storage")).nanos)
+        return;
+    const char *name = value_text(class_of_claim(old));
+    const Object *class = catalog_find(request->catalog, KIND_STORAGE_CLASS, "", name);
+    /* A class that the input leaves out may well allow it. */
+    if (!*name ||
+        (class && !value_bool(value_get(object_document(request->arena, class), "allowVolumeExpansion"), false)))
+        fault_error(request->faults, size,
+                    "only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc "
+                    "must support resize");
+}

@@ -1,0 +1,178 @@
+#include "registry/registry.h"
+
+#include "api/defaults/defaults.h"
+#include "registry/admission.h"
+#include "registry/prepare.h"
+
+enum { SUFFIX_LENGTH = 5, LONGEST_PREFIX = 63 - SUFFIX_LENGTH };
+
+const char *registry_generate_name(const Request *request, Kind kind, const char *namespace, const char *prefix)
+{
+    static const char alphabet[] = "bcdfghjklmnpqrstvwxz2456789"; /* No vowels, so that it spells no words. */
+    size_t length = strnlen(prefix, LONGEST_PREFIX);
+    char *name = memcpy(arena_alloc(request->arena, length + SUFFIX_LENGTH + 1), prefix, length);
+    do {
+        for (size_t i = 0; i < SUFFIX_LENGTH; i++)
+            name[length + i] = alphabet[rng_below(request->rng, sizeof alphabet - 1)];
+    } while (catalog_find(request->catalog, kind, namespace, name));
+    return name;
+}
+
+/* A version 4 UUID. */
+static const char *generate_uid(const Request *request)
+{
+    char *uid = arena_strdup(request->arena, "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx");
+    unsigned __int128 bits = (unsigned __int128)rng_next(request->rng) << 64;
+    bits |= rng_next(request->rng);
+    for (char *digit = uid; *digit; digit++) {
+        if (*digit == 'x') {
+            *digit = "0123456789abcdef"[bits & 15];
+            bits >>= 4;
+        }
+    }
+    return uid;
+}
+
+static bool counts_generations(Kind kind)
+{
+    return kind == KIND_POD || kind == KIND_PRIORITY_CLASS || kind == KIND_BUDGET ||
+           (kind >= KIND_REPLICATION_CONTROLLER && kind <= KIND_CRON_JOB);
+}
+
+static void forget_history(Kind kind, Value *object, Value *metadata)
+{
+    static const char *const stamps[] = {"uid", "creationTimestamp", "generation", "deletionTimestamp",
+                                         "deletionGracePeriodSeconds"};
+    for (size_t i = 0; i < G_N_ELEMENTS(stamps); i++)
+        value_remove(metadata, stamps[i]);
+    if (kind != KIND_NODE)
+        value_remove(object, "status");
+}
+
+static void stamp_new(const Request *request, Kind kind, Value *object)
+{
+    Arena *arena = request->arena;
+    Value *metadata = value_ensure(arena, object, "metadata", VALUE_MAP);
+    if (!request->keeps_status)
+        forget_history(kind, object, metadata);
+    const Value *prefix = value_get(metadata, "name") ? NULL : value_get(metadata, "generateName");
+    if (prefix)
+        value_set_text(arena, metadata, "name",
+                       registry_generate_name(request, kind, value_text_at(metadata, "namespace"), value_text(prefix)));
+    if (!value_get(metadata, "uid"))
+        value_set_text(arena, metadata, "uid", generate_uid(request));
+    if (!value_get(metadata, "creationTimestamp"))
+        value_set_text(arena, metadata, "creationTimestamp", instant_format(arena, request->now));
+    if (counts_generations(kind) && !value_get(metadata, "generation"))
+        value_set_int(arena, metadata, "generation", 1);
+}
+
+/* The server asks its validating plugins only about an object that is otherwise sound. */
+static void check_policies(const Request *request, Kind kind, const Value *object, const Value *old)
+{
+    if (kind == KIND_POD && !old)
+        limit_range_check_pod(request, object);
+    if (kind == KIND_CLAIM)
+        limit_range_check_claim(request, object);
+    if (kind == KIND_CLAIM && old)
+        admission_check_claim_growth(request, object, old);
+    if (kind == KIND_PRIORITY_CLASS)
+        admission_check_priority_class(request, object);
+}
+
+bool registry_create(const Request *request, const Resource *resource, Value *object)
+{
+    size_t errors = request->faults->errors.n;
+    Kind kind = kind_named(resource->kind);
+    stamp_new(request, kind, object);
+    defaults_apply_resource(request->arena, resource, object);
+    if (kind == KIND_POD)
+        admission_complete_pod(request, object);
+    else if (kind == KIND_CLAIM)
+        admission_complete_claim(request, object);
+    prepare_create(request, kind, object);
+    if (request->faults->errors.n == errors)
+        check_policies(request, kind, object, NULL);
+    return request->faults->errors.n == errors;
+}
+
+bool registry_create_replica(const Request *request, Value *object)
+{
+    size_t errors = request->faults->errors.n;
+    stamp_new(request, KIND_POD, object);
+    return request->faults->errors.n == errors;
+}
+
+static void inherit(Arena *arena, Value *map, const Value *old, const char *key, bool may_be_given)
+{
+    const Value *before = value_get(old, key);
+    if (may_be_given && value_get(map, key))
+        return;
+    if (before)
+        value_set(map, key, value_copy(arena, before));
+    else
+        value_remove(map, key);
+}
+
+static void inherit_history(const Request *request, Value *object, const Value *old)
+{
+    Arena *arena = request->arena;
+    Value *metadata = value_ensure(arena, object, "metadata", VALUE_MAP);
+    const Value *old_metadata = value_get(old, "metadata");
+    inherit(arena, metadata, old_metadata, "uid", false);
+    inherit(arena, metadata, old_metadata, "creationTimestamp", false);
+    inherit(arena, metadata, old_metadata, "generation", false);
+    inherit(arena, metadata, old_metadata, "deletionTimestamp", request->keeps_status);
+    inherit(arena, metadata, old_metadata, "deletionGracePeriodSeconds", request->keeps_status);
+    inherit(arena, object, old, "status", request->keeps_status);
+}
+
+static void count_generation(Arena *arena, Kind kind, Value *object, const Value *old)
+{
+    /* A Deployment hands its annotations on to its ReplicaSets, so they count as part of its spec. */
+    bool changed = !value_equal(value_get(object, "spec"), value_get(old, "spec")) ||
+                   (kind == KIND_DEPLOYMENT &&
+                    !value_equal(value_at(object, "metadata.annotations"), value_at(old, "metadata.annotations")));
+    int64_t generation = value_int(value_at(old, "metadata.generation"), 0);
+    if (changed && counts_generations(kind) && generation < INT64_MAX)
+        value_set_int(arena, value_get(object, "metadata"), "generation", generation + 1);
+}
+
+/* Another server may have stored it. It is completed as the new version is, so that only real changes differ. */
+static const Value *complete_old(const Request *request, const Resource *resource, const Value *stored)
+{
+    Value *old = value_copy(request->arena, stored);
+    defaults_apply_resource(request->arena, resource, old);
+    if (kind_named(resource->kind) == KIND_POD)
+        admission_complete_pod_update(request, old, stored);
+    return old;
+}
+
+bool registry_update(const Request *request, const Resource *resource, Value *object, const Value *old)
+{
+    size_t errors = request->faults->errors.n;
+    Kind kind = kind_named(resource->kind);
+    old = complete_old(request, resource, old);
+    inherit_history(request, object, old);
+    defaults_apply_resource(request->arena, resource, object);
+    if (kind == KIND_POD)
+        admission_complete_pod_update(request, object, old);
+    prepare_update(request, kind, object, old);
+    count_generation(request->arena, kind, object, old);
+    if (request->faults->errors.n == errors)
+        check_policies(request, kind, object, old);
+    return request->faults->errors.n == errors;
+}
+
+void registry_taint_new_node(Arena *arena, Value *node)
+{
+    Value *taints = value_ensure(arena, value_ensure(arena, node, "spec", VALUE_MAP), "taints", VALUE_LIST);
+    VALUE_EACH (taint, taints) {
+        if (value_text_is(value_get(taint, "key"), TAINT_NOT_READY) &&
+            value_text_is(value_get(taint, "effect"), "NoSchedule"))
+            return;
+    }
+    Value *taint = value_append(taints, value_new(arena, VALUE_MAP));
+    value_set_text(arena, taint, "key", TAINT_NOT_READY);
+    value_set_text(arena, taint, "effect", "NoSchedule");
+}
