@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(berth VERSION 0.1.0 LANGUAGES C)
 
 option(BERTH_TESTS "Build the tests" OFF)
+option(BERTH_LINT "Add the static checks and a Release build to the tests" OFF)
 option(BERTH_WERROR "Treat compiler warnings as errors" OFF)
 option(BERTH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 

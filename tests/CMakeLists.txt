@@ -20,3 +20,6 @@ endforeach()
 
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 add_subdirectory(e2e)
+if(BERTH_LINT)
+    add_subdirectory(lint)
+endif()

@@ -7,6 +7,7 @@ import shlex
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NoReturn
 
 Run = subprocess.CompletedProcess[str]
 
@@ -18,6 +19,7 @@ SANITIZER_SETTINGS = {
     "G_DEBUG": "fatal-warnings",
 }
 HANG_SECONDS = 300
+MOST_PROBLEMS_SHOWN = 60
 
 
 class Crash(AssertionError):
@@ -46,3 +48,10 @@ def run_berth(
     if run.returncode not in (0, 1, 2):
         raise Crash(f"{shlex.join(argv)} ended with status {run.returncode}:\n{errors[:6000]}")
     return subprocess.CompletedProcess(argv, run.returncode, run.stdout.decode(), errors)
+
+
+def conclude(problems: list[str | None], claim: str) -> NoReturn:
+    """Ends a check that has one entry for each case: None, or what was wrong."""
+    wrong = [problem for problem in problems if problem]
+    print(*wrong[:MOST_PROBLEMS_SHOWN], f"{len(problems) - len(wrong)} of {len(problems)} {claim}", sep="\n")
+    raise SystemExit(bool(wrong) or not problems)

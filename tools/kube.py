@@ -6,6 +6,7 @@ kubernetes-client) in $KUBE_BIN or on PATH.
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import json
 import os
@@ -15,13 +16,25 @@ import ssl
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 Object = dict[str, Any]
+T = TypeVar("T")
 
 TOKEN = "local-test-token"
-NAMESPACED = {"Pod", "Service", "ReplicaSet", "PodDisruptionBudget", "PersistentVolumeClaim"}
+PATIENCE_SECONDS = 180
+NAMESPACED = {
+    "Pod",
+    "Service",
+    "ReplicaSet",
+    "ReplicationController",
+    "StatefulSet",
+    "PodDisruptionBudget",
+    "PersistentVolumeClaim",
+    "CSIStorageCapacity",
+}
 STATUS_SET_APART = {"Pod", "PodDisruptionBudget", "PersistentVolumeClaim", "PersistentVolume"}
 
 
@@ -36,10 +49,44 @@ def program(name: str) -> str:
     return found
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def wait_for(what: str, look: Callable[[], T | None]) -> T:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    pause = 0.002
+    while time.monotonic() < deadline:
+        if found := look():
+            return found
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.1)
+    raise TimeoutError(f"gave up waiting for {what}")
+
+
+def free_ports(count: int) -> list[int]:
+    probes = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [probe.getsockname()[1] for probe in probes]
+    for probe in probes:
+        probe.close()
+    return ports
+
+
+def make(version: str, kind: str, name: str, meta: Object | None = None, **fields: Any) -> Object:
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": name, **(meta or {})}, **fields}
+
+
+def as_list(objects: list[Object]) -> str:
+    return json.dumps({"apiVersion": "v1", "items": objects, "kind": "List"}, separators=(",", ":"))
+
+
+def as_scheduler_config(settings: Object | None) -> str:
+    header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    return json.dumps(header | (settings or {}))
+
+
+def is_pending(obj: Object) -> bool:
+    return obj["kind"] == "Pod" and "nodeName" not in obj["spec"]
+
+
+def full_name(obj: Object) -> str:
+    return f"{obj['metadata'].get('namespace', 'default')}/{obj['metadata']['name']}"
 
 
 def collection(obj: Object) -> str:
@@ -47,7 +94,10 @@ def collection(obj: Object) -> str:
     path = f"/apis/{version}" if "/" in version else f"/api/{version}"
     if kind in NAMESPACED:
         path += "/namespaces/" + obj["metadata"].get("namespace", "default")
-    return f"{path}/{kind.lower()}{'es' if kind.endswith('s') else 's'}"
+    singular = kind.lower()
+    if singular.endswith("y"):
+        return f"{path}/{singular[:-1]}ies"
+    return f"{path}/{singular}{'es' if singular.endswith('s') else 's'}"
 
 
 def location(obj: Object) -> str:
@@ -64,8 +114,14 @@ class Client:
     """One keep-alive connection. Not for sharing between threads."""
 
     def __init__(self, port: int) -> None:
-        self.connection = http.client.HTTPSConnection(
-            "127.0.0.1", port, context=ssl._create_unverified_context(), timeout=120)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE  # The server is on loopback, and signs its own certificate.
+        self.connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=PATIENCE_SECONDS)
+        self.uids: dict[str, str] = {}  # From the uid that an object was written with to the one that it was given.
+
+    def close(self) -> None:
+        self.connection.close()
 
     def send(self, method: str, path: str, body: Any = None) -> http.client.HTTPResponse:
         content = "application/merge-patch+json" if method == "PATCH" else "application/json"
@@ -78,44 +134,64 @@ class Client:
         text = response.read().decode()
         if response.status >= 300:
             raise ApiError(response.status, text)
-        return json.loads(text)
+        answer: Object = json.loads(text)
+        return answer
 
-    def create(self, obj: Object) -> None:
-        """Creates an object with the status and the deletion mark that it carries."""
-        metadata = {k: v for k, v in obj["metadata"].items() if k != "deletionTimestamp"}
-        self.call("POST", collection(obj) + "?fieldValidation=Strict", {**obj, "metadata": metadata})
+    def create(self, obj: Object) -> Object:
+        """Creates an object with the status and the deletion mark that it carries, and returns it as stored."""
+        written = obj["metadata"]
+        metadata = {k: v for k, v in written.items() if k not in ("deletionTimestamp", "uid")}
+        if owners := written.get("ownerReferences"):
+            metadata["ownerReferences"] = [{**o, "uid": self.uids.get(o["uid"], o["uid"])} for o in owners]
+        stored = self.call("POST", collection(obj) + "?fieldValidation=Strict", {**obj, "metadata": metadata})
+        if "uid" in written:
+            self.uids[written["uid"]] = stored["metadata"]["uid"]
         if obj["kind"] in STATUS_SET_APART and "status" in obj:
-            self.call("PATCH", location(obj) + "/status", {"status": obj["status"]})
-        if "deletionTimestamp" in obj["metadata"]:
-            self.call("DELETE", location(obj), {"gracePeriodSeconds": 3600})
+            stored = self.call("PATCH", location(obj) + "/status", {"status": obj["status"]})
+        if "deletionTimestamp" in written:
+            stored = self.call("DELETE", location(obj), {"gracePeriodSeconds": 3600})
+        return stored
 
     def remove(self, obj: Object) -> None:
         try:
-            self.call("DELETE", location(obj), {"gracePeriodSeconds": 0})
+            if "finalizers" in obj["metadata"]:
+                self.call("PATCH", location(obj), {"metadata": {"finalizers": None}})
+            self.call("DELETE", location(obj), {"gracePeriodSeconds": 0, "propagationPolicy": "Background"})
         except ApiError as error:
             if error.status != 404:
                 raise
+
+
+def is_served(api: Client, path: str) -> bool:
+    response = api.send("GET", path)
+    response.read()
+    return response.status == 200
+
+
+def scratch_folder() -> str | None:
+    """Memory where there is room, because etcd syncs every write. A container may have only 64 MiB of it."""
+    return "/dev/shm" if os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 2**30 else None
 
 
 class ControlPlane:
     """etcd and kube-apiserver for the length of a `with` block."""
 
     def __enter__(self) -> ControlPlane:
-        self.dir = Path(tempfile.mkdtemp(prefix="kube-", dir="/dev/shm"))
-        self.port = free_port()
+        self.dir = Path(tempfile.mkdtemp(prefix="kube-", dir=scratch_folder()))
         self.kubeconfig = self.dir / "kubeconfig"
         self.children: list[subprocess.Popen[bytes]] = []
         try:
             self._start()
-        except BaseException:
+        except BaseException as error:
             self.__exit__()
-            raise
+            if "address already in use" not in str(error):
+                raise
+            return self.__enter__()  # Another process took a port between our finding it free and our using it.
         return self
 
     def __exit__(self, *_: object) -> None:
-        for child in reversed(self.children):
-            child.kill()
-            child.wait()
+        while self.children:
+            self.stop(self.children[-1])
         shutil.rmtree(self.dir)
 
     def spawn(self, name: str, argv: list[str]) -> subprocess.Popen[bytes]:
@@ -124,49 +200,93 @@ class ControlPlane:
         self.children.append(child)
         return child
 
+    def stop(self, child: subprocess.Popen[bytes]) -> None:
+        child.kill()
+        child.wait()
+        self.children.remove(child)
+
+    def kubectl(self, *args: str | Path, stdin: str = "") -> str:
+        argv = [program("kubectl"), f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.dir}/cache", *args]
+        return subprocess.run(argv, input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout
+
     def scheduler_config(self, settings: Object) -> Path:
         path = self.dir / "scheduler.json"
-        path.write_text(json.dumps({
-            "apiVersion": "kubescheduler.config.k8s.io/v1",
-            "kind": "KubeSchedulerConfiguration",
-            "leaderElection": {"leaderElect": False},
-            "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 10000, "burst": 10000},
-            **settings}))
+        path.write_text(
+            as_scheduler_config(
+                {
+                    "leaderElection": {"leaderElect": False},
+                    "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 10000, "burst": 10000},
+                    **settings,
+                }
+            )
+        )
         return path
 
     def _start(self) -> None:
-        store, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+        self.port, *etcd_ports = free_ports(3)
+        store, peer = (f"http://127.0.0.1:{port}" for port in etcd_ports)
         key, tokens = self.dir / "sa.key", self.dir / "tokens.csv"
         subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
         tokens.write_text(f'{TOKEN},admin,admin,"system:masters"\n')
-        self.kubeconfig.write_text(json.dumps({
-            "apiVersion": "v1", "kind": "Config", "current-context": "local",
-            "clusters": [{"name": "local", "cluster": {
-                "server": f"https://127.0.0.1:{self.port}", "insecure-skip-tls-verify": True}}],
-            "users": [{"name": "local", "user": {"token": TOKEN}}],
-            "contexts": [{"name": "local", "context": {"cluster": "local", "user": "local"}}]}))
-        self.spawn("etcd", [
-            program("etcd"), f"--data-dir={self.dir}/etcd", "--quota-backend-bytes=8000000000",
-            f"--listen-client-urls={store}", f"--advertise-client-urls={store}",
-            f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}",
-            f"--initial-cluster=default={peer}"])
-        self.spawn("apiserver", [
-            program("kube-apiserver"), f"--etcd-servers={store}", f"--secure-port={self.port}",
-            "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none", f"--cert-dir={self.dir}/certs",
-            f"--token-auth-file={tokens}", "--authorization-mode=RBAC", "--allow-privileged",
-            f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}",
-            "--service-account-issuer=https://kubernetes.default.svc",
-            "--service-cluster-ip-range=10.96.0.0/16",
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,"
-            "StorageObjectInUseProtection"])
-        deadline = time.monotonic() + 120
-        while time.monotonic() < deadline:
-            try:
-                if Client(self.port).send("GET", "/readyz").status == 200:
-                    return
-            except OSError:
-                pass
-            time.sleep(0.1)
-        raise SystemExit("kube-apiserver did not start:\n"
-                         + (self.dir / "apiserver.log").read_text()[-2000:])
+        self.kubeconfig.write_text(
+            json.dumps(
+                {
+                    "apiVersion": "v1",
+                    "kind": "Config",
+                    "current-context": "local",
+                    "clusters": [
+                        {
+                            "name": "local",
+                            "cluster": {"server": f"https://127.0.0.1:{self.port}", "insecure-skip-tls-verify": True},
+                        }
+                    ],
+                    "users": [{"name": "local", "user": {"token": TOKEN}}],
+                    "contexts": [{"name": "local", "context": {"cluster": "local", "user": "local"}}],
+                }
+            )
+        )
+        self.spawn(
+            "etcd",
+            [
+                program("etcd"),
+                f"--data-dir={self.dir}/etcd",
+                "--quota-backend-bytes=8000000000",
+                f"--listen-client-urls={store}",
+                f"--advertise-client-urls={store}",
+                f"--listen-peer-urls={peer}",
+                f"--initial-advertise-peer-urls={peer}",
+                f"--initial-cluster=default={peer}",
+            ],
+        )
+        self.spawn(
+            "apiserver",
+            [
+                program("kube-apiserver"),
+                f"--etcd-servers={store}",
+                f"--secure-port={self.port}",
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                "--endpoint-reconciler-type=none",
+                f"--cert-dir={self.dir}/certs",
+                f"--token-auth-file={tokens}",
+                "--authorization-mode=RBAC",
+                "--allow-privileged",
+                f"--service-account-key-file={key}",
+                f"--service-account-signing-key-file={key}",
+                "--service-account-issuer=https://kubernetes.default.svc",
+                "--service-cluster-ip-range=10.96.0.0/16",
+                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+            ],
+        )
+        wait_for("kube-apiserver", self._is_ready)
+
+    def _is_ready(self) -> bool:
+        self.check_running()
+        with contextlib.suppress(OSError), contextlib.closing(Client(self.port)) as api:
+            return all(is_served(api, path) for path in ("/readyz", "/api/v1/namespaces/default"))
+        return False
+
+    def check_running(self) -> None:
+        if any(child.poll() is not None for child in self.children):
+            logs = (f"--- {log.name}\n{log.read_text()[-1500:]}" for log in sorted(self.dir.glob("*.log")))
+            raise RuntimeError("a part of the control plane has ended:\n" + "\n".join(logs))

@@ -52,3 +52,9 @@ class TestCase(unittest.TestCase):
         self.assertNotEqual(run.stderr.strip(), "")
         for cause in causes:
             self.assertRegex(run.stderr, cause)
+
+    def assert_all_right(self, problems):
+        """`problems` has an entry for each case, as the checks in tools/ give it: None, or what was wrong."""
+        self.assertGreater(len(problems), 0)
+        if wrong := [problem for problem in problems if problem]:
+            self.fail("\n".join([f"{len(wrong)} of {len(problems)} cases are wrong:", *wrong[:40]]))

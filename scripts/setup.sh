@@ -1,0 +1,107 @@
+# shellcheck shell=bash
+# What scripts/demo and scripts/test install. Each function does nothing where its tools are there already.
+
+readonly KUBERNETES_VERSION=1.34.3
+readonly RUFF_VERSION=0.16
+readonly CACHE=${BERTH_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/berth}
+
+missing_packages=()
+lists_are_fresh=false
+
+say() { printf '%s\n' "$*" >&2; }
+have() { command -v "$1" >/dev/null; }
+
+need_program() { have "$1" || missing_packages+=("${2:-$1}"); }
+need_library() { pkg-config --exists "$1" 2>/dev/null || missing_packages+=("$2"); }
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif have sudo; then
+        sudo "$@"
+    else
+        say "This needs root, and there is no sudo. Run it as root: $*"
+        return 1
+    fi
+}
+
+refresh_lists() {
+    $lists_are_fresh || as_root apt-get -qq update >&2 || return
+    lists_are_fresh=true
+}
+
+install_missing() {
+    ((${#missing_packages[@]})) || return 0
+    if ! have apt-get || ! { ((EUID == 0)) || have sudo; }; then
+        say "Install these Debian packages, or your system's equivalents, and run this again: ${missing_packages[*]}"
+        return 1
+    fi
+    say "Installing ${missing_packages[*]}"
+    refresh_lists
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing_packages[@]}" >&2
+    missing_packages=()
+}
+
+need_build_tools() {
+    need_program cc gcc
+    cc -E - <<<'#include <argp.h>' &>/dev/null || missing_packages+=(libc6-dev)
+    need_program make
+    need_program cmake
+    need_program pkg-config pkgconf
+    need_library glib-2.0 libglib2.0-dev
+    need_library yajl libyajl-dev
+    need_library yaml-0.1 libyaml-dev
+}
+
+need_test_tools() {
+    need_library cmocka libcmocka-dev
+    need_program ninja ninja-build
+    local name
+    for name in python3 openssl clang-format clang-tidy mypy shellcheck; do
+        need_program "$name"
+    done
+}
+
+# Unpacks Debian's package, because installing it would start a service.
+provide_etcd() {
+    local folder=$CACHE/etcd
+    PATH=$PATH:$folder/usr/bin
+    have etcd && return
+    say "Unpacking etcd into $folder"
+    have apt-get && refresh_lists && rm -rf "$folder" "$folder.new" && mkdir -p "$folder.new" &&
+        (cd "$folder.new" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download etcd-server &&
+            dpkg-deb --extract etcd-server_*.deb . && rm etcd-server_*.deb) &&
+        mv "$folder.new" "$folder"
+}
+
+# from_conda_forge FOLDER PACKAGE...
+from_conda_forge() {
+    local folder=$1 client
+    shift
+    [[ -e $folder/complete ]] && return
+    for client in micromamba mamba conda; do
+        have $client || continue
+        say "Installing $* into $folder"
+        rm -rf "$folder"
+        $client create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >&2 &&
+            touch "$folder/complete"
+        return
+    done
+    say "Debian has no package of $*. Install micromamba, mamba or conda to get it from conda-forge."
+    return 1
+}
+
+provide_kubernetes() {
+    [[ -n ${KUBE_BIN:-} ]] && return
+    local folder=$CACHE/kubernetes-$KUBERNETES_VERSION
+    from_conda_forge "$folder" kubernetes-{server,client}=$KUBERNETES_VERSION kubernetes-helm &&
+        export KUBE_BIN=$folder/bin
+}
+
+# ruff needs no Python, though its package asks for one.
+provide_ruff() {
+    local folder=$CACHE/ruff-$RUFF_VERSION
+    from_conda_forge "$folder" --no-deps ruff=$RUFF_VERSION && PATH=$folder/bin:$PATH
+    have ruff
+}

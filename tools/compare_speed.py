@@ -1,0 +1,167 @@
+#!/usr/bin/env python3
+"""Runs kube-scheduler and berth on the same workloads, one after the other, and prints the ratios.
+
+plan:  kube-scheduler's deciding time over the wall time of the whole `berth plan` process. The peer's time
+       is the smaller of its own algorithm metric (which includes waiting for a core that the API server
+       holds) and its CPU time (which includes watching and binding), so it is an upper bound. Against that,
+       the peer scores only a sample of the nodes, and berth's time includes reading and writing.
+peer:  kube-scheduler alone.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+
+from kube import Client, ControlPlane, Object, as_list, free_ports, is_pending, program
+from workloads import WORKLOADS, available
+
+FIRST_SECONDS = 200  # kube-scheduler preempts for every pod before it binds the first.
+QUIET_SECONDS = 20  # A run whose pods do not all fit ends this long after its last binding.
+
+
+@dataclass
+class Run:
+    bound: int
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+    algorithm_seconds: float = 0
+
+
+def load(plane: ControlPlane, objects: list[Object]) -> None:
+    def create(part: list[Object]) -> None:
+        api = Client(plane.port)
+        for obj in part:
+            api.create(obj)
+
+    create([o for o in objects if o["kind"] == "PriorityClass"])
+    rest = [o for o in objects if o["kind"] != "PriorityClass"]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(create, [rest[i::4] for i in range(4)]))
+    time.sleep(2)  # The API server's own work on the load would count against the scheduler.
+
+
+def note_bindings(plane: ControlPlane, moments: list[float]) -> None:
+    """A pod leaves a watch on unbound pods when it is bound. The server drops slow watchers, so resume."""
+    api = Client(plane.port)
+
+    def follow(version: str) -> None:
+        try:
+            while True:
+                for line in api.send(
+                    "GET", f"/api/v1/pods?watch=1&fieldSelector=spec.nodeName%3D&resourceVersion={version}"
+                ):
+                    version = re.findall(rb'"resourceVersion":"(\d+)"', line)[0].decode()
+                    if line.startswith(b'{"type":"DELETED"'):
+                        moments.append(time.monotonic())
+        except (OSError, HTTPException):  # The API server was stopped.
+            pass
+
+    start = api.call("GET", "/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
+    threading.Thread(target=follow, args=[start], daemon=True).start()
+
+
+def run_peer(objects: list[Object], settings: Object) -> Run:
+    with ControlPlane() as plane:
+        load(plane, objects)
+        moments: list[float] = []
+        note_bindings(plane, moments)
+        config, port = plane.scheduler_config(settings), free_ports(1)[0]
+        start = time.monotonic()
+        child = plane.spawn(
+            "scheduler",
+            [
+                program("kube-scheduler"),
+                f"--config={config}",
+                f"--secure-port={port}",
+                "--bind-address=127.0.0.1",
+                "--authorization-always-allow-paths=/metrics",
+            ],
+        )
+        wanted = sum(map(is_pending, objects))
+        while (
+            child.poll() is None
+            and len(moments) < wanted
+            and time.monotonic() - (moments or [start + FIRST_SECONDS])[-1] < QUIET_SECONDS
+        ):
+            time.sleep(0.1)
+        if not moments or child.poll() is not None:
+            raise SystemExit(
+                "kube-scheduler bound nothing or ended:\n" + (plane.dir / "scheduler.log").read_text()[-2000:]
+            )
+        unbound = Client(plane.port).call("GET", "/api/v1/pods?fieldSelector=spec.nodeName%3D")["items"]
+        if len(moments) != wanted - len(unbound):
+            raise SystemExit(f"the watch saw {len(moments)} bindings of {wanted - len(unbound)}: run it again")
+        ticks = Path(f"/proc/{child.pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
+        peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{child.pid}/status").read_text())[0]
+        run = Run(len(moments), moments[-1] - start, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak) / 1024)
+        metrics = Client(port).send("GET", "/metrics").read().decode()
+        run.algorithm_seconds = float(re.findall(r"scheduling_algorithm_duration_seconds_sum (\S+)", metrics)[0])
+        return run
+
+
+def run_plan(objects: list[Object], berth: str) -> tuple[int, float]:
+    """Returns the pods left Pending and the median wall time of five runs."""
+    with tempfile.TemporaryDirectory() as folder:
+        cluster, report = Path(folder, "cluster.json"), Path(folder, "report.json")
+        cluster.write_text(as_list(objects))
+        times = []
+        for _ in range(5):
+            with open(report, "wb") as out:
+                start = time.monotonic()
+                status = subprocess.run([berth, "plan", "-f", cluster, "-o", "json"], stdout=out).returncode
+                times.append(time.monotonic() - start)
+            if status not in (0, 1):
+                raise SystemExit(f"berth plan ended with status {status}")
+        return json.loads(report.read_text())["summary"]["pending"], statistics.median(times)
+
+
+def compare(name: str, args: argparse.Namespace) -> float | None:
+    objects = WORKLOADS[name](args.scale)
+    wanted = sum(map(is_pending, objects))
+    peer = run_peer(objects, {"percentageOfNodesToScore": 100} if args.all_nodes else {})
+    print(
+        f"{name}: kube-scheduler bound {peer.bound}/{wanted} at {peer.bound / peer.seconds:.0f}/s, "
+        f"algorithm {peer.algorithm_seconds:.1f} s, CPU {peer.cpu_seconds:.1f} s, {peer.peak_mib:.0f} MiB",
+        flush=True,
+    )
+    if args.mode == "peer":
+        return None
+    pending, seconds = run_plan(objects, args.berth)
+    bound, ratio = wanted - pending, min(peer.algorithm_seconds, peer.cpu_seconds) / seconds
+    print(f"{name}: berth plan placed {bound} in {seconds * 1000:.0f} ms: {ratio:.0f}x", flush=True)
+    if abs(bound - peer.bound) > 0.05 * peer.bound:
+        raise SystemExit(f"{name}: berth placed {bound} pods and kube-scheduler {peer.bound}")
+    return ratio
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("mode", choices=["peer", "plan"])
+    parser.add_argument("names", nargs="*", default=available(), metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("--berth", default="build/berth")
+    parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--all-nodes", action="store_true", help="make kube-scheduler score every node, as berth does")
+    parser.add_argument("--at-least", type=float, default=0, help="fail under this ratio")
+    parser.add_argument("--mean-at-least", type=float, default=0, help="fail under this geometric mean of the ratios")
+    args = parser.parse_args()
+    if ratios := [ratio for name in args.names if (ratio := compare(name, args))]:
+        worst, mean = min(ratios), statistics.geometric_mean(ratios)
+        print(f"worst ratio {worst:.1f}x, mean {mean:.1f}x")
+        raise SystemExit(worst < args.at_least or mean < args.mean_at_least)
+
+
+if __name__ == "__main__":
+    main()
