@@ -1,84 +1,210 @@
+/* Chooses between JSON and YAML, and goes from one document to the next. */
 #include "doc/reader.h"
 
-#include <yaml.h>
+#include <stdio.h>
 
-#include "base/error.h"
-#include "doc/number.h"
-#include "doc/scalar.h"
+#include "doc/hint.h"
+#include "doc/json.h"
+#include "doc/objects.h"
+#include "doc/yaml.h"
 
-/* NULL at the end of a collection or of the stream, and on an error. */
-static Value *next_value(yaml_parser_t *parser, Arena *arena)
+/* kubectl takes a text that starts with `{` for JSON. Until it has read this many values, it tries YAML on an error. */
+enum { VALUES_THAT_PROVE_JSON = 2 };
+
+typedef struct {
+    Input input;
+    Builder builder;
+    Objects objects;
+    Faults *faults;
+    Arena *arena;         /* For each document. */
+    Failure json_failure; /* What to report if the document is not YAML either. */
+    bool failed, gave_up;
+
+    bool wants_one_value; /* In place of objects. */
+    Value *value;
+} Reader;
+
+static void fail(Reader *reader, uint32_t line, const char *message)
 {
-    yaml_event_t event;
-    if (!yaml_parser_parse(parser, &event))
-        return NULL;
-    Value *value = NULL;
-    if (event.type == YAML_SCALAR_EVENT) {
-        value = value_new_text(arena, arena_strdup(arena, (const char *)event.data.scalar.value));
-        if (event.data.scalar.plain_implicit)
-            scalar_resolve(value);
-        if (value->type == VALUE_FLOAT)
-            number_set_real(value, value->real);
-    } else if (event.type == YAML_SEQUENCE_START_EVENT) {
-        value = value_new(arena, VALUE_LIST);
-        for (Value *item; (item = next_value(parser, arena));)
-            value_append(value, item);
-    } else if (event.type == YAML_MAPPING_START_EVENT) {
-        value = value_new(arena, VALUE_MAP);
-        for (Value *key, *member; (key = next_value(parser, arena)) && (member = next_value(parser, arena));)
-            value_set(value, scalar_key(arena, key) ?: "", member)->line = key->line;
-    } else if (event.type >= YAML_STREAM_START_EVENT && event.type <= YAML_DOCUMENT_END_EVENT) {
-        return yaml_event_delete(&event), next_value(parser, arena);
-    }
-    if (value)
-        value->line = event.start_mark.line + 1;
-    yaml_event_delete(&event);
-    return value;
+    /* An input that broke off has an error of its own, which is the cause of any other. */
+    if (!reader->input.error && !reader->objects.stopped)
+        fault_error_at_line(reader->faults, line, "%s", message);
+    reader->failed = true;
 }
 
-static bool deliver(Value *object, Arena *arena, ObjectSink *sink, void *context)
+static void fail_not_an_object(Reader *reader, const Value *root)
 {
-    if (!value_get(object, "items"))
-        return object->type == VALUE_NULL || sink(context, object, arena);
-    VALUE_EACH (item, value_get(object, "items")) {
-        if (!deliver(value_alias(arena, item), arena, sink, context))
-            return false;
+    g_autofree char *line = input_copy_line(&reader->input, root->line);
+    const char *hint =
+        root->type == VALUE_LIST ? "put its items in a `kind: List`, or `---` between them" : hint_for_document(line);
+    if (!hint)
+        hint = hint_for_line(line);
+    g_autofree char *message =
+        g_strdup_printf("this document is %s, not an object; %s", root->type == VALUE_LIST ? "a list" : "plain text",
+                        hint ? hint : "a manifest has `apiVersion: ...` and `kind: ...`");
+    fail(reader, root->line, message);
+}
+
+static void take_document(Reader *reader, const Tree *document)
+{
+    Value *root = document->root;
+    if (!root || root->type == VALUE_NULL || reader->input.error)
+        return;
+    if (reader->wants_one_value && reader->value)
+        fail(reader, root->line, "a second document starts here, where only one is expected");
+    else if (reader->wants_one_value)
+        reader->value = root;
+    else if (root->type != VALUE_MAP)
+        fail_not_an_object(reader, root);
+    else
+        objects_add_document(&reader->objects, document);
+}
+
+static void begin_document(Reader *reader)
+{
+    if (!reader->wants_one_value)
+        arena_reset(reader->arena);
+    builder_begin(&reader->builder, reader->arena);
+}
+
+static void end_document(Reader *reader)
+{
+    const Builder *builder = &reader->builder;
+    const Failure *failure = &builder->failure;
+    bool in_a_list = builder->depth > 0 && builder->levels[1].value->type == VALUE_LIST;
+    if (!failure->message)
+        take_document(reader, &builder->tree);
+    else if (failure->fatal && in_a_list && !reader->wants_one_value && builder->depth < MAX_NESTING)
+        fail_not_an_object(reader, builder->levels[1].value); /* That says more than its size. */
+    else if (reader->json_failure.message && !failure->fatal)
+        fail(reader, reader->json_failure.line, reader->json_failure.message);
+    else
+        fail(reader, failure->line, failure->message);
+    g_clear_pointer(&reader->json_failure.message, g_free);
+    objects_end_document(&reader->objects);
+    reader->gave_up = failure->fatal || reader->objects.stopped;
+}
+
+/* Returns true if the rest of the input is to be read as YAML. */
+static bool read_json(Reader *reader)
+{
+    Input *input = &reader->input;
+    Failure *failure = &reader->builder.failure;
+    for (size_t n_values = 0; !reader->gave_up; n_values++) {
+        input_mark(input);
+        if (input_skip_space(input) == EOF)
+            break;
+        begin_document(reader);
+        JsonResult result = json_read(input, &reader->builder);
+        if (result != JSON_READ && !failure->fatal && n_values < VALUES_THAT_PROVE_JSON && input_rewind(input)) {
+            if (result == JSON_BROKEN)
+                reader->json_failure = (Failure){g_steal_pointer(&failure->message), failure->line};
+            objects_expect_replay(&reader->objects);
+            return true;
+        }
+        end_document(reader);
+        reader->gave_up |= result != JSON_READ;
     }
-    return true;
+    return false;
+}
+
+static void report_oddities(Reader *reader, const YamlOddities *oddities)
+{
+    if (oddities->odd_space_line)
+        fault_warning_at_line(reader->faults, oddities->odd_space_line,
+                              "this key starts with a non-breaking space or another invisible character, which is no "
+                              "indentation; use plain spaces");
+    if (!oddities->ignored_line)
+        return;
+    if (reader->wants_one_value)
+        fail(reader, oddities->ignored_line, "more text follows the value");
+    else
+        fault_warning_at_line(reader->faults, oddities->ignored_line,
+                              "the text from here to the next `---` is ignored: %s",
+                              oddities->ended_by_dots
+                                  ? "the `...` before it ends the document"
+                                  : "the object before it is complete; look for a missing `---` or wrong indentation");
+}
+
+static void read_yaml(Reader *reader)
+{
+    Input *input = &reader->input;
+    Splitter splitter = {.input = input};
+    Anchors anchors = {0};
+    while (input_peek(input, 1)) {
+        input_mark(input);
+        begin_document(reader);
+        YamlOddities oddities;
+        yaml_read(&splitter, &anchors, &reader->builder, &oddities);
+        report_oddities(reader, &oddities);
+        end_document(reader);
+        if (reader->gave_up)
+            break;
+        splitter_skip_document(&splitter);
+        uint32_t line = input->line;
+        if (input_peek(input, 1) && !splitter_skip_separator(&splitter))
+            fail(reader, line, "invalid document separator: only a comment may follow `---` on its line");
+    }
+}
+
+static bool starts_like_json(Reader *reader)
+{
+    enum { LOOK_AHEAD = 4096 };
+    input_peek(&reader->input, LOOK_AHEAD);
+    const char *text = input_text(&reader->input);
+    size_t blanks = strspn(text, " \t\r\n");
+    return blanks < LOOK_AHEAD && (text[blanks] == '{' || (reader->wants_one_value && text[blanks] == '['));
+}
+
+static bool read_all(Reader *reader, ByteSource source)
+{
+    Input *input = &reader->input;
+    input_init(input, source);
+    if (!starts_like_json(reader) || read_json(reader))
+        read_yaml(reader);
+    if (input->error)
+        fault_error_at_line(reader->faults, 0, "%s", input->error->message);
+    else if (input->invalid_line)
+        fault_warning_at_line(reader->faults, input->invalid_line,
+                              "bytes that are not valid %s are read as U+FFFD; save the file as UTF-8",
+                              input->decoder.encoding == ENCODING_UTF8 ? "UTF-8" : "UTF-16");
+    bool ok = !input->error && !reader->failed && !reader->objects.failed && !reader->objects.stopped;
+    builder_clear(&reader->builder);
+    input_clear(input);
+    return ok;
 }
 
 bool reader_read(ByteSource source, ObjectSink *sink, void *context, Faults *faults)
 {
-    g_autoptr(GString) text = g_string_new("");
-    g_autoptr(GError) error = NULL;
-    char buffer[4096];
-    for (ssize_t n; (n = source.read(source.context, buffer, sizeof buffer, &error)) > 0;)
-        g_string_append_len(text, buffer, n);
     g_auto(Arena) arena = {0};
-    yaml_parser_t parser;
-    yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text->str, text->len);
-    bool ok = true;
-    for (Value *object; ok && (object = next_value(&parser, &arena)) && !parser.error;)
-        ok = deliver(object, &arena, sink, context);
-    if (error || parser.error) {
-        fault_error_at_line(faults, parser.problem_mark.line + 1, "%s", error ? error->message : parser.problem);
-        ok = false;
-    }
-    yaml_parser_delete(&parser);
-    return ok;
+    g_autofree Reader *reader = g_new0(Reader, 1);
+    reader->faults = faults;
+    reader->arena = &arena;
+    reader->objects = (Objects){.sink = sink, .context = context, .faults = faults};
+    reader->builder.item_sink = objects_add_item;
+    reader->builder.context = &reader->objects;
+    return read_all(reader, source);
+}
+
+static ssize_t read_string(void *context, char *buffer, size_t size, G_GNUC_UNUSED GError **error)
+{
+    const char **text = context;
+    size = strnlen(*text, size);
+    memcpy(buffer, *text, size);
+    *text += size;
+    return (ssize_t)size;
 }
 
 Value *reader_parse(Arena *arena, const char *text, GError **error)
 {
-    yaml_parser_t parser;
-    yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
-    Value *value = next_value(&parser, arena) ?: value_new(arena, VALUE_NULL);
-    if (parser.error) {
-        error_set(error, BERTH_ERROR_INPUT, "line %zu: %s", parser.problem_mark.line + 1, parser.problem);
-        value = NULL;
-    }
-    yaml_parser_delete(&parser);
-    return value;
+    g_auto(Faults) faults = {0};
+    g_autofree Reader *reader = g_new0(Reader, 1);
+    reader->faults = &faults;
+    reader->arena = arena;
+    reader->wants_one_value = true;
+    if (read_all(reader, (ByteSource){.read = read_string, .context = &text}))
+        return reader->value ? reader->value : value_new(arena, VALUE_NULL);
+    const Fault *first = faults.errors.items;
+    error_set(error, BERTH_ERROR_INPUT, "line %u: %s", MAX(first->line, 1), first->message);
+    return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "doc/encoding.h"
 #include "doc/number.h"
 
 enum { LONGEST_WORD = 5 };
@@ -127,6 +128,38 @@ void scalar_resolve(Value *value)
         text = bare = without_underscores(text);
     if (text && !resolve_int(value, text))
         resolve_float(value, text);
+}
+
+static bool decode_binary(Arena *arena, Value *value)
+{
+    if (!g_regex_match_simple("^[A-Za-z0-9+/\\r\\n]*+(=[\\r\\n]*){0,2}$", value->text, 0, 0))
+        return false;
+    size_t n_digits = 0, size;
+    for (const char *at = value->text; *at; at++)
+        n_digits += !g_ascii_isspace(*at);
+    g_autofree guchar *bytes = g_base64_decode(value->text, &size);
+    g_autoptr(GString) text = g_string_new("");
+    encoding_decode(&(Decoder){ENCODING_UTF8}, bytes, size, true, text);
+    value->text = arena_strndup(arena, text->str, text->len);
+    value->length = text->len;
+    return n_digits % 4 == 0;
+}
+
+bool scalar_resolve_as(Arena *arena, Value *value, const char *type)
+{
+    static const char *const names[] = {
+        [VALUE_NULL] = "null", [VALUE_BOOL] = "bool", [VALUE_INT] = "int", [VALUE_FLOAT] = "float"};
+    if (g_str_equal(type, "binary"))
+        return decode_binary(arena, value);
+    if (g_str_equal(type, "timestamp"))
+        return g_regex_match_simple("^\\d{4}-\\d\\d?-\\d\\d?([Tt ]|$)", value->text, 0, 0);
+    for (ValueType wanted = 0; wanted < G_N_ELEMENTS(names); wanted++) {
+        if (g_str_equal(type, names[wanted])) {
+            scalar_resolve(value);
+            return value->type == wanted || (wanted == VALUE_FLOAT && value->type == VALUE_INT);
+        }
+    }
+    return true;
 }
 
 const char *scalar_key(Arena *arena, const Value *value)

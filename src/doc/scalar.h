@@ -9,3 +9,6 @@ void scalar_resolve(Value *value);
 
 /* The text of a resolved scalar that is the key of a map. NULL for null. */
 const char *scalar_key(Arena *arena, const Value *value);
+
+/* Gives a string the type that its tag names, such as "int" for !!int. False if it is not of that type. */
+bool scalar_resolve_as(Arena *arena, Value *value, const char *type);
