@@ -1,0 +1,274 @@
+#include "plan/intake_state.h"
+
+#include "base/hash.h"
+#include "plan/intake_identify.h"
+#include "plan/limits.h"
+
+/* For input that tells no time: 2025-01-01T00:00:00Z. */
+#define DEFAULT_NOW (1735689600 * INSTANT_SECOND)
+
+static const struct {
+    const char *name;
+    int32_t value;
+} system_classes[] = {{"system-node-critical", 2000001000}, {"system-cluster-critical", 2000000000}};
+
+Intake *intake_new(const IntakeOptions *options, Faults *faults)
+{
+    Intake *intake = g_new0(Intake, 1);
+    intake->options = *options;
+    bool has_namespace = options->namespace && *options->namespace;
+    intake->options.namespace = arena_strdup(&intake->arena, has_namespace ? options->namespace : "default");
+    intake->faults = faults;
+    intake->catalog = catalog_new();
+    intake->rng = (Rng){options->seed};
+    intake->file = "";
+    return intake;
+}
+
+/* Frees what only the admission of drafts needs. */
+static void forget_input(Intake *intake)
+{
+    g_clear_pointer(&intake->ledger, quota_ledger_free);
+    table_clear(&intake->entries_by_name, NULL);
+    table_clear(&intake->bodies, NULL);
+    table_clear(&intake->namespace_set, NULL);
+    arena_clear(&intake->scratch);
+    arena_clear(&intake->arena);
+}
+
+void intake_free(Intake *intake)
+{
+    if (!intake)
+        return;
+    forget_input(intake);
+    catalog_free(intake->catalog);
+    g_free(intake);
+}
+
+Instant intake_now(const Intake *intake)
+{
+    return intake->latest ? (intake->latest / INSTANT_SECOND + 1) * INSTANT_SECOND : DEFAULT_NOW;
+}
+
+static void note_time(Intake *intake, const Value *time)
+{
+    Instant instant = time ? value_instant(time) : INSTANT_UNSET;
+    intake->latest = MAX(intake->latest, instant);
+}
+
+/* Not deletionTimestamp, which lies ahead. */
+static void note_times(Intake *intake, Kind kind, const Value *object)
+{
+    const Value *status = value_get(object, "status");
+    note_time(intake, value_get(value_get(object, "metadata"), "creationTimestamp"));
+    note_time(intake, value_get(status, "startTime"));
+    VALUE_EACH (condition, value_get(status, "conditions")) {
+        note_time(intake, value_get(condition, "lastTransitionTime"));
+        note_time(intake, value_get(condition, kind == KIND_NODE ? "lastHeartbeatTime" : "lastUpdateTime"));
+    }
+    VALUE_EACH (taint, kind == KIND_NODE ? value_at(object, "spec.taints") : NULL)
+        note_time(intake, value_get(taint, "timeAdded"));
+}
+
+static bool is_text(const void *entry, const void *text)
+{
+    return g_str_equal(entry, text);
+}
+
+static Symbol use_namespace(Intake *intake, const char *name)
+{
+    if (!*name)
+        return SYMBOL_EMPTY;
+    uint64_t hash = hash_bytes(name, strlen(name));
+    Symbol namespace = table_find(&intake->namespace_set, hash, is_text, name);
+    if (!namespace) {
+        namespace = symbol_in(&intake->arena, name);
+        table_add(&intake->namespace_set, hash, (void *)namespace);
+        span_append(&intake->arena, intake->namespaces, namespace);
+    }
+    return namespace;
+}
+
+/* Metadata of the wrong type is left for decoding to report. */
+static Symbol place_in_namespace(Intake *intake, const Resource *resource, Value *object, Arena *arena)
+{
+    Value *metadata = value_get(object, "metadata");
+    if (!metadata)
+        metadata = value_ensure(arena, object, "metadata", VALUE_MAP);
+    const Value *namespace = value_get(metadata, "namespace");
+    if (metadata->type != VALUE_MAP || (namespace && namespace->type != VALUE_STRING))
+        return SYMBOL_EMPTY;
+    if (!resource->namespaced) {
+        value_remove(metadata, "namespace");
+        return SYMBOL_EMPTY;
+    }
+    if (!*value_text(namespace))
+    namespace = value_set_text(arena, metadata, "namespace", intake->options.namespace);
+    return use_namespace(intake, namespace->text);
+}
+
+static uint64_t hash_entry(const Entry *entry)
+{
+    return hash_pointer(hash_bytes(entry->name, strlen(entry->name)), entry->namespace);
+}
+
+static bool is_same_object(const void *first, const void *second)
+{
+    const Entry *a = first, *b = second;
+    return a->namespace == b->namespace && g_str_equal(a->name, b->name) &&
+           g_str_equal(a->resource->kind, b->resource->kind);
+}
+
+static Entry *find_entry(const Intake *intake, const Entry *key)
+{
+    return table_find(&intake->entries_by_name, hash_entry(key), is_same_object, key);
+}
+
+static Entry *add_entry(Intake *intake, const Entry *key)
+{
+    Arena *arena = &intake->arena;
+    Entry *entry = arena_copy(arena, key, sizeof *key);
+    entry->name = arena_strdup(arena, key->name);
+    span_append(arena, intake->entries, entry);
+    span_append(arena, intake->of_kind[entry->kind], entry);
+    if (*entry->name)
+        table_add(&intake->entries_by_name, hash_entry(entry), entry);
+    return entry;
+}
+
+static void add_stored(Intake *intake, const Entry *key, Value *object, Arena *arena)
+{
+    Packed as_given = intake->options.on_stored ? packed_new(&intake->arena, object) : (Packed){0};
+    if (!intake_take_stored(intake, key->resource, key->kind, object, arena))
+        return;
+    Entry *entry = find_entry(intake, key);
+    if (!entry && as_given.bytes)
+        entry = add_entry(intake, key);
+    if (!entry)
+        return;
+    if (entry->last)
+        fault_warning_at_line(intake->faults, object->line,
+                              "replaces the manifest at %s:%u: to preview a change, give the dump first",
+                              entry->last->file, entry->last->line);
+    entry->first = entry->last = NULL;
+    entry->printed = as_given;
+}
+
+static void add_object(Intake *intake, Value *object, Arena *arena)
+{
+    Faults *faults = intake->faults;
+    const Value *metadata = value_get(object, "metadata");
+    bool is_stored = *value_text(value_get(metadata, "uid"));
+    faults->kind = *value_text(value_get(object, "kind")) ? value_get(object, "kind")->text : NULL;
+    faults->name = value_text(value_get(metadata, "name"));
+    const Resource *resource = intake_identify(object, is_stored, arena, faults);
+    if (!resource)
+        return;
+    Entry key = {.resource = resource, .kind = kind_named(resource->kind), .name = faults->name};
+    if (key.kind == KIND_OTHER && !intake->options.on_stored)
+        return;
+    faults->namespace = key.namespace = place_in_namespace(intake, resource, object, arena);
+    if (key.kind == KIND_POD && ++intake->n_pods > MAX_PODS) {
+        fault_error_at_line(faults, object->line, "the input has more than %d pods, the limit for one run", MAX_PODS);
+        return;
+    }
+    note_times(intake, key.kind, object);
+    if (is_stored) {
+        add_stored(intake, &key, object, arena);
+        return;
+    }
+    Entry *entry = find_entry(intake, &key);
+    intake_keep_draft(intake, entry ? entry : add_entry(intake, &key), resource, object, arena);
+}
+
+bool intake_add(void *context, Value *object, Arena *arena)
+{
+    Intake *intake = context;
+    Faults *faults = intake->faults;
+    if (faults->file && !g_str_equal(faults->file, intake->file))
+        intake->file = arena_strdup(&intake->arena, faults->file);
+    add_object(intake, object, arena);
+    faults->kind = faults->namespace = faults->name = NULL;
+    return intake->n_pods <= MAX_PODS;
+}
+
+void intake_put(Intake *intake, const Object *object)
+{
+    const Object *replaced = catalog_put(intake->catalog, object);
+    if (intake->ledger)
+        quota_observe(intake->ledger, replaced, object);
+    object_unref(replaced);
+    object_unref(object);
+}
+
+static Value *new_document(Arena *arena, Kind kind, const char *name)
+{
+    Value *document = value_new(arena, VALUE_MAP);
+    value_set_text(arena, document, "apiVersion", kind_api_version(kind));
+    value_set_text(arena, document, "kind", kind_name(kind));
+    value_set_text(arena, value_ensure(arena, document, "metadata", VALUE_MAP), "name", name);
+    return document;
+}
+
+static void assume_namespaces(Intake *intake)
+{
+    Arena *arena = &intake->scratch;
+    SPAN_EACH (name, intake->namespaces) {
+        if (catalog_get(intake->catalog, KIND_NAMESPACE, SYMBOL_EMPTY, *name))
+            continue;
+        Value *document = new_document(arena, KIND_NAMESPACE, *name);
+        Value *labels = value_ensure(arena, value_get(document, "metadata"), "labels", VALUE_MAP);
+        value_set_text(arena, labels, "kubernetes.io/metadata.name", *name);
+        intake_put(intake, object_new(KIND_NAMESPACE, document));
+    }
+}
+
+static void assume_system_classes(Intake *intake)
+{
+    Arena *arena = &intake->scratch;
+    for (size_t i = 0; i < G_N_ELEMENTS(system_classes); i++) {
+        if (catalog_find(intake->catalog, KIND_PRIORITY_CLASS, "", system_classes[i].name))
+            continue;
+        Value *document = new_document(arena, KIND_PRIORITY_CLASS, system_classes[i].name);
+        value_set_int(arena, document, "value", system_classes[i].value);
+        value_set_text(arena, document, "preemptionPolicy", "PreemptLowerPriority");
+        intake_put(intake, object_new(KIND_PRIORITY_CLASS, document));
+    }
+}
+
+static void admit_kinds(Intake *intake, Kind first, Kind last)
+{
+    for (Kind kind = first; kind <= last; kind++) {
+        SPAN_EACH (entry, intake->of_kind[kind]) {
+            intake_admit(intake, *entry);
+            arena_reset(&intake->scratch);
+        }
+    }
+}
+
+static void hand_over_stored(Intake *intake)
+{
+    SPAN_EACH (entry, intake->entries) {
+        if ((*entry)->printed.bytes)
+            intake->options.on_stored(intake->options.context, packed_open(&intake->scratch, (*entry)->printed));
+        arena_reset(&intake->scratch);
+    }
+}
+
+Catalog *intake_finish(Intake *intake)
+{
+    Faults *faults = intake->faults;
+    const char *file = faults->file;
+    intake->ledger = quota_ledger_new(intake->catalog);
+    admit_kinds(intake, KIND_NAMESPACE, KIND_PRIORITY_CLASS);
+    assume_namespaces(intake);
+    assume_system_classes(intake);
+    intake_complete_stored(intake);
+    admit_kinds(intake, KIND_PRIORITY_CLASS + 1, KIND_OTHER);
+    faults->file = file;
+    faults->kind = faults->namespace = faults->name = NULL;
+    if (intake->options.on_stored)
+        hand_over_stored(intake);
+    forget_input(intake);
+    return g_steal_pointer(&intake->catalog);
+}

@@ -1,0 +1,294 @@
+/* A manifest waits, packed, until all that its admission may look up is there. Then it is created, or applied over the
+ * version before it. */
+#include "api/pod_essence.h"
+#include "doc/decode.h"
+#include "doc/patch.h"
+#include "doc/reader.h"
+#include "plan/intake_state.h"
+
+#define ANNOTATION_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
+
+/* Stands in a body for the name and the node, which are each pod's own. */
+#define PLACEHOLDER "*"
+
+static void replace_text(Value *value, const char *text)
+{
+    if (*value_text(value)) {
+        value->text = text;
+        value->length = strlen(text);
+    }
+}
+
+static void set_identity(Value *pod, const char *name, const char *node)
+{
+    replace_text(value_get(value_get(pod, "metadata"), "name"), name);
+    replace_text(value_get(value_get(pod, "spec"), "nodeName"), node);
+}
+
+static bool has_document(const void *body, const void *document)
+{
+    return packed_equal(((const Body *)body)->document, *(const Packed *)document);
+}
+
+static Body *new_body(Intake *intake, Packed document)
+{
+    return arena_copy(&intake->arena, &(Body){.document = document}, sizeof(Body));
+}
+
+static Body *shared_body(Intake *intake, Packed document)
+{
+    uint64_t hash = packed_hash(document);
+    Body *body = table_find(&intake->bodies, hash, has_document, &document);
+    if (!body) {
+        body = new_body(intake, packed_copy(&intake->arena, document));
+        table_add(&intake->bodies, hash, body);
+    }
+    return body;
+}
+
+void intake_keep_draft(Intake *intake, Entry *entry, const Resource *resource, Value *object, Arena *arena)
+{
+    Draft *draft = arena_new(&intake->arena, Draft, 1);
+    *draft = (Draft){.resource = resource, .node = "", .file = intake->file, .line = object->line};
+    if (entry->kind == KIND_POD) {
+        draft->node = arena_strdup(&intake->arena, value_text(value_get(value_get(object, "spec"), "nodeName")));
+        set_identity(object, PLACEHOLDER, PLACEHOLDER);
+        draft->body = shared_body(intake, packed_with_lines(arena, object));
+    } else {
+        draft->body = new_body(intake, packed_with_lines(&intake->arena, object));
+    }
+    *(entry->last ? &entry->last->later : &entry->first) = draft;
+    entry->last = draft;
+}
+
+static Value *open_draft(Intake *intake, const Entry *entry, const Draft *draft)
+{
+    Value *object = packed_open_at(&intake->scratch, draft->body->document, draft->line);
+    if (entry->kind == KIND_POD)
+        set_identity(object, entry->name, draft->node);
+    return object;
+}
+
+static Request new_request(Intake *intake, Faults *faults)
+{
+    return (Request){intake->catalog, intake_now(intake), &intake->rng, &intake->scratch, faults, .keeps_status = true};
+}
+
+static bool is_within(const char *path, const char *outer)
+{
+    return g_str_has_prefix(path, outer) && strchr(".[", path[strlen(outer)]);
+}
+
+/* Decoding takes out what it cannot read, and validation then misses it. Of the errors from first_later on, this drops
+ * those that lie on the path of a decoding error, less any about a list or a map further out. */
+static void drop_echoes(FaultList *errors, size_t first, size_t first_later)
+{
+    enum { MOST_COMPARED = 100 };
+    size_t n = first_later;
+    for (size_t later = first_later; later < errors->n; later++) {
+        const char *path = errors->items[later].field;
+        bool is_echo = false;
+        for (size_t i = first; i < MIN(first_later, first + MOST_COMPARED) && !is_echo; i++) {
+            const char *cause = errors->items[i].field, *last_step = strrchr(cause, '.');
+            is_echo = is_within(path, cause) || (is_within(cause, path) && cause + strlen(path) == last_step);
+        }
+        if (!is_echo)
+            errors->items[n++] = errors->items[later];
+    }
+    errors->n = n;
+}
+
+/* Each of the next two returns the document as it would be stored, or NULL after an error. */
+static Value *create(Intake *intake, const Entry *entry, const Draft *draft)
+{
+    FaultList *errors = &intake->faults->errors;
+    size_t n_before = errors->n;
+    Value *object = open_draft(intake, entry, draft);
+    decode_object(&intake->scratch, draft->resource->message, object, DECODE_STRICT, intake->faults);
+    size_t n_decoded = errors->n;
+    Request request = new_request(intake, intake->faults);
+    registry_create(&request, draft->resource, object);
+    drop_echoes(errors, n_before, n_decoded);
+    return errors->n == n_before ? object : NULL;
+}
+
+/* The version that a draft is applied over. */
+typedef struct {
+    Value *document;     /* NULL for none. */
+    Value *last_applied; /* NULL when it is not known. */
+    bool is_essence;     /* A stored pod, of whose spec the catalog has only a part. */
+} Earlier;
+
+static void cut_to_essence(Arena *arena, Value *pod)
+{
+    const Value *spec = value_get(pod, "spec"), *node = value_get(spec, "nodeName");
+    Value *essence = value_copy(arena, pod_essence(arena, spec, NULL));
+    if (node)
+        value_add(essence, "nodeName", value_copy(arena, node));
+    value_set(pod, "spec", essence);
+}
+
+static void drop_status(Intake *intake, const Entry *entry, Value *wanted, const Earlier *earlier)
+{
+    const Field root = {.value = wanted}, *status = FIELD(&root, "status");
+    bool is_change =
+        value_first(status->value) && !value_equal(status->value, value_get(earlier->last_applied, "status"));
+    if (is_change && (entry->kind == KIND_NODE || entry->kind == KIND_POD))
+        fault_warning(intake->faults, status, "has no effect: applying a manifest keeps the earlier object's status");
+    value_remove(wanted, "status");
+    value_remove(earlier->last_applied, "status");
+}
+
+static void warn_of_no_history(Intake *intake, const Value *wanted)
+{
+    if (!intake->has_warned_of_no_history)
+        fault_warning_at_line(intake->faults, wanted->line,
+                              "the stored object has no annotation " ANNOTATION_LAST_APPLIED ", so, as with kubectl "
+                              "apply, what this manifest leaves out stays; the same may hold for later objects");
+    intake->has_warned_of_no_history = true;
+}
+
+static Value *apply(Intake *intake, const Entry *entry, const Draft *draft, const Earlier *earlier)
+{
+    Arena *arena = &intake->scratch;
+    const Message *message = draft->resource->message;
+    if (!decode_object(arena, message, open_draft(intake, entry, draft), DECODE_STRICT, intake->faults))
+        return NULL;
+    /* Not decoded, since here a null or a false says something. */
+    Value *wanted = open_draft(intake, entry, draft);
+    /* kubectl's own annotation is always among them, so it never removes the whole map. */
+    value_ensure(arena, value_get(wanted, "metadata"), "annotations", VALUE_MAP);
+    drop_status(intake, entry, wanted, earlier);
+    if (earlier->is_essence)
+        cut_to_essence(arena, wanted);
+    else if (!earlier->last_applied && value_at(wanted, "spec.template"))
+        warn_of_no_history(intake, wanted);
+
+    g_autoptr(GError) error = NULL;
+    Value *object = patch_apply(arena, message, earlier->document, earlier->last_applied, wanted, &error);
+    if (!object) {
+        fault_error_at_line(intake->faults, draft->line, "cannot be applied over the earlier one: %s", error->message);
+        return NULL;
+    }
+    Request request = new_request(intake, intake->faults);
+    bool is_sound = decode_object(arena, message, object, DECODE_KEEP_UNKNOWN, intake->faults) &&
+                    registry_update(&request, draft->resource, object, earlier->document);
+    return is_sound ? object : NULL;
+}
+
+/* Takes the caller's reference. */
+static bool put_within_quota(Intake *intake, const Draft *draft, const Object *object, const Object *old)
+{
+    const char *refusal = quota_refusal(intake->ledger, object, old, &intake->scratch);
+    if (refusal) {
+        fault_error_at_line(intake->faults, draft->line, "%s", refusal);
+        object_unref(object);
+    } else {
+        intake_put(intake, object);
+    }
+    return !refusal;
+}
+
+static const Object *find_in_catalog(const Intake *intake, const Entry *entry)
+{
+    return entry->kind == KIND_OTHER ? NULL : catalog_find(intake->catalog, entry->kind, entry->namespace, entry->name);
+}
+
+static Earlier stored_version(Intake *intake, const Entry *entry, const Object *stored)
+{
+    Arena *arena = &intake->scratch;
+    Earlier earlier = {0};
+    if (entry->printed.bytes && (entry->kind == KIND_POD || entry->kind == KIND_OTHER)) {
+        g_auto(Faults) ignored = {0};
+        earlier.document = packed_open(arena, entry->printed);
+        decode_object(arena, entry->resource->message, earlier.document, DECODE_KEEP_UNKNOWN, &ignored);
+    } else if (stored) {
+        earlier.document = object_document(arena, stored);
+        earlier.is_essence = entry->kind == KIND_POD;
+    }
+    const Value *annotation = value_get(value_at(earlier.document, "metadata.annotations"), ANNOTATION_LAST_APPLIED);
+    if (annotation)
+        earlier.last_applied = reader_parse(arena, value_text(annotation), NULL);
+    return earlier;
+}
+
+/* Returns false, with nothing reported, when the pod has to take the long way. */
+static bool admit_replica(Intake *intake, const Entry *entry)
+{
+    Arena *arena = &intake->scratch;
+    const Draft *draft = entry->first;
+    if (!draft->body->model || draft->later || !*entry->name || intake->options.on_stored)
+        return false;
+    Value *own = value_new(arena, VALUE_MAP), *metadata = value_add(own, "metadata", value_new(arena, VALUE_MAP));
+    value_add(metadata, "name", value_new_text(arena, entry->name));
+    value_add(metadata, "namespace", value_new_text(arena, entry->namespace));
+    /* The model's time is the one that counts. This one only saves the registry from formatting its own. */
+    value_add(metadata, "creationTimestamp", value_new_text(arena, "2000-01-01T00:00:00Z"));
+    if (*draft->node)
+        value_add(value_add(own, "spec", value_new(arena, VALUE_MAP)), "nodeName", value_new_text(arena, draft->node));
+    g_auto(Faults) faults = {0};
+    Request request = new_request(intake, &faults);
+    if (!registry_create_replica(&request, own) || faults.warnings.n > 0)
+        return false;
+
+    Pod *pod = pod_copy(draft->body->model);
+    pod->meta.serial = 0; /* For the catalog to give. */
+    symbol_assign(&pod->meta.name, symbol_in(arena, entry->name));
+    symbol_assign(&pod->meta.uid, symbol_in(arena, value_text(value_get(metadata, "uid"))));
+    symbol_assign(&pod->node, symbol_in(arena, draft->node));
+    put_within_quota(intake, draft, &pod->meta, NULL);
+    return true;
+}
+
+static bool store(Intake *intake, Entry *entry, const Draft *draft, Value *object, bool is_model)
+{
+    if (entry->kind != KIND_OTHER) {
+        const Object *view = object_new(entry->kind, object);
+        if (!put_within_quota(intake, draft, view, is_model ? NULL : find_in_catalog(intake, entry)))
+            return false;
+        if (is_model && entry->kind == KIND_POD && !draft->body->model) {
+            draft->body->model = pod_ref((const Pod *)view);
+            arena_defer(&intake->arena, (GDestroyNotify)pod_unref, view);
+        }
+    }
+    if (intake->options.on_stored) {
+        Value *printed = value_copy(&intake->scratch, object);
+        decode_arrange(&intake->scratch, draft->resource->message, printed);
+        entry->printed = packed_new(&intake->arena, printed);
+    }
+    return true;
+}
+
+static void point_faults_at(Faults *faults, const Entry *entry, const Draft *draft)
+{
+    faults->file = draft->file;
+    faults->kind = entry->resource->kind;
+    faults->namespace = entry->namespace;
+    faults->name = entry->name;
+}
+
+void intake_admit(Intake *intake, Entry *entry)
+{
+    Arena *arena = &intake->scratch;
+    Faults *faults = intake->faults;
+    if (!entry->first)
+        return;
+    point_faults_at(faults, entry, entry->first);
+    const Object *stored = find_in_catalog(intake, entry);
+    if (!stored && admit_replica(intake, entry))
+        return;
+    Earlier earlier = stored_version(intake, entry, stored);
+    for (const Draft *draft = entry->first; draft; draft = draft->later) {
+        point_faults_at(faults, entry, draft);
+        size_t n_warnings = faults->warnings.n;
+        Value *object = earlier.document ? apply(intake, entry, draft, &earlier) : create(intake, entry, draft);
+        bool is_model = !earlier.document && faults->warnings.n == n_warnings;
+        if (!object || !store(intake, entry, draft, object, is_model) || !draft->later)
+            continue;
+        /* Packing drops the lines, which are not those of the next draft's file. */
+        earlier.document = packed_open(arena, packed_new(arena, object));
+        earlier.last_applied = open_draft(intake, entry, draft);
+        if (earlier.is_essence)
+            cut_to_essence(arena, earlier.last_applied);
+    }
+}
