@@ -1,0 +1,21 @@
+/* A subcommand of berth. Each has a file of its own, and a line in main.c. */
+#pragma once
+#include "cli/console.h"
+#include "cli/options.h"
+
+typedef struct {
+    const char *purpose, *command;
+} Example;
+
+typedef struct {
+    const char *name;
+    const char *usage;       /* What follows the name. */
+    const char *summary;     /* One line of the list of commands. */
+    const char *description; /* A newline ends a paragraph. */
+    const Example *examples; /* Ends with a zeroed one. */
+    FlagSets flags;
+    size_t most_arguments;
+    Status (*run)(const Options *options, Console *console);
+} Command;
+
+extern const Command plan_command, why_command, validate_command, version_command;

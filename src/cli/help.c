@@ -1,0 +1,71 @@
+#include "cli/help.h"
+
+enum { WIDEST_HELP = 100, SUMMARY_COLUMN = 12 };
+
+/* Prose is wrapped even on its way to a file or a pager. */
+static void limit_width(Page *page)
+{
+    page->style.width = page->style.width ? MIN(page->style.width, WIDEST_HELP) : 80;
+}
+
+static void print_heading(Page *page, const char *heading)
+{
+    page_gap(page);
+    page_line(page, 0, TONE_STRONG, "%s", heading);
+}
+
+static void print_paragraphs(Page *page, const char *text)
+{
+    g_auto(GStrv) paragraphs = g_strsplit(text, "\n", -1);
+    for (char **paragraph = paragraphs; *paragraph; paragraph++) {
+        page_gap(page);
+        page_line(page, 0, TONE_PLAIN, "%s", *paragraph);
+    }
+}
+
+static void print_example(Page *page, const Example *example)
+{
+    page_line(page, 2, TONE_FAINT, "# %s", example->purpose);
+    g_auto(GStrv) lines = g_strsplit(example->command, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        page_begin(page, 2, 2);
+        page_put(page, TONE_PLAIN, *line);
+        page_end(page);
+    }
+    page_gap(page);
+}
+
+void help_print_overview(Page *page, const Command *const *commands)
+{
+    limit_width(page);
+    print_paragraphs(page, "berth makes kube-scheduler's decisions from files, with no cluster, and explains them.");
+    print_heading(page, "Usage:");
+    page_line(page, 2, TONE_PLAIN, "berth COMMAND [flags]");
+    print_heading(page, "Commands:");
+    for (const Command *const *command = commands; *command; command++) {
+        page_begin(page, 2, SUMMARY_COLUMN);
+        page_put(page, TONE_COMMAND, (*command)->name);
+        page_skip_to(page, SUMMARY_COLUMN);
+        page_print(page, TONE_PLAIN, "%s", (*command)->summary);
+        page_end(page);
+    }
+    print_heading(page, "Examples:");
+    for (const Command *const *command = commands; *command; command++) {
+        if ((*command)->flags & FLAGS_INPUT)
+            print_example(page, (*command)->examples);
+    }
+    print_paragraphs(page, "Run 'berth COMMAND --help' for its flags and more examples.");
+}
+
+void help_print_command(Page *page, const Command *command)
+{
+    limit_width(page);
+    print_paragraphs(page, command->description);
+    print_heading(page, "Usage:");
+    page_line(page, 2, TONE_PLAIN, "berth %s %s", command->name, command->usage);
+    print_heading(page, "Examples:");
+    for (const Example *example = command->examples; example->command; example++)
+        print_example(page, example);
+    print_heading(page, "Flags:");
+    options_print_help(page, command->flags);
+}

@@ -1,0 +1,8 @@
+/* The text of --help. */
+#pragma once
+#include "cli/command.h"
+
+/* commands ends with NULL. */
+void help_print_overview(Page *page, const Command *const *commands);
+
+void help_print_command(Page *page, const Command *command);

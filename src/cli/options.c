@@ -1,0 +1,227 @@
+#include "cli/options.h"
+
+#include <argp.h>
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/spelling.h"
+
+enum { FIRST_LONG_KEY = 0x100, KEY_CONFIG = FIRST_LONG_KEY, KEY_SEED, KEY_SCHEDULER_ONLY };
+enum { HELP_COLUMN = 26, LONGEST_NAMESPACE = 63 };
+
+typedef struct {
+    const char *name;
+    int key;
+    const char *value; /* What the help calls it; NULL for a switch. */
+    FlagSets set;      /* 0 for a flag of every command. */
+    const char *help;
+} Flag;
+
+static const Flag flags[] = {
+    {"filename", 'f', "PATH", FLAGS_INPUT,
+     "A YAML or JSON file, a folder of them, or - for standard input. Repeatable: later objects are applied over "
+     "earlier ones."},
+    {"recursive", 'R', NULL, FLAGS_INPUT, "Read subfolders too."},
+    {"namespace", 'n', "NAME", FLAGS_INPUT, "The namespace of objects that name none (default: default)."},
+    {"config", KEY_CONFIG, "FILE", FLAGS_INPUT, "A KubeSchedulerConfiguration."},
+    {"seed", KEY_SEED, "NUMBER", FLAGS_INPUT, "Breaks ties and draws generated names (default: 0)."},
+    {"scheduler-only", KEY_SCHEDULER_ONLY, NULL, FLAGS_SETTLING,
+     "Run no controller and no node admission: bound pods stay as they are."},
+    {"output", 'o', "FORMAT", FLAGS_OUTPUT, "table (default), wide, json or yaml."},
+    {"help", 'h', NULL, 0, "Show this help."},
+};
+
+static const char *const format_names[] = {"table", "wide", "json", "yaml"};
+
+typedef struct {
+    Options *options;
+    GError **error;
+    int next; /* The first word of argv that is not yet understood. */
+} Parse;
+
+static bool is_offered(const Flag *flag, FlagSets sets)
+{
+    return (flag->set & sets) == flag->set;
+}
+
+static bool set_format(Options *options, const char *text, GError **error)
+{
+    Spelling spelling = {.typed = text};
+    for (size_t i = 0; i < G_N_ELEMENTS(format_names); i++) {
+        if (g_ascii_strcasecmp(text, format_names[i]) == 0) {
+            options->format = (Format)i;
+            return true;
+        }
+        spelling_consider(&spelling, format_names[i]);
+    }
+    return error_set(error, BERTH_ERROR_USAGE, "unknown output format \"%s\": -o takes table, wide, json or yaml%s",
+                     text, spelling.best ? arena_printf(&options->arena, "; did you mean %s?", spelling.best) : "");
+}
+
+static bool set_seed(Options *options, const char *text, GError **error)
+{
+    return g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &options->seed, NULL) ||
+           error_set(error, BERTH_ERROR_USAGE, "--seed takes a whole number from 0 to 2^64-1, not \"%s\"", text);
+}
+
+/* An empty one is the same as none, as for kubectl. */
+static bool set_namespace(Options *options, const char *text, GError **error)
+{
+    size_t length = strlen(text);
+    if (length > LONGEST_NAMESPACE || text[strspn(text, G_CSET_a_2_z G_CSET_DIGITS "-")] || *text == '-' ||
+        g_str_has_suffix(text, "-"))
+        return error_set(error, BERTH_ERROR_USAGE,
+                         "-n takes a namespace (up to 63 lower-case letters, digits and inner hyphens), not \"%s\"",
+                         text);
+    options->namespace = length ? text : NULL;
+    return true;
+}
+
+/* text is NULL for the bare flag. */
+static bool set_switch(bool *place, const char *name, const char *text, GError **error)
+{
+    *place = !text || g_ascii_strcasecmp(text, "true") == 0 || g_str_equal(text, "1");
+    return *place || g_ascii_strcasecmp(text, "false") == 0 || g_str_equal(text, "0") ||
+           error_set(error, BERTH_ERROR_USAGE, "--%s takes true or false, not \"%s\"", name, text);
+}
+
+/* kubectl splits at commas. A file that has one in its name is spared. */
+static bool add_files(Options *options, const char *text, GError **error)
+{
+    const char *separators = g_file_test(text, G_FILE_TEST_EXISTS) ? "" : ",";
+    do {
+        size_t length = strcspn(text, separators);
+        if (length == 0)
+            return error_set(error, BERTH_ERROR_USAGE, "-f was given an empty file name");
+        span_append(&options->arena, options->files, arena_strndup(&options->arena, text, length));
+        text += length;
+    } while (*text++);
+    return true;
+}
+
+static bool set_flag(Options *options, int key, const char *text, GError **error)
+{
+    switch (key) {
+    case 'f':
+        return add_files(options, text, error);
+    case 'n':
+        return set_namespace(options, text, error);
+    case 'o':
+        return set_format(options, text, error);
+    case KEY_SEED:
+        return set_seed(options, text, error);
+    case KEY_CONFIG:
+        options->config = *text ? text : NULL;
+        return true;
+    default:
+        g_assert_not_reached();
+    }
+}
+
+static error_t on_key(int key, char *text, struct argp_state *state)
+{
+    Parse *parse = state->input;
+    Options *options = parse->options;
+    bool is_valid = true;
+    if (key == ARGP_KEY_ARG)
+        span_append(&options->arena, options->arguments, text);
+    else if (key == 'R')
+        is_valid = set_switch(&options->recursive, "recursive", text, parse->error);
+    else if (key == KEY_SCHEDULER_ONLY)
+        is_valid = set_switch(&options->scheduler_only, "scheduler-only", text, parse->error);
+    else if (key == 'h')
+        is_valid = set_switch(&options->help, "help", text, parse->error);
+    else if (text) /* argp reads -o=yaml as the value "=yaml". */
+        is_valid = set_flag(options, key, text + (*text == '=' && text != state->argv[state->next - 1]), parse->error);
+    else
+        return ARGP_ERR_UNKNOWN;
+    parse->next = state->next;
+    return is_valid ? 0 : EINVAL;
+}
+
+static const struct argp_option *argp_options(Arena *arena, FlagSets sets)
+{
+    struct argp_option *table = arena_new(arena, struct argp_option, 2 * G_N_ELEMENTS(flags) + 1), *next = table;
+    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
+        if (!is_offered(flag, sets))
+            continue;
+        /* Of two entries with one letter the first counts: -Rf DIR takes no value, while --recursive=true does. */
+        if (!flag->value && flag->key < FIRST_LONG_KEY)
+            *next++ = (struct argp_option){.key = flag->key};
+        *next++ = (struct argp_option){flag->name, flag->key, "VALUE", flag->value ? 0 : OPTION_ARG_OPTIONAL};
+    }
+    return table;
+}
+
+static bool names_flag(const char *word, const Flag *flag)
+{
+    if (g_str_has_prefix(word, "--"))
+        return g_str_equal(word + 2, flag->name);
+    return word[1 + strspn(word + 1, "Rh")] == flag->key;
+}
+
+/* argp says only that it failed, and its own messages suggest nothing. */
+static bool explain_refusal(const char *command, const char *word, FlagSets sets, GError **error)
+{
+    g_autofree char *name = g_strndup(word, strcspn(word, "="));
+    Spelling spelling = {.typed = name + strspn(name, "-")};
+    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
+        if (!is_offered(flag, sets))
+            continue;
+        if (flag->value && names_flag(name, flag))
+            return error_set(error, BERTH_ERROR_USAGE, "%s needs a value: %s %s", name, name, flag->value);
+        spelling_consider(&spelling, flag->name);
+    }
+    if (spelling.best)
+        return error_set(error, BERTH_ERROR_USAGE, "%s has no flag %s; did you mean --%s?", command, name,
+                         spelling.best);
+    return error_set(error, BERTH_ERROR_USAGE, "%s has no flag %s", command, name);
+}
+
+bool options_parse(Options *options, FlagSets sets, int argc, char **argv, GError **error)
+{
+    Parse parse = {options, error, .next = 1};
+    struct argp argp = {argp_options(&options->arena, sets), on_key};
+    if (argp_parse(&argp, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parse) == 0)
+        return true;
+    return !*error && explain_refusal(argv[0], argv[MIN(parse.next, argc - 1)], sets, error);
+}
+
+void options_clear(Options *options)
+{
+    arena_clear(&options->arena);
+}
+
+void options_print_help(Page *page, FlagSets sets)
+{
+    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
+        if (!is_offered(flag, sets))
+            continue;
+        page_begin(page, 2, HELP_COLUMN);
+        if (flag->key < FIRST_LONG_KEY)
+            page_print(page, TONE_COMMAND, "-%c,", flag->key);
+        page_skip_to(page, 6);
+        page_print(page, TONE_COMMAND, "--%s", flag->name);
+        if (flag->value)
+            page_print(page, TONE_PLAIN, " %s", flag->value);
+        page_skip_to(page, HELP_COLUMN);
+        page_print(page, TONE_PLAIN, "%s", flag->help);
+        page_end(page);
+    }
+}
+
+const char *options_repeat(const Options *options, Arena *arena)
+{
+    g_autoptr(GString) words = g_string_new(options->recursive ? " -R" : "");
+    SPAN_EACH (file, options->files)
+        g_string_append_printf(words, " -f %s", text_shell_word(arena, *file));
+    if (options->namespace)
+        g_string_append_printf(words, " -n %s", options->namespace);
+    if (options->config)
+        g_string_append_printf(words, " --config %s", text_shell_word(arena, options->config));
+    if (options->seed)
+        g_string_append_printf(words, " --seed %" G_GUINT64_FORMAT, options->seed);
+    if (options->scheduler_only)
+        g_string_append(words, " --scheduler-only");
+    return arena_strdup(arena, words->str);
+}

@@ -1,0 +1,44 @@
+/* The flags of all commands, spelled as kubectl and kube-scheduler spell theirs. */
+#pragma once
+#include "report/record.h"
+
+/* A command takes the flags of some of these sets, and --help. */
+typedef enum {
+    FLAGS_INPUT = 1 << 0,
+    FLAGS_OUTPUT = 1 << 1,
+    FLAGS_SETTLING = 1 << 2,
+} FlagSets;
+
+typedef enum { FORMAT_TABLE, FORMAT_WIDE, FORMAT_JSON, FORMAT_YAML } Format;
+
+/* A zeroed one has the defaults. It borrows from argv. */
+typedef struct {
+    Texts arguments; /* The words that are not flags. */
+    Texts files;
+    const char *namespace, *config; /* NULL when not given. */
+    uint64_t seed;
+    Format format;
+    bool recursive, scheduler_only, help;
+    Arena arena;
+} Options;
+
+/* argv[0] is the command's name. */
+bool options_parse(Options *options, FlagSets sets, int argc, char **argv, GError **error);
+void options_clear(Options *options);
+
+void options_print_help(Page *page, FlagSets sets);
+
+/* The flags that give another command the same cluster, ready for a shell: " -f a.yaml -n shop". */
+const char *options_repeat(const Options *options, Arena *arena);
+
+static inline bool options_want_record(const Options *options)
+{
+    return options->format == FORMAT_JSON || options->format == FORMAT_YAML;
+}
+
+static inline Record options_record(const Options *options, Page *page)
+{
+    return (Record){.page = page, .syntax = options->format == FORMAT_YAML ? RECORD_YAML : RECORD_JSON};
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)

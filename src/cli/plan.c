@@ -1,0 +1,50 @@
+/* berth plan */
+#include "cli/command.h"
+#include "cli/input.h"
+#include "report/plan_record.h"
+#include "report/plan_text.h"
+
+static Status run(const Options *options, Console *console)
+{
+    g_auto(Input) input = {0};
+    if (!input_load_world(&input, options, console))
+        return STATUS_ERROR;
+    world_settle(input.world);
+    g_auto(Arena) arena = {0};
+    g_autoptr(GError) error = NULL;
+    const Outcome *outcome = outcome_new(input.world, &arena, &error);
+    if (!outcome)
+        return console_fail(console, "%s", error->message);
+
+    if (options_want_record(options)) {
+        Record record = options_record(options, &console->out);
+        plan_record_write(&record, outcome);
+    } else {
+        Story story = input_story(&input, options, &console->out);
+        plan_text_print(&story, outcome);
+    }
+    return outcome_is_bad_news(outcome) ? STATUS_BAD_NEWS : STATUS_OK;
+}
+
+static const Example examples[] = {
+    {"See where a folder of manifests would run", "berth plan -f nodes.yaml -f manifests/"},
+    {"Preview a deployment on a real cluster",
+     "kubectl get nodes,namespaces,priorityclasses,storageclasses,pv,pvc,pdb,all -A -o json >dump.json\n"
+     "berth plan -f dump.json -f new/"},
+    {"Preview a Helm chart", "helm template shop ./chart | berth plan -f dump.json -f - -n shop"},
+    {"Fail a pipeline when a pod would stay Pending", "berth plan -f dump.json -f new/ -o json >plan.json"},
+    {0},
+};
+
+const Command plan_command = {
+    .name = "plan",
+    .usage = "-f PATH... [flags]",
+    .summary = "Show where every pod would run, and what would stay Pending",
+    .description = "Runs the controllers and the scheduler on the input until the cluster settles, and reports the "
+                   "result. A placed pod becomes Ready and keeps running.\n"
+                   "Exit status: 0 when all is well; 1 when a pod is Pending, is lost or cannot be created; 2 for bad "
+                   "input or usage.",
+    .examples = examples,
+    .flags = FLAGS_INPUT | FLAGS_SETTLING | FLAGS_OUTPUT,
+    .run = run,
+};

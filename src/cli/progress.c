@@ -1,0 +1,44 @@
+#include "cli/progress.h"
+
+#include "cli/console.h"
+
+enum { FIRST_DELAY = 300 * G_TIME_SPAN_MILLISECOND, INTERVAL = 100 * G_TIME_SPAN_MILLISECOND, MEBIBYTE = 1 << 20 };
+
+#define ERASE_LINE "\r\033[K"
+
+Progress progress_start(Page *page)
+{
+    return (Progress){page, console_is_interactive(page->fd) ? g_get_monotonic_time() + FIRST_DELAY : INT64_MAX};
+}
+
+static const char *describe(Arena *arena, const char *file, uint64_t bytes_read, uint64_t total)
+{
+    double read = (double)bytes_read / MEBIBYTE, all = (double)total / MEBIBYTE;
+    if (total < bytes_read || total == 0)
+        return arena_printf(arena, "Reading: %.1f MiB of %s", read, file);
+    return arena_printf(arena, "Reading: %.0f%% of %.1f MiB of %s", 100 * read / all, all, file);
+}
+
+void progress_update(void *context, const char *file, uint64_t bytes_read, uint64_t total)
+{
+    Progress *progress = context;
+    int64_t now = g_get_monotonic_time();
+    if (now < progress->due)
+        return;
+    Page *page = progress->page;
+    const char *line = page_harmless(page, describe(&page->arena, file, bytes_read, total));
+    g_string_append(page->text, ERASE_LINE);
+    g_string_append_len(page->text, line, (gssize)text_fit(line, page->style.width - 1));
+    page_flush(page);
+    progress->is_shown = true;
+    progress->due = now + INTERVAL;
+}
+
+void progress_erase(Progress *progress)
+{
+    if (!progress->is_shown)
+        return;
+    g_string_append(progress->page->text, ERASE_LINE);
+    page_flush(progress->page);
+    progress->is_shown = false;
+}

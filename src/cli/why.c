@@ -1,0 +1,60 @@
+/* berth why */
+#include "cli/command.h"
+#include "cli/input.h"
+#include "report/why_record.h"
+#include "report/why_text.h"
+
+/* NULL for none. kubectl takes `sts zk` as well as `sts/zk`. */
+static const char *name_in(Texts arguments, Arena *arena)
+{
+    if (arguments.n == 2)
+        return arena_printf(arena, "%s/%s", arguments.items[0], arguments.items[1]);
+    return arguments.n ? arguments.items[0] : NULL;
+}
+
+static Status run(const Options *options, Console *console)
+{
+    g_auto(Input) input = {0};
+    if (!input_load_world(&input, options, console))
+        return STATUS_ERROR;
+    g_auto(Arena) arena = {0};
+    g_autoptr(GError) error = NULL;
+    Question question;
+    if (!question_pose(input.world, name_in(options->arguments, &arena), options->namespace, &arena, &question, &error))
+        return console_fail(console, "%s", error->message);
+
+    bool all_fit;
+    if (options_want_record(options)) {
+        Record record = options_record(options, &console->out);
+        all_fit = why_record_write(&record, input.world, &question, options->seed);
+    } else {
+        Story story = input_story(&input, options, &console->out);
+        all_fit = why_text_print(&story, &question);
+    }
+    return all_fit && !question.has_bad_news ? STATUS_OK : STATUS_BAD_NEWS;
+}
+
+static const Example examples[] = {
+    {"Explain every Pending pod", "berth why -f dump.json"},
+    {"Explain one pod of a real cluster", "berth why web-7d4b9c-x2x9z -n shop -f dump.json"},
+    {"Explain a workload before it is deployed", "berth why sts/zk -f nodes.yaml -f zookeeper.yaml"},
+    {"See every node's score for a pod that runs", "berth why shop/db-0 -f dump.json -o wide"},
+    {0},
+};
+
+const Command why_command = {
+    .name = "why",
+    .usage = "[NAME | TYPE/NAME] -f PATH... [flags]",
+    .summary = "Explain why a pod is Pending, or why it goes where it does",
+    .description = "Judges a pod against every node and every rule of the scheduler.\n"
+                   "A pod of the input is judged on the cluster exactly as given; one that has a node, as if it were "
+                   "created now. For a workload (deploy/web, sts/zk), a pod that does not exist yet, or no name at "
+                   "all, the cluster settles first and the Pending pods are explained, replicas once. A namespace "
+                   "may go in front: shop/web-0, shop/deploy/web.\n"
+                   "Exit status: 0 when all fits; 1 when a pod fits no node or cannot be created; 2 for bad input or "
+                   "usage.",
+    .examples = examples,
+    .flags = FLAGS_INPUT | FLAGS_SETTLING | FLAGS_OUTPUT,
+    .most_arguments = 2,
+    .run = run,
+};

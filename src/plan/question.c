@@ -1,0 +1,143 @@
+#include "plan/question.h"
+
+#include "plan/target.h"
+
+static bool has_idle_workload(const Catalog *catalog)
+{
+    for (Kind kind = KIND_REPLICATION_CONTROLLER; kind <= KIND_JOB; kind++) {
+        Kind child = kind == KIND_DEPLOYMENT ? KIND_REPLICA_SET : KIND_POD;
+        CATALOG_EACH (Object, workload, catalog_all(catalog, kind)) {
+            if (!*workload->owner.name && catalog_owned_by(catalog, child, workload)->n == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool others_wait(const Catalog *catalog, const Pod *pod)
+{
+    CATALOG_EACH (Pod, other, catalog_on_node(catalog, KIND_POD, SYMBOL_EMPTY)) {
+        if (other != pod && pod_is_active(other))
+            return true;
+    }
+    return has_idle_workload(catalog);
+}
+
+static void ask_about_pod(Question *question, QuestionKind kind, const Pod *pod, Arena *arena)
+{
+    PendingGroup group = {0};
+    span_append(arena, group.pods, pod);
+    span_append(arena, question->groups, group);
+    question->kind = kind;
+}
+
+/* subject is NULL for all. Bad news is kept whatever its subject, since the whole outcome is then in doubt. */
+static void keep_notes(Question *question, const Outcome *outcome, const char *subject, Arena *arena)
+{
+    SPAN_EACH (note, outcome->notes) {
+        if (subject && !note->is_bad_news && !g_str_equal(note->subject, subject))
+            continue;
+        span_append(arena, question->notes, *note);
+        question->has_bad_news |= note->is_bad_news;
+    }
+}
+
+static void keep_workload(Question *question, const WorkloadOutcome *workload, Arena *arena)
+{
+    span_append(arena, question->workloads, *workload);
+    question->has_bad_news |= workload->cannot_create;
+}
+
+static void ask_about_workload(Question *question, const Outcome *outcome, const WorkloadOutcome *workload,
+                               Arena *arena)
+{
+    question->kind = QUESTION_WORKLOAD;
+    keep_workload(question, workload, arena);
+    keep_notes(question, outcome, arena_printf(arena, "%s/%s/%s", workload->namespace, workload->kind, workload->name),
+               arena);
+    g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
+    SPAN_EACH (pod, workload->pods)
+        g_hash_table_add(own, (void *)*pod);
+    PendingGroups groups = pending_groups(outcome, arena);
+    SPAN_EACH (group, groups) {
+        if (g_hash_table_contains(own, group->pods.items[0]))
+            span_append(arena, question->groups, *group);
+    }
+}
+
+static void ask_about_everything(Question *question, const Outcome *outcome, Arena *arena)
+{
+    question->kind = QUESTION_EVERYTHING;
+    question->groups = pending_groups(outcome, arena);
+    keep_notes(question, outcome, NULL, arena);
+    SPAN_EACH (workload, outcome->workloads) {
+        if (workload->cannot_create)
+            keep_workload(question, workload, arena);
+    }
+}
+
+/* target is NULL for everything. */
+static bool ask_after_settling(World *world, const Target *target, Arena *arena, Question *question, GError **error)
+{
+    world_settle(world);
+    const Outcome *outcome = outcome_new(world, arena, error);
+    if (!outcome)
+        return false;
+    question->scheduled = outcome->scheduled;
+    if (!target) {
+        ask_about_everything(question, outcome, arena);
+        return true;
+    }
+    const Catalog *catalog = world_catalog(world);
+    const Pod *pod = target_pod(target, catalog, error);
+    const WorkloadOutcome *workload = pod || *error ? NULL : target_workload(target, catalog, outcome, arena, error);
+    if (pod)
+        ask_about_pod(question, QUESTION_CREATED_POD, pod, arena);
+    else if (workload)
+        ask_about_workload(question, outcome, workload, arena);
+    else if (!*error)
+        return target_not_found(target, catalog, outcome, error);
+    return !*error;
+}
+
+bool question_pose(World *world, const char *name, const char *namespace, Arena *arena, Question *question,
+                   GError **error)
+{
+    *question = (Question){0};
+    if (!name)
+        return ask_after_settling(world, NULL, arena, question, error);
+    const Catalog *catalog = world_catalog(world);
+    Target target;
+    if (!target_parse(name, namespace, catalog, arena, &target, error))
+        return false;
+    const Pod *pod = target_pod(&target, catalog, error);
+    if (!pod)
+        return !*error && ask_after_settling(world, &target, arena, question, error);
+    ask_about_pod(question, QUESTION_GIVEN_POD, pod, arena);
+    question->others_wait = others_wait(catalog, pod);
+    return true;
+}
+
+static const Pod *as_if_new(const Pod *pod)
+{
+    Pod *copy = pod_copy(pod);
+    symbol_assign(&copy->node, SYMBOL_EMPTY);
+    symbol_assign(&copy->nominated_node, SYMBOL_EMPTY);
+    copy->meta.deleted = copy->started = copy->ready_since = INSTANT_UNSET;
+    copy->phase = PHASE_PENDING;
+    copy->ready = copy->preempted = false;
+    return copy;
+}
+
+Explanation question_explain(World *world, const Pod *pod, uint64_t seed, Arena *arena)
+{
+    Rng rng = {seed};
+    if (!*pod->node && pod_is_active(pod))
+        return engine_explain(world_engine(world), pod, &rng, arena);
+    AUTO_UNREF const Pod *fresh = as_if_new(pod);
+    world_mark(world);
+    world_remove(world, &pod->meta);
+    Explanation explanation = engine_explain(world_engine(world), fresh, &rng, arena);
+    world_undo(world);
+    return explanation;
+}

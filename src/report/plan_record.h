@@ -1,0 +1,11 @@
+/* `berth plan` for programs. docs/commands.md has the fields, which are never renamed or removed. */
+#pragma once
+#include "plan/outcome.h"
+#include "report/record.h"
+
+void plan_record_write(Record *record, const Outcome *outcome);
+
+/* The entries that `berth why` has too. */
+Value *plan_record_workload(Arena *arena, const WorkloadOutcome *workload);
+Value *plan_record_placement(Arena *arena, const Pod *pod);
+Value *plan_record_note(Arena *arena, const Note *note);

@@ -1,0 +1,190 @@
+#include "report/plan_text.h"
+
+#include "plan/question.h"
+#include "report/grid.h"
+#include "report/node_use.h"
+#include "report/objections.h"
+#include "report/workloads.h"
+
+enum {
+    INDENT = 2,
+    REMOVALS_SHOWN = 15,
+    REASONS_SHOWN = 20,
+    PODS_EXPLAINED = 8,
+    NODE_GROUPS_SHOWN = 3,
+    NAMES_SHOWN = 2
+};
+
+static size_t count_lost(const Outcome *outcome)
+{
+    size_t lost = 0;
+    SPAN_EACH (removal, outcome->removed)
+        lost += !removal->replaced;
+    return lost;
+}
+
+static void add_removal(Grid *grid, const Removal *removal)
+{
+    Arena *arena = &grid->page->arena;
+    grid_cell(grid, TONE_PLAIN, object_key(arena, &removal->pod->meta));
+    grid_cell(grid, TONE_PLAIN, removal->pod->node);
+    grid_cell(grid, TONE_PLAIN, removal->after_seconds ? text_duration(arena, removal->after_seconds) : "");
+    grid_cell(grid, TONE_BAD, removal->replaced ? "" : "lost");
+    grid_cell(grid, TONE_PLAIN,
+              *removal->detail ? arena_printf(arena, "%s: %s", removal->cause, removal->detail) : removal->cause);
+}
+
+/* The pods that are lost for good come first. */
+static void print_removals(Page *page, const Outcome *outcome)
+{
+    Grid grid = {.page = page};
+    grid_column(&grid, "REMOVED POD", COLUMN_TEXT);
+    grid_column(&grid, "NODE", COLUMN_TEXT);
+    grid_column(&grid, "AFTER", COLUMN_NUMBER);
+    grid_column(&grid, "STATUS", COLUMN_RIGID);
+    grid_column(&grid, "CAUSE", COLUMN_TEXT);
+    size_t room = page_limit(page, outcome->removed.n, REMOVALS_SHOWN), shown = 0;
+    for (int replaced = false; replaced <= true; replaced++) {
+        SPAN_EACH (removal, outcome->removed) {
+            if (removal->replaced == replaced && shown < room) {
+                add_removal(&grid, removal);
+                shown++;
+            }
+        }
+    }
+    page_gap(page);
+    grid_print(&grid);
+    page_left_out(page, 0, outcome->removed.n - shown, "pod");
+}
+
+static void print_blockages(Page *page, const Outcome *outcome)
+{
+    SPAN_EACH (blockage, outcome->blocked) {
+        page_gap(page);
+        story_begin_verdict(page, 0, false);
+        page_print(page, TONE_STRONG, "%s is blocked", blockage->step);
+        if (blockage->pod)
+            page_print(page, TONE_STRONG, " at %s", object_key(&page->arena, &blockage->pod->meta));
+        page_print(page, TONE_PLAIN, ": %s", blockage->reason);
+        page_end(page);
+    }
+}
+
+/* Workloads that fall short with no Pending pod to show for it. */
+static void print_reasons(Page *page, const Outcome *outcome)
+{
+    size_t seen = 0, hidden = 0;
+    page_gap(page);
+    SPAN_EACH (workload, outcome->workloads) {
+        if (!workload->reason || (workload->pending > 0 && !workload->cannot_create))
+            continue;
+        if (++seen > REASONS_SHOWN && !page->wide) {
+            hidden++;
+            continue;
+        }
+        if (workload->cannot_create)
+            story_begin_verdict(page, 0, false);
+        else
+            page_begin(page, 0, INDENT);
+        page_print(page, TONE_STRONG, "%s: ", story_workload_name(&page->arena, workload));
+        page_print(page, workload->cannot_create ? TONE_PLAIN : TONE_WARNING, "%s", workload->reason);
+        page_end(page);
+    }
+    page_left_out(page, 0, hidden, "workload");
+}
+
+static void print_pending_group(const Story *story, const PendingGroup *group)
+{
+    Page *page = story->page;
+    page_gap(page);
+    story_begin_verdict(page, 0, false);
+    page_print(page, TONE_STRONG, "%s %s Pending", story_pod_names(page, group->pods, NAMES_SHOWN),
+               group->pods.n == 1 ? "is" : "are");
+    if (group->workload)
+        page_print(page, TONE_PLAIN, " (%s %s)", group->workload->kind, group->workload->name);
+    page_end(page);
+    if (group->workload && group->workload->reason && !group->workload->cannot_create)
+        page_line(page, INDENT, TONE_WARNING, "%s", group->workload->reason);
+
+    g_auto(Arena) arena = {0};
+    Explanation explanation = question_explain(story->world, group->pods.items[0], story->seed, &arena);
+    objections_print(page, &explanation, INDENT, NODE_GROUPS_SHOWN);
+    bool is_judged = group->decision != DECISION_GATED && group->decision != DECISION_NOT_MODELLED;
+    page_line(page, INDENT, is_judged ? TONE_FAINT : TONE_WARNING, "%s%s", is_judged ? "kube-scheduler: " : "",
+              group->message);
+    if (explanation.nodes.n > 0)
+        story_suggest_why(story, INDENT, group->workload);
+}
+
+static void print_pending(const Story *story, const Outcome *outcome)
+{
+    Page *page = story->page;
+    PendingGroups groups = pending_groups(outcome, &page->arena);
+    size_t explained = page_limit(page, groups.n, PODS_EXPLAINED), left_out = 0;
+    for (size_t i = 0; i < groups.n; i++) {
+        if (i < explained && !page->error)
+            print_pending_group(story, &groups.items[i]);
+        else
+            left_out += groups.items[i].pods.n;
+    }
+    page_gap(page);
+    page_left_out(page, 0, left_out, "Pending pod");
+}
+
+static Texts list_troubles(Arena *arena, const Outcome *outcome)
+{
+    size_t lost = count_lost(outcome), refused = 0, doubts = 0;
+    SPAN_EACH (workload, outcome->workloads)
+        refused += workload->cannot_create;
+    SPAN_EACH (note, outcome->notes)
+        doubts += note->is_bad_news;
+    const struct {
+        size_t count;
+        const char *noun, *state;
+    } kinds[] = {
+        {outcome->pending, "pod", "Pending"},
+        {lost, "pod", "lost"},
+        {refused, "workload", "unable to create pods"},
+        {outcome->blocked.n, "step", "blocked"},
+        {doubts, "problem", "in the notes"},
+    };
+    Texts troubles = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (kinds[i].count > 0)
+            span_append(arena, troubles,
+                        arena_printf(arena, "%s %s", text_count(arena, kinds[i].count, kinds[i].noun), kinds[i].state));
+    }
+    return troubles;
+}
+
+static void print_verdict(Page *page, const Outcome *outcome)
+{
+    Arena *arena = &page->arena;
+    Texts troubles = list_troubles(arena, outcome);
+    page_gap(page);
+    story_begin_verdict(page, 0, !outcome_is_bad_news(outcome));
+    page_print(page, TONE_STRONG, "%s.", troubles.n ? text_list(arena, troubles, troubles.n) : "Nothing is Pending");
+    if (outcome->nodes.n == 0)
+        page_print(page, TONE_WARNING, " The input has no nodes: add them with another -f.");
+    else
+        page_print(page, TONE_PLAIN, " %s scheduled on a cluster of %s", text_count(arena, outcome->scheduled, "pod"),
+                   text_count(arena, outcome->nodes.n, "node"));
+    if (outcome->nodes.n > 0)
+        page_print(page, TONE_PLAIN, "%s.",
+                   outcome->notes.n ? arena_printf(arena, "; see the %s", outcome->notes.n == 1 ? "note" : "notes")
+                                    : "");
+    page_end(page);
+}
+
+void plan_text_print(const Story *story, const Outcome *outcome)
+{
+    Page *page = story->page;
+    workloads_print(story, outcome);
+    node_use_print(story, outcome);
+    print_removals(page, outcome);
+    print_blockages(page, outcome);
+    print_reasons(page, outcome);
+    print_pending(story, outcome);
+    story_print_notes(page, outcome->notes.items, outcome->notes.n);
+    print_verdict(page, outcome);
+}
