@@ -87,6 +87,8 @@ static ShelfKey shelf_key(const Object *object, Index index)
         key.name = ((const Pod *)object)->node;
     } else if (index == BY_NODE && object->kind == KIND_VOLUME_ATTACHMENT) {
         key.name = ((const Attachment *)object)->node;
+    } else if (index == BY_NODE && object->kind == KIND_VOLUME) { /* A volume is on no node, so the link is free. */
+        key.name = ((const Volume *)object)->claim_name;
     } else if (index == BY_OWNER && object->owner.kind != KIND_OTHER) {
         key = (ShelfKey){index, object->kind, object->owner.kind, object->namespace, object->owner.name};
     } else if (index == BY_LABELS && object->kind == KIND_POD) {
@@ -136,7 +138,7 @@ static const Selector *selector_of(const Object *object)
         return &((const Service *)object)->selector;
     if (object->kind == KIND_BUDGET)
         return &((const Budget *)object)->selector;
-    if (object->kind >= KIND_REPLICATION_CONTROLLER && object->kind <= KIND_JOB)
+    if (kind_is_workload(object->kind))
         return &((const Workload *)object)->selector;
     return NULL;
 }
@@ -239,6 +241,11 @@ const CatalogList *catalog_on_node(const Catalog *catalog, Kind kind, Symbol nod
     return list_at(catalog, (ShelfKey){.index = BY_NODE, .kind = kind, .name = node});
 }
 
+const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol claim_name)
+{
+    return catalog_on_node(catalog, KIND_VOLUME, claim_name);
+}
+
 const CatalogList *catalog_owned_by(const Catalog *catalog, Kind kind, const Object *owner)
 {
     return list_at(catalog, (ShelfKey){BY_OWNER, kind, owner->kind, owner->namespace, owner->name});
@@ -248,6 +255,20 @@ static int compare_serials(const void *a, const void *b)
 {
     uint64_t x = (*(const Object *const *)a)->serial, y = (*(const Object *const *)b)->serial;
     return (x > y) - (x < y);
+}
+
+Objects catalog_by_arrival(const CatalogList *list, Arena *arena)
+{
+    Objects objects;
+    span_reserve(arena, objects, list->n);
+    bool in_order = true;
+    CATALOG_EACH (Object, object, list) {
+        in_order = in_order && (objects.n == 0 || objects.items[objects.n - 1]->serial < object->serial);
+        *span_next(objects) = object;
+    }
+    if (!in_order)
+        qsort(objects.items, objects.n, sizeof(void *), compare_serials);
+    return objects;
 }
 
 Pods catalog_pods_selected(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena)

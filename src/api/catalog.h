@@ -47,8 +47,14 @@ const CatalogList *catalog_in_namespace(const Catalog *catalog, Kind kind, Symbo
 /* Pods or VolumeAttachments that name the node, whether or not it exists. Unbound pods are on SYMBOL_EMPTY. */
 const CatalogList *catalog_on_node(const Catalog *catalog, Kind kind, Symbol node);
 
+/* Volumes whose claimRef has that name, in any namespace. Unclaimed ones are under SYMBOL_EMPTY. */
+const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol claim_name);
+
 /* Objects of a kind whose controller has owner's kind and name. Uids are not compared. */
 const CatalogList *catalog_owned_by(const Catalog *catalog, Kind kind, const Object *owner);
+
+/* A list in the order of arrival, which removing an object and putting it back does not change. */
+Objects catalog_by_arrival(const CatalogList *list, Arena *arena);
 
 /* The pods of a namespace that selector matches, in the order of arrival. */
 Pods catalog_pods_selected(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena);

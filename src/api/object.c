@@ -29,7 +29,7 @@ static const struct {
     [KIND_NODE] = {"Node", "v1", sizeof(Node), node_read},
     [KIND_SERVICE] = {"Service", "v1", sizeof(Service), service_read},
     [KIND_BUDGET] = {"PodDisruptionBudget", "policy/v1", sizeof(Budget), budget_read},
-    [KIND_CONTROLLER_REVISION] = {"ControllerRevision", "apps/v1", sizeof(Object)},
+    [KIND_CONTROLLER_REVISION] = {"ControllerRevision", "apps/v1", sizeof(Revision), revision_read},
     [KIND_REPLICATION_CONTROLLER] = {"ReplicationController", "v1", sizeof(Workload), workload_read},
     [KIND_REPLICA_SET] = {"ReplicaSet", "apps/v1", sizeof(Workload), workload_read},
     [KIND_DEPLOYMENT] = {"Deployment", "apps/v1", sizeof(Workload), workload_read},

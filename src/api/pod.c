@@ -25,6 +25,7 @@ static void read_status(Pod *pod, const Value *status)
     pod->phase = phase_named(value_text_at(status, "phase"));
     pod->started = value_instant(value_get(status, "startTime"));
     pod->ready = ready != NULL;
+    pod->unready = !ready && value_find(value_get(status, "conditions"), "type", "Ready");
     pod->ready_since = value_instant(value_get(ready, "lastTransitionTime"));
     pod->preempted =
         value_text_is(value_get(true_condition(status, "DisruptionTarget"), "reason"), "PreemptionByScheduler");
@@ -129,6 +130,8 @@ static void write_status(Arena *arena, Value *status, const Pod *pod)
     put_instant(arena, status, "startTime", pod->started);
     if (pod->ready)
         put_instant(arena, add_true_condition(arena, status, "Ready"), "lastTransitionTime", pod->ready_since);
+    if (pod->unready)
+        value_set_text(arena, add_true_condition(arena, status, "Ready"), "status", "False");
     if (pod->preempted)
         put_text(arena, add_true_condition(arena, status, "DisruptionTarget"), "reason", "PreemptionByScheduler");
     if (pod->restarts)

@@ -15,6 +15,7 @@ typedef struct {
     int32_t restarts; /* Of the container that has most. */
     Phase phase;
     bool ready;
+    bool unready;   /* Its node says that it is not Ready. With neither, nothing has said. */
     bool preempted; /* It has the condition DisruptionTarget, from the scheduler. */
     bool is_mirror; /* It stands for a static pod, which its node runs by itself. */
 } Pod;

@@ -19,6 +19,11 @@ void budget_read(Object *object, const Value *document)
     Arena *arena = &object->arena;
     budget->selector = selector_read(arena, value_at(document, "spec.selector"));
     budget->disruptions_allowed = (int32_t)value_int(value_at(document, "status.disruptionsAllowed"), 0);
+    budget->current_healthy = (int32_t)value_int(value_at(document, "status.currentHealthy"), 0);
+    budget->desired_healthy = (int32_t)value_int(value_at(document, "status.desiredHealthy"), 0);
+    budget->expected_pods = (int32_t)value_int(value_at(document, "status.expectedPods"), 0);
+    budget->min_available = portion_read(value_at(document, "spec.minAvailable"));
+    budget->max_unavailable = portion_read(value_at(document, "spec.maxUnavailable"));
     VALUE_EACH (pod, value_at(document, "status.disruptedPods"))
         span_append(arena, budget->disrupted_pods, symbol_in(arena, pod->key ? pod->key : ""));
 }

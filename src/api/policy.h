@@ -1,6 +1,7 @@
 /* The small kinds that rank or select pods. */
 #pragma once
 #include "api/object.h"
+#include "api/portion.h"
 #include "api/selector.h"
 
 typedef struct {
@@ -18,7 +19,8 @@ typedef struct {
 typedef struct {
     Object meta;
     Selector selector;
-    int32_t disruptions_allowed;
+    Portion min_available, max_unavailable;
+    int32_t disruptions_allowed, current_healthy, desired_healthy, expected_pods;
     Symbols disrupted_pods; /* Evicted, and not yet seen to go. */
 } Budget;
 

@@ -73,6 +73,7 @@ void volume_read(Object *object, const Value *document)
     volume->driver =
         symbol_in(&object->arena, csi ? value_text_at(csi, "driver") : storage_migrated_driver(spec, &handle));
     volume->handle = symbol_in(&object->arena, handle);
+    volume->provisioned_by = symbol_in(&object->arena, value_text(annotation(document, ANNOTATION_PROVISIONED_BY)));
     volume->is_available = value_text_is(value_at(document, "status.phase"), "Available");
 }
 
@@ -84,6 +85,7 @@ void claim_read(Object *object, const Value *document)
     claim->selector.absent = false;
     claim->volume_name = read_symbol(object, document, "spec.volumeName");
     claim->selected_node = symbol_in(&object->arena, value_text(annotation(document, ANNOTATION_SELECTED_NODE)));
+    claim->provisioner = symbol_in(&object->arena, value_text(annotation(document, ANNOTATION_PROVISIONER)));
     claim->is_bound = *claim->volume_name && annotation(document, ANNOTATION_BIND_COMPLETED);
     claim->is_lost = value_text_is(value_at(document, "status.phase"), "Lost");
 }

@@ -4,6 +4,8 @@
 #include "api/selector.h"
 
 #define ANNOTATION_BIND_COMPLETED "pv.kubernetes.io/bind-completed"
+#define ANNOTATION_PROVISIONER "volume.kubernetes.io/storage-provisioner"
+#define ANNOTATION_PROVISIONED_BY "pv.kubernetes.io/provisioned-by"
 #define ANNOTATION_SELECTED_NODE "volume.kubernetes.io/selected-node"
 
 typedef enum {
@@ -28,6 +30,7 @@ typedef struct {
     NodeSelector node_affinity;
     Symbol claim_namespace, claim_name, claim_uid; /* Empty with no claimRef. */
     Symbol driver, handle;                         /* Empty unless a CSI driver serves it. */
+    Symbol provisioned_by;
     bool is_available;
 } Volume;
 
@@ -37,7 +40,8 @@ typedef struct {
     StorageTerms terms;
     Selector selector;
     Symbol volume_name, selected_node;
-    bool is_bound; /* It names its volume, and the binding is complete. */
+    Symbol provisioner; /* The one that has been asked for a volume, or empty. */
+    bool is_bound;      /* It names its volume, and the binding is complete. */
     bool is_lost;
 } Claim;
 
