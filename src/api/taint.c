@@ -72,6 +72,25 @@ const Taint *taints_first_repelling(Taints taints, Tolerations tolerations)
     return NULL;
 }
 
+const Taint *taints_first_evicting(Taints taints, Tolerations tolerations)
+{
+    SPAN_EACH (taint, taints) {
+        if (taint->effect == EFFECT_NO_EXECUTE && !tolerations_match(tolerations, taint))
+            return taint;
+    }
+    return NULL;
+}
+
+bool taints_equal(Taints a, Taints b)
+{
+    for (size_t i = 0; a.n == b.n && i < a.n; i++) {
+        const Taint *x = &a.items[i], *y = &b.items[i];
+        if (x->key != y->key || x->value != y->value || x->effect != y->effect)
+            return false;
+    }
+    return a.n == b.n;
+}
+
 const char *taint_format(Arena *arena, const Taint *taint)
 {
     return arena_printf(arena, "%s%s%s:%s", taint->key, *taint->value ? "=" : "", taint->value,

@@ -49,5 +49,10 @@ static inline bool taint_repels(const Taint *taint)
 /* The first taint that keeps a new pod with these tolerations off the node, or NULL. */
 const Taint *taints_first_repelling(Taints taints, Tolerations tolerations);
 
+/* The first NoExecute taint that is not tolerated at all, or NULL. */
+const Taint *taints_first_evicting(Taints taints, Tolerations tolerations);
+
+bool taints_equal(Taints a, Taints b);
+
 /* As kubectl writes it: gpu=true:NoSchedule */
 const char *taint_format(Arena *arena, const Taint *taint);

@@ -1,0 +1,58 @@
+/* What a controller asks of the API server. */
+#pragma once
+#include "control/key.h"
+
+typedef enum {
+    VERB_CREATE,
+    VERB_DELETE,
+    VERB_PATCH, /* A merge patch, which fails if the object is no longer the version in target. */
+    VERB_PATCH_STATUS,
+    VERB_SET_OWNER, /* Replaces or removes the controller reference, and leaves the others. */
+} Verb;
+
+/* Why a pod is removed. */
+typedef enum {
+    /* Someone asked for these... */
+    CAUSE_SCALE_DOWN,
+    CAUSE_ROLLOUT,
+    CAUSE_CLEANUP,
+    CAUSE_TERMINATING,
+    /* ...and nobody for the rest. */
+    CAUSE_JOB_FAILED,
+    CAUSE_PREEMPTION,
+    CAUSE_TAINT_EVICTION,
+    CAUSE_NODE_ADMISSION,
+    CAUSE_MISSING_NODE,
+} Cause;
+
+static inline bool cause_is_voluntary(Cause cause)
+{
+    return cause <= CAUSE_TERMINATING;
+}
+
+typedef struct {
+    Verb verb;
+    Kind kind;
+    const Object *target;  /* For all but VERB_CREATE. */
+    const Value *document; /* The new object or the patch. */
+
+    size_t count; /* How many to create. */
+    /* NULL, or a list of count merge patches: one for each new pod. They differ only in what admission ignores. */
+    const Value *variants;
+
+    const Object *owner; /* NULL to release target. */
+    Cause cause;
+    const char *detail;
+} Action;
+
+/* The result of one reconcile. Carry its actions out in order, and stop at the first that fails. */
+typedef struct {
+    Key key;
+    SPAN(Action) actions;
+} Batch;
+
+typedef enum {
+    BATCH_DONE,
+    BATCH_REFUSED, /* By admission or quota: it is tried again when those change. */
+    BATCH_FAILED,  /* For a passing reason: it is tried again after a delay that doubles. */
+} BatchEnd;

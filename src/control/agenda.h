@@ -1,0 +1,35 @@
+/* Which keys are to be reconciled and when, and what each has asked for and not yet seen. */
+#pragma once
+#include "control/control.h"
+
+/* What a controller keeps from one reconcile of a key to the next, since no object records it. */
+typedef struct {
+    Instant since;
+    int32_t failed, succeeded;
+} Memory;
+
+Agenda *agenda_new(void);
+Agenda *agenda_copy(const Agenda *agenda); /* No batch may be out or unseen. */
+void agenda_free(Agenda *agenda);          /* Accepts NULL. */
+
+/* Makes key due at once, behind those that already are. */
+void agenda_mark(Agenda *agenda, Key key);
+
+/* Marks the refused keys of a namespace, or of all for SYMBOL_EMPTY. */
+void agenda_mark_refused(Agenda *agenda, Symbol namespace);
+bool agenda_has_refusals(const Agenda *agenda);
+const char *agenda_refusal(const Agenda *agenda, Key key);
+
+/* Marks key, and returns its memory. A zeroed one is forgotten. */
+Memory *agenda_recall(Agenda *agenda, Key key);
+
+/* Takes the first key that is due, and returns its memory; NULL when there is none. The key rests, and stays valid,
+ * until agenda_end. */
+Memory *agenda_begin(Agenda *agenda, Lane lane, Instant now, Key *key);
+void agenda_wake_at(Agenda *agenda, Key key, Instant wake);
+void agenda_end(Agenda *agenda, Key key, BatchEnd end, const char *message, Instant now);
+Instant agenda_wake_time(const Agenda *agenda);
+
+/* Makes key rest until the catalog shows the action's effect on the object called name. */
+void agenda_expect(Agenda *agenda, Key key, const Action *action, const char *name, const Catalog *catalog);
+void agenda_observe(Agenda *agenda, const Object *before, const Object *after);

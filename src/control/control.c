@@ -1,0 +1,131 @@
+#include "control/controller.h"
+#include "control/ownership.h"
+
+static const Controller *const controllers[] = {
+    &volume_controller,      &claim_controller,      &budget_controller,       &replication_controller,
+    &replica_set_controller, &deployment_controller, &stateful_set_controller, &daemon_set_controller,
+    &job_controller,         &eviction_controller,   &ephemeral_controller,
+};
+
+static bool frees_quota(const Control *control, const Object *before, const Object *after)
+{
+    bool is_gone = before && (!after || (after->kind == KIND_POD && pod_is_finished((const Pod *)after)));
+    return is_gone && catalog_in_namespace(control->catalog, KIND_RESOURCE_QUOTA, before->namespace)->n > 0;
+}
+
+static void retry_refused(Control *control, const Object *before, const Object *after)
+{
+    const Object *object = after ? after : before;
+    bool is_policy = object->kind <= KIND_STORAGE_CLASS;
+    if (is_policy || frees_quota(control, before, after))
+        agenda_mark_refused(control->agenda, object->namespace);
+}
+
+void control_observe(Control *control, const Object *before, const Object *after)
+{
+    Kind kind = (after ? after : before)->kind;
+    control->counts[kind] += !before - !after;
+    control->workloads += kind_is_workload(kind) ? !before - !after : 0;
+    agenda_observe(control->agenda, before, after);
+    if (agenda_has_refusals(control->agenda))
+        retry_refused(control, before, after);
+    rosters_observe(&control->rosters, before, after);
+    if (control->workloads > 0 || kind != KIND_POD)
+        ownership_observe(control, before, after);
+    for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
+        if (controllers[i]->watches & WATCH(kind))
+            controllers[i]->observe(control, before, after);
+    }
+    arena_reset(&control->scratch);
+}
+
+Control *control_new(const Catalog *catalog)
+{
+    Control *control = g_new0(Control, 1);
+    control->catalog = catalog;
+    control->agenda = agenda_new();
+    g_auto(Arena) arena = {0};
+    for (Kind kind = 0; kind < KIND_OTHER; kind++) {
+        Objects objects = catalog_by_arrival(catalog_all(catalog, kind), &arena);
+        SPAN_EACH (object, objects)
+            control_observe(control, NULL, *object);
+    }
+    return control;
+}
+
+void control_free(Control *control)
+{
+    if (!control)
+        return;
+    agenda_free(control->agenda);
+    rosters_clear(&control->rosters);
+    arena_clear(&control->scratch);
+    g_free(control);
+}
+
+void control_mark(Control *control, Key key)
+{
+    agenda_mark(control->agenda, key);
+}
+
+/* A controller's documents borrow from the catalog, which may change before the batch is carried out. */
+static const Batch *detach(const Pass *pass)
+{
+    Batch *batch = arena_copy(pass->arena, &pass->batch, sizeof *batch);
+    batch->key.namespace = symbol_in(pass->arena, batch->key.namespace);
+    batch->key.name = symbol_in(pass->arena, batch->key.name);
+    SPAN_EACH (action, batch->actions) {
+        action->document = value_copy(pass->arena, action->document);
+        action->variants = value_copy(pass->arena, action->variants);
+    }
+    return batch;
+}
+
+const Batch *control_next(Control *control, Lane lane, Instant now, Arena *arena)
+{
+    Key key;
+    for (Memory *memory; (memory = agenda_begin(control->agenda, lane, now, &key));) {
+        Pass pass = {control, control->catalog, now, arena, memory, .batch.key = key, .wake = INSTANT_NEVER};
+        const Object *object = catalog_get(control->catalog, key.kind, key.namespace, key.name);
+        for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
+            if (controllers[i]->kind == key.kind)
+                controllers[i]->reconcile(&pass, object);
+        }
+        agenda_wake_at(control->agenda, key, pass.wake);
+        if (pass_has_acted(&pass))
+            return detach(&pass);
+        agenda_end(control->agenda, key, BATCH_DONE, NULL, now);
+    }
+    return NULL;
+}
+
+Instant control_wake_time(const Control *control)
+{
+    return agenda_wake_time(control->agenda);
+}
+
+void control_report(Control *control, const Batch *batch, const Action *action, const char *name)
+{
+    agenda_expect(control->agenda, batch->key, action, name, control->catalog);
+}
+
+void control_end(Control *control, const Batch *batch, BatchEnd end, const char *message, Instant now)
+{
+    agenda_end(control->agenda, batch->key, end, message, now);
+}
+
+const char *control_refusal(const Control *control, Key key)
+{
+    return agenda_refusal(control->agenda, key);
+}
+
+Agenda *control_save(const Control *control)
+{
+    return agenda_copy(control->agenda);
+}
+
+void control_restore(Control *control, Agenda *saved)
+{
+    agenda_free(control->agenda);
+    control->agenda = saved;
+}

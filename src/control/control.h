@@ -1,0 +1,45 @@
+/* The controllers of kube-controller-manager, as pure functions over a catalog: they read no clock and do no I/O.
+ *
+ * The caller tells of each change, asks for the next batch of actions, carries it out and reports back. That may take
+ * any time, may fail, and may reach the catalog late: a key rests until all that it asked for has been seen. */
+#pragma once
+#include "api/catalog.h"
+#include "control/action.h"
+
+typedef struct Control Control;
+typedef struct Agenda Agenda;
+
+/* Marks all that catalog holds now. catalog must outlive the controllers. */
+Control *control_new(const Catalog *catalog);
+void control_free(Control *control); /* Accepts NULL. */
+
+/* Call after each change to the catalog. before is NULL for a new object, after for a removed one. */
+void control_observe(Control *control, const Object *before, const Object *after);
+
+/* Has key reconciled although nothing changed. */
+void control_mark(Control *control, Key key);
+
+/* Budgets cost a pass over their pods and start nothing, so they wait in a lane of their own. */
+typedef enum { LANE_MAIN, LANE_BUDGETS, LANE_COUNT } Lane;
+
+/* Reconciles the keys that are due until one asks for something. NULL when none does. The batch lives in arena. */
+const Batch *control_next(Control *control, Lane lane, Instant now, Arena *arena);
+
+/* When control_next will next have work, if nothing changes: INSTANT_NEVER, or a time that may have passed. */
+Instant control_wake_time(const Control *control);
+
+/* Call for each object that an action created, changed or deleted. name is that object's. */
+void control_report(Control *control, const Batch *batch, const Action *action, const char *name);
+
+/* Call once for each batch, last. message is the API server's, or NULL. */
+void control_end(Control *control, const Batch *batch, BatchEnd end, const char *message, Instant now);
+
+/* Why the API server refused the last batch of key, or NULL. */
+const char *control_refusal(const Control *control, Key key);
+
+/* For a trial, when no batch is out: save, change the catalog, change it back, and restore, which takes the agenda.
+ * All else that the controllers remember follows from the catalog. */
+Agenda *control_save(const Control *control);
+void control_restore(Control *control, Agenda *saved);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Control, control_free)

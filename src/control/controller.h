@@ -1,0 +1,60 @@
+/* What each controller provides, and what it is given. For this room only. */
+#pragma once
+#include "api/workload.h"
+#include "control/agenda.h"
+#include "control/roster.h"
+
+struct Control {
+    const Catalog *catalog;
+    Agenda *agenda;
+    Rosters rosters;
+    size_t counts[KIND_OTHER]; /* Lets a change skip the kinds that the cluster does not have. */
+    size_t workloads;
+    Arena scratch; /* Lasts for one change. */
+};
+
+/* One reconcile. */
+typedef struct {
+    Control *control;
+    const Catalog *catalog;
+    Instant now;
+    Arena *arena;
+    Memory *memory;
+    Batch batch;
+    Instant wake;
+} Pass;
+
+#define WATCH(kind) (1U << (kind))
+
+typedef struct {
+    Kind kind; /* Of its keys. */
+    /* object is NULL once it is gone. */
+    void (*reconcile)(Pass *pass, const Object *object);
+    /* Marks the keys that a change to a watched kind concerns. */
+    void (*observe)(Control *control, const Object *before, const Object *after);
+    uint32_t watches;
+} Controller;
+
+extern const Controller budget_controller, claim_controller, daemon_set_controller, deployment_controller,
+    ephemeral_controller, eviction_controller, job_controller, replica_set_controller, replication_controller,
+    stateful_set_controller, volume_controller;
+
+/* The action stays valid until the next is added. */
+Action *pass_create(Pass *pass, Kind kind, const Value *document, size_t count);
+void pass_delete(Pass *pass, const Object *object, Cause cause, const char *detail);
+void pass_set_owner(Pass *pass, const Object *object, const Object *owner);
+
+/* Each returns the patch, to fill in: the first from the object's root, the second from its status. */
+Value *pass_patch(Pass *pass, const Object *object);
+Value *pass_patch_status(Pass *pass, const Object *object);
+
+static inline bool pass_has_acted(const Pass *pass)
+{
+    return pass->batch.actions.n > 0;
+}
+
+/* Whether moment has come. If not, the key is reconciled again when it does. */
+bool pass_has_reached(Pass *pass, Instant moment);
+
+/* Ready for at least min_ready_seconds, and not terminating. Wakes the key when that is only a matter of time. */
+bool pass_finds_available(Pass *pass, const Pod *pod, int32_t min_ready_seconds);

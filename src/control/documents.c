@@ -1,0 +1,117 @@
+#include "control/documents.h"
+
+#include "base/hash.h"
+
+Value *document_map(Arena *arena, Value *document, const char *dotted_path)
+{
+    for (const char *dot; (dot = strchr(dotted_path, '.')); dotted_path = dot + 1)
+        document = value_ensure(arena, document, arena_strndup(arena, dotted_path, dot - dotted_path), VALUE_MAP);
+    return value_ensure(arena, document, dotted_path, VALUE_MAP);
+}
+
+void document_label(Arena *arena, Value *document, const char *key, const char *value)
+{
+    value_set_text(arena, document_map(arena, document, "metadata.labels"), key, value);
+}
+
+void document_annotate(Arena *arena, Value *document, const char *key, const char *value)
+{
+    value_set_text(arena, document_map(arena, document, "metadata.annotations"), key, value);
+}
+
+Value *document_owner_references(Arena *arena, const Object *owner)
+{
+    Value *list = value_new(arena, VALUE_LIST), *reference = value_append(list, value_new(arena, VALUE_MAP));
+    value_set_text(arena, reference, "apiVersion", kind_api_version(owner->kind));
+    value_set_text(arena, reference, "kind", kind_name(owner->kind));
+    value_set_text(arena, reference, "name", owner->name);
+    value_set_text(arena, reference, "uid", owner->uid);
+    value_set_bool(arena, reference, "controller", true);
+    value_set_bool(arena, reference, "blockOwnerDeletion", true);
+    return list;
+}
+
+Value *document_new(Arena *arena, Kind kind, const char *namespace, const char *name, const Object *owner)
+{
+    Value *document = value_new(arena, VALUE_MAP);
+    value_set_text(arena, document, "apiVersion", kind_api_version(kind));
+    value_set_text(arena, document, "kind", kind_name(kind));
+    Value *metadata = document_map(arena, document, "metadata");
+    if (name)
+        value_set_text(arena, metadata, "name", name);
+    if (*namespace)
+        value_set_text(arena, metadata, "namespace", namespace);
+    if (owner)
+        value_set(metadata, "ownerReferences", document_owner_references(arena, owner));
+    return document;
+}
+
+static void move_member(Value *to, Value *from, const char *key)
+{
+    if (value_get(from, key))
+        value_set(to, key, value_remove(from, key));
+}
+
+Value *document_from_template(Arena *arena, Kind kind, Value *template, const char *name, const Object *owner)
+{
+    Value *document = document_new(arena, kind, owner->namespace, name, owner);
+    Value *metadata = value_get(document, "metadata"), *given = value_get(template, "metadata");
+    if (!name)
+        value_set_text(arena, metadata, "generateName", arena_printf(arena, "%s-", owner->name));
+    move_member(metadata, given, "labels");
+    move_member(metadata, given, "annotations");
+    move_member(metadata, given, "finalizers");
+    move_member(document, template, "spec");
+    return document;
+}
+
+const char *document_free_hash(Arena *arena, const Catalog *catalog, Kind kind, const Object *owner, uint64_t hash)
+{
+    static const char alphabet[] = "456789bcdf"; /* The characters of Kubernetes' own hashes. */
+    char *text = arena_alloc(arena, 11);
+    do {
+        uint64_t digits = hash = hash_mix(hash, 1);
+        for (size_t i = 0; i < 10; i++, digits /= 10)
+            text[i] = alphabet[digits % 10];
+    } while (catalog_find(catalog, kind, owner->namespace, arena_printf(arena, "%s-%s", owner->name, text)));
+    return text;
+}
+
+static Value *versioned_child(Arena *arena, Kind kind, const Workload *owner, const Value *template, const char *name)
+{
+    Value *document = document_new(arena, kind, owner->meta.namespace, name, &owner->meta);
+    const Value *labels = value_at(template, "metadata.labels");
+    if (labels)
+        value_set(value_get(document, "metadata"), "labels", value_copy(arena, labels));
+    return document;
+}
+
+Value *document_replica_set(Arena *arena, const Workload *deployment, Value *template, const char *name,
+                            const char *hash)
+{
+    Value *selector =
+        value_copy(arena, document_map(arena, object_document(arena, &deployment->meta), "spec.selector"));
+    if (hash) {
+        document_label(arena, template, LABEL_TEMPLATE_HASH, hash);
+        value_set_text(arena, document_map(arena, selector, "matchLabels"), LABEL_TEMPLATE_HASH, hash);
+    }
+    Value *document = versioned_child(arena, KIND_REPLICA_SET, deployment, template, name);
+    Value *spec = document_map(arena, document, "spec");
+    value_set(spec, "selector", selector);
+    value_set(spec, "template", template);
+    if (deployment->min_ready_seconds)
+        value_set_int(arena, spec, "minReadySeconds", deployment->min_ready_seconds);
+    return document;
+}
+
+Value *document_revision(Arena *arena, const Workload *set, Value *template, const char *name, const char *hash,
+                         int64_t number)
+{
+    Value *document = versioned_child(arena, KIND_CONTROLLER_REVISION, set, template, name);
+    bool is_daemon = set->meta.kind == KIND_DAEMON_SET;
+    document_label(arena, document, is_daemon ? LABEL_REVISION_HASH : "controller.kubernetes.io/hash", hash);
+    value_set_text(arena, template, "$patch", "replace");
+    value_set(document_map(arena, document, "data.spec"), "template", template);
+    value_set_int(arena, document, "revision", number);
+    return document;
+}

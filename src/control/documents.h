@@ -1,0 +1,31 @@
+/* The documents that controllers create. Each borrows from its arguments. */
+#pragma once
+#include "api/catalog.h"
+#include "api/workload.h"
+
+/* An object with a kind, a namespace and, unless owner is NULL, a controller. name may be NULL. */
+Value *document_new(Arena *arena, Kind kind, const char *namespace, const char *name, const Object *owner);
+
+/* The list for metadata.ownerReferences. */
+Value *document_owner_references(Arena *arena, const Object *owner);
+
+/* The map at a dotted path, made where it is absent. */
+Value *document_map(Arena *arena, Value *document, const char *dotted_path);
+
+void document_label(Arena *arena, Value *document, const char *key, const char *value);
+void document_annotate(Arena *arena, Value *document, const char *key, const char *value);
+
+/* An object with the labels, annotations, finalizers and spec of a template, which it takes apart. With no name, it
+ * gets a generated one after its owner. */
+Value *document_from_template(Arena *arena, Kind kind, Value *template, const char *name, const Object *owner);
+
+/* The ten characters that name a version of a template, chosen so that no object of kind is called OWNER-HASH. */
+const char *document_free_hash(Arena *arena, const Catalog *catalog, Kind kind, const Object *owner, uint64_t hash);
+
+/* A ReplicaSet of a Deployment, with no replica count yet. It takes template. hash may be NULL. */
+Value *document_replica_set(Arena *arena, const Workload *deployment, Value *template, const char *name,
+                            const char *hash);
+
+/* A ControllerRevision of a StatefulSet or a DaemonSet. It takes template. */
+Value *document_revision(Arena *arena, const Workload *set, Value *template, const char *name, const char *hash,
+                         int64_t number);

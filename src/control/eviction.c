@@ -1,0 +1,96 @@
+/* Deletes a pod whose node has a NoExecute taint that it does not tolerate, or no longer does, and a pod whose node
+ * does not exist. No disruption budget has a say. */
+#include "control/controller.h"
+
+/* kube-controller-manager looks every 20 s for nodes that have been missing for 40 s. */
+enum { MISSING_NODE_SECONDS = 60 };
+
+typedef struct {
+    int64_t seconds; /* How long the pod may stay, or -1 for as long as it likes. */
+    const Taint *taint;
+} Notice;
+
+/* For each taint the first toleration that matches counts, and of those the shortest. */
+static Notice notice_for(const Pod *pod, const Node *node)
+{
+    if (!node)
+        return (Notice){MISSING_NODE_SECONDS};
+    Notice notice = {-1};
+    SPAN_EACH (taint, node->taints) {
+        const Toleration *toleration = tolerations_match(pod->spec->tolerations, taint);
+        if (taint->effect != EFFECT_NO_EXECUTE || (toleration && !toleration->has_seconds))
+            continue;
+        int64_t seconds = toleration ? MAX(toleration->seconds, 0) : 0;
+        if (!notice.taint || seconds < notice.seconds)
+            notice = (Notice){seconds, taint};
+    }
+    return notice;
+}
+
+/* Deleting a mirror pod would not stop the static pod that it stands for. */
+static Notice notice_in(const Catalog *catalog, const Pod *pod)
+{
+    if (!pod || !*pod->node || !pod_is_active(pod))
+        return (Notice){-1};
+    const Node *node = catalog_get(catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
+    return node && pod->is_mirror ? (Notice){-1} : notice_for(pod, node);
+}
+
+static void reconcile(Pass *pass, const Object *object)
+{
+    const Pod *pod = (const Pod *)object;
+    Notice notice = notice_in(pass->catalog, pod);
+    Instant *since = &pass->memory->since;
+    if (notice.seconds < 0) {
+        *since = INSTANT_UNSET;
+        return;
+    }
+    *since = *since ? *since : pass->now;
+    if (!pass_has_reached(pass, instant_after(*since, notice.seconds)))
+        return;
+    if (notice.taint)
+        pass_delete(pass, object, CAUSE_TAINT_EVICTION, taint_format(pass->arena, notice.taint));
+    else
+        pass_delete(pass, object, CAUSE_MISSING_NODE, arena_printf(pass->arena, "there is no node %s", pod->node));
+}
+
+static void observe_pod(Control *control, const Pod *before, const Pod *after)
+{
+    bool is_same = before && after && before->meta.uid == after->meta.uid;
+    if (is_same && before->node == after->node && before->spec == after->spec &&
+        pod_is_active(before) == pod_is_active(after))
+        return;
+    if (notice_in(control->catalog, before).seconds >= 0) {
+        Memory *memory = agenda_recall(control->agenda, key_of(&before->meta));
+        if (!is_same) /* A namesake starts its own count. */
+            memory->since = INSTANT_UNSET;
+    } else if (notice_in(control->catalog, after).seconds >= 0) {
+        agenda_mark(control->agenda, key_of(&after->meta));
+    }
+}
+
+static bool may_evict(const Node *node)
+{
+    return !node || taints_first_evicting(node->taints, (Tolerations){0});
+}
+
+static void observe_node(Control *control, const Node *before, const Node *after)
+{
+    if (control->counts[KIND_POD] == 0 || (!may_evict(before) && !may_evict(after)) ||
+        (before && after && taints_equal(before->taints, after->taints)))
+        return;
+    Symbol name = (after ? after : before)->meta.name;
+    Objects pods = catalog_by_arrival(catalog_on_node(control->catalog, KIND_POD, name), &control->scratch);
+    SPAN_EACH (pod, pods)
+        agenda_mark(control->agenda, key_of(*pod));
+}
+
+static void observe(Control *control, const Object *before, const Object *after)
+{
+    if ((after ? after : before)->kind == KIND_POD)
+        observe_pod(control, (const Pod *)before, (const Pod *)after);
+    else
+        observe_node(control, (const Node *)before, (const Node *)after);
+}
+
+const Controller eviction_controller = {KIND_POD, reconcile, observe, WATCH(KIND_POD) | WATCH(KIND_NODE)};

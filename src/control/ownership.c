@@ -1,0 +1,118 @@
+#include "control/ownership.h"
+
+#include "control/stateful_set.h"
+
+static Kind kind_owned_by(Kind owner)
+{
+    return owner == KIND_DEPLOYMENT ? KIND_REPLICA_SET : KIND_POD;
+}
+
+static bool is_orphan(const Object *object)
+{
+    return !*object->owner.name && !object->deleted;
+}
+
+static void mark_to_claim(Control *control, Key key)
+{
+    Roster *roster = rosters_find(&control->rosters, key);
+    if (roster && roster->has_workload) {
+        roster->is_claimed = false;
+        agenda_mark(control->agenda, key);
+    }
+}
+
+static void mark_adopters(Control *control, const Object *orphan)
+{
+    for (Kind kind = KIND_REPLICATION_CONTROLLER; kind <= KIND_JOB; kind++) {
+        if (control->counts[kind] == 0 || kind_owned_by(kind) != orphan->kind)
+            continue;
+        Objects adopters =
+            catalog_selecting(control->catalog, kind, orphan->namespace, orphan->labels, &control->scratch);
+        SPAN_EACH (adopter, adopters)
+            mark_to_claim(control, key_of(*adopter));
+    }
+}
+
+static const Workload *workload_owning(const Control *control, const Object *object)
+{
+    if (!object || !kind_is_workload(object->owner.kind))
+        return NULL;
+    return catalog_get(control->catalog, object->owner.kind, object->namespace, object->owner.name);
+}
+
+/* A Deployment also follows the pods of its ReplicaSets. */
+static void mark_owners(Control *control, const Workload *owner)
+{
+    if (!owner)
+        return;
+    agenda_mark(control->agenda, key_of(&owner->meta));
+    if (owner->meta.owner.kind == KIND_DEPLOYMENT)
+        agenda_mark(control->agenda, key_of_owner(&owner->meta));
+}
+
+void ownership_observe(Control *control, const Object *before, const Object *after)
+{
+    const Object *object = after ? after : before;
+    if (kind_is_workload(object->kind)) {
+        agenda_mark(control->agenda, key_of(object));
+        if (!before || (after && after->uid != before->uid) || object->kind == KIND_REPLICATION_CONTROLLER)
+            mark_to_claim(control, key_of(object)); /* Any other kind's selector cannot change. */
+    }
+    const Workload *owner = workload_owning(control, after);
+    bool same_owner = before && after && key_equal(key_of_owner(before), key_of_owner(after));
+    mark_owners(control, owner);
+    if (!same_owner)
+        mark_owners(control, workload_owning(control, before));
+    if (!after || (same_owner && before->labels == after->labels && before->deleted == after->deleted))
+        return;
+    if (is_orphan(after))
+        mark_adopters(control, after);
+    else if (owner && !selector_matches(&owner->selector, after->labels))
+        mark_to_claim(control, key_of(&owner->meta));
+}
+
+static bool belongs(const Workload *workload, const Object *object)
+{
+    return selector_matches(&workload->selector, object->labels) &&
+           (workload->meta.kind != KIND_STATEFUL_SET || stateful_set_ordinal(workload, object->name) >= 0);
+}
+
+static void release_strays(Pass *pass, const Workload *workload)
+{
+    const CatalogList *list = catalog_owned_by(pass->catalog, kind_owned_by(workload->meta.kind), &workload->meta);
+    Objects owned = catalog_by_arrival(list, pass->arena);
+    SPAN_EACH (object, owned) {
+        if (!(*object)->deleted && !belongs(workload, *object))
+            pass_set_owner(pass, *object, NULL);
+    }
+}
+
+static void adopt_orphans(Pass *pass, const Workload *workload)
+{
+    Symbol namespace = workload->meta.namespace;
+    if (workload->meta.kind == KIND_DEPLOYMENT) {
+        CATALOG_EACH (Object, set, catalog_in_namespace(pass->catalog, KIND_REPLICA_SET, namespace)) {
+            if (is_orphan(set) && belongs(workload, set))
+                pass_set_owner(pass, set, &workload->meta);
+        }
+        return;
+    }
+    Pods selected = catalog_pods_selected(pass->catalog, namespace, &workload->selector, pass->arena);
+    SPAN_EACH (pod, selected) {
+        if (is_orphan(&(*pod)->meta) && belongs(workload, &(*pod)->meta))
+            pass_set_owner(pass, &(*pod)->meta, &workload->meta);
+    }
+}
+
+Roster *ownership_claim(Pass *pass, const Workload *workload)
+{
+    if (!workload || workload->meta.deleted)
+        return NULL;
+    Roster *roster = rosters_find(&pass->control->rosters, key_of(&workload->meta));
+    if (!roster->is_claimed) {
+        release_strays(pass, workload);
+        adopt_orphans(pass, workload);
+        roster->is_claimed = !pass_has_acted(pass);
+    }
+    return roster->is_claimed ? roster : NULL;
+}

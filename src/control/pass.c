@@ -1,0 +1,56 @@
+#include "control/controller.h"
+
+static Action *add_action(Pass *pass, Verb verb, const Object *target)
+{
+    arena_defer(pass->arena, (GDestroyNotify)object_unref, object_ref(target));
+    span_append(pass->arena, pass->batch.actions, (Action){.verb = verb, .kind = target->kind, .target = target});
+    return &pass->batch.actions.items[pass->batch.actions.n - 1];
+}
+
+Action *pass_create(Pass *pass, Kind kind, const Value *document, size_t count)
+{
+    Action action = {.verb = VERB_CREATE, .kind = kind, .document = document, .count = count};
+    span_append(pass->arena, pass->batch.actions, action);
+    return &pass->batch.actions.items[pass->batch.actions.n - 1];
+}
+
+void pass_delete(Pass *pass, const Object *object, Cause cause, const char *detail)
+{
+    Action *action = add_action(pass, VERB_DELETE, object);
+    action->cause = cause;
+    action->detail = detail;
+}
+
+void pass_set_owner(Pass *pass, const Object *object, const Object *owner)
+{
+    if (owner)
+        arena_defer(pass->arena, (GDestroyNotify)object_unref, object_ref(owner));
+    add_action(pass, VERB_SET_OWNER, object)->owner = owner;
+}
+
+Value *pass_patch(Pass *pass, const Object *object)
+{
+    Value *patch = value_new(pass->arena, VALUE_MAP);
+    add_action(pass, VERB_PATCH, object)->document = patch;
+    return patch;
+}
+
+Value *pass_patch_status(Pass *pass, const Object *object)
+{
+    Value *patch = value_new(pass->arena, VALUE_MAP);
+    add_action(pass, VERB_PATCH_STATUS, object)->document = patch;
+    return value_ensure(pass->arena, patch, "status", VALUE_MAP);
+}
+
+bool pass_has_reached(Pass *pass, Instant moment)
+{
+    if (moment > pass->now)
+        pass->wake = MIN(pass->wake, moment);
+    return moment <= pass->now;
+}
+
+bool pass_finds_available(Pass *pass, const Pod *pod, int32_t min_ready_seconds)
+{
+    return pod->ready && pod_is_active(pod) &&
+           (min_ready_seconds == 0 || pass_has_reached(pass, instant_after(pod->ready_since, min_ready_seconds)));
+}

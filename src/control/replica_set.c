@@ -1,0 +1,30 @@
+/* A ReplicaSet, or a ReplicationController, keeps a number of like pods. */
+#include "control/documents.h"
+#include "control/ownership.h"
+#include "control/scale_down.h"
+
+static bool is_superseded(const Pass *pass, const Workload *set)
+{
+    if (set->meta.owner.kind != KIND_DEPLOYMENT)
+        return false;
+    const Workload *deployment = catalog_get(pass->catalog, KIND_DEPLOYMENT, set->meta.namespace, set->meta.owner.name);
+    return deployment && deployment->template_hash != set->template_hash && !deployment->paused;
+}
+
+static void reconcile(Pass *pass, const Object *object)
+{
+    const Workload *set = (const Workload *)object;
+    const Roster *roster = ownership_claim(pass, set);
+    if (!roster)
+        return;
+    if (roster->active < set->replicas) {
+        Value *pod = document_from_template(pass->arena, KIND_POD, template_of(pass->arena, object), NULL, object);
+        pass_create(pass, KIND_POD, pod, set->replicas - roster->active);
+    } else if (roster->active > set->replicas) {
+        scale_down(pass, set, roster->active - set->replicas,
+                   is_superseded(pass, set) ? CAUSE_ROLLOUT : CAUSE_SCALE_DOWN, "");
+    }
+}
+
+const Controller replica_set_controller = {KIND_REPLICA_SET, reconcile};
+const Controller replication_controller = {KIND_REPLICATION_CONTROLLER, reconcile};

@@ -1,0 +1,6 @@
+/* A StatefulSet keeps one pod, with claims of its own, for each of a range of ordinals. */
+#pragma once
+#include "api/workload.h"
+
+/* The N of a pod called SET-N, or -1. */
+int64_t stateful_set_ordinal(const Workload *set, const char *pod_name);

@@ -1,0 +1,7 @@
+/* Binds claims to volumes: those that name each other, those reserved by the scheduler or a provisioner, and, where
+ * the class does not wait for a consumer, the smallest that suits. Asks a provisioner when there is none. */
+#pragma once
+#include "api/storage.h"
+
+/* Writes into a volume, or a patch of one, the claimRef that reserves it. */
+void volume_binder_reserve(Arena *arena, Value *volume, const Claim *claim);
