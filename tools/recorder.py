@@ -17,6 +17,7 @@ from kube import Client, ControlPlane, Object, collection, full_name, make, prog
 from random_cluster import COMMON
 
 LOG_LEVELS = "schedule_one=10,binder=4,eventhandlers=3,default_preemption=5"
+FAILED = "Updating pod condition and nominated node name"
 SCORE = r'"Plugin scored node for pod".* plugin="(\w+)" node="([\w-]+)" score=(\d+)'
 FEASIBLE = r'"Calculated node\'s final score for pod".* node="([\w-]+)"'
 VICTIM = r'"Pod is a potential preemption victim on node".* pod="(\S+)" node="([\w-]+)"'
@@ -135,9 +136,9 @@ class Recorder:
     def _verdict(self, pod: Object, stored: Object) -> Object:
         tag = f'.* pod="{full_name(pod)}"'
         self._read_log_until('"Attempting to schedule pod"' + tag)
-        end = self._read_log_until(f'"(Successfully bound pod to node|BindPodVolumes|Updating pod condition)"{tag}')
+        end = self._read_log_until(f'"(Successfully bound pod to node|BindPodVolumes|{FAILED})"{tag}')
         attempt = end.string[: end.end()]
-        if end[1] == "Updating pod condition":
+        if end[1] == FAILED:
             return self._failure(stored, attempt)
         if end[1] == "BindPodVolumes":  # It would wait for a volume controller.
             self._restore("PersistentVolume", "PersistentVolumeClaim")
