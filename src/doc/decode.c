@@ -174,10 +174,13 @@ static bool mend_as_text(Arena *arena, Value *value)
 static bool decode_item(const Decoder *decoder, const Level *level, const SchemaField *schema, const Field *field)
 {
     Value *value = (Value *)field->value;
+    bool lacks_number = schema->type == TYPE_QUANTITY && g_ascii_isalpha(*value_text(value));
     if (!accept(decoder->arena, schema->type, value)) {
         refuse(decoder, level, schema, HOLDS_ONE, field);
         return schema->type == TYPE_STRING && mend_as_text(decoder->arena, value);
     }
+    if (lacks_number)
+        fault_warning(decoder->faults, field, "has a unit but no number, which the API server takes for 0");
     if (schema->type == TYPE_MESSAGE)
         decode_message(decoder, &(Level){level, field, schema->message});
     return true;

@@ -78,7 +78,7 @@ static const char *describe_route(Arena *arena, const Route *route)
                                 route->downs[i]->holds == HOLDS_LIST && i + 1 < route->n_downs ? "[]" : "");
     bool ends_in_list = route->n_downs > 0 && route->downs[route->n_downs - 1]->holds == HOLDS_LIST;
     const char *under = ends_in_list ? "in an item of" : "under";
-    if (route->ups == 0)
+    if (route->ups == 0 && !g_str_has_prefix(way_down, "spec")) /* A bare `spec` could be any of several. */
         return arena_printf(arena, "%s `%s`", under, way_down);
     if (route->n_downs > 0)
         return arena_printf(arena, "%s %s%s%s", under, start, *start ? "." : "", way_down);

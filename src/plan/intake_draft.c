@@ -240,19 +240,23 @@ static bool admit_replica(Intake *intake, const Entry *entry)
     return true;
 }
 
-static bool store(Intake *intake, Entry *entry, const Draft *draft, Value *object, bool is_model)
+/* can_be_model: it is a new object, and there was no warning that its replicas would need too. */
+static bool store(Intake *intake, Entry *entry, const Draft *draft, Value *object, bool can_be_model)
 {
+    const Object *old = find_in_catalog(intake, entry);
     if (entry->kind != KIND_OTHER) {
         const Object *view = object_new(entry->kind, object);
-        if (!put_within_quota(intake, draft, view, is_model ? NULL : find_in_catalog(intake, entry)))
+        if (!put_within_quota(intake, draft, view, old))
             return false;
-        if (is_model && entry->kind == KIND_POD && !draft->body->model) {
+        if (can_be_model && entry->kind == KIND_POD && !draft->body->model) {
             draft->body->model = pod_ref((const Pod *)view);
             arena_defer(&intake->arena, (GDestroyNotify)pod_unref, view);
         }
     }
     if (intake->options.on_stored) {
         Value *printed = value_copy(&intake->scratch, object);
+        if (entry->kind == KIND_NODE && !old)
+            registry_taint_new_node(&intake->scratch, printed);
         decode_arrange(&intake->scratch, draft->resource->message, printed);
         entry->printed = packed_new(&intake->arena, printed);
     }
@@ -282,8 +286,8 @@ void intake_admit(Intake *intake, Entry *entry)
         point_faults_at(faults, entry, draft);
         size_t n_warnings = faults->warnings.n;
         Value *object = earlier.document ? apply(intake, entry, draft, &earlier) : create(intake, entry, draft);
-        bool is_model = !earlier.document && faults->warnings.n == n_warnings;
-        if (!object || !store(intake, entry, draft, object, is_model) || !draft->later)
+        bool can_be_model = !earlier.document && faults->warnings.n == n_warnings;
+        if (!object || !store(intake, entry, draft, object, can_be_model) || !draft->later)
             continue;
         /* Packing drops the lines, which are not those of the next draft's file. */
         earlier.document = packed_open(arena, packed_new(arena, object));
