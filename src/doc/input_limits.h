@@ -5,7 +5,7 @@ enum {
     MEBIBYTE = 1 << 20,
 
     /* Maps and lists inside one another. Large CustomResourceDefinitions reach about 50. */
-    MAX_NESTING = 256,
+    MAX_NESTING = 200,
 
     /* The size of a tree is the bytes of its keys and strings, and VALUE_WEIGHT more for each value.
      * An API server takes requests of up to 3 MiB. */

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum { SAFE_INT_DIGITS = 18 };
 
@@ -14,11 +15,11 @@ typedef struct {
 
 static Decimal shortest_decimal(double real, bool single_precision)
 {
-    char text[NUMBER_TEXT_SIZE], format[NUMBER_TEXT_SIZE];
-    for (int decimals = 0; decimals < DBL_DECIMAL_DIG; decimals++) {
-        g_snprintf(format, sizeof format, "%%.%de", decimals);
-        double read_back = g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, real), NULL);
-        if ((single_precision ? (float)read_back : read_back) == real)
+    char text[NUMBER_TEXT_SIZE];
+    /* Any number of up to DBL_DIG digits comes back from a double as it was, padded with zeros. */
+    for (int n_digits = single_precision ? FLT_DIG : DBL_DIG; n_digits <= DBL_DECIMAL_DIG; n_digits++) {
+        g_snprintf(text, sizeof text, "%.*e", n_digits - 1, real);
+        if ((single_precision ? strtof(text, NULL) : strtod(text, NULL)) == real)
             break;
     }
     Decimal decimal = {.sign = signbit(real) ? "-" : ""};
@@ -27,6 +28,8 @@ static Decimal shortest_decimal(double real, bool single_precision)
         if (g_ascii_isdigit(*at))
             decimal.digits[decimal.n_digits++] = *at;
     }
+    while (decimal.n_digits > 1 && decimal.digits[decimal.n_digits - 1] == '0')
+        decimal.digits[--decimal.n_digits] = '\0';
     decimal.exponent = (int)g_ascii_strtoll(at + 1, NULL, 10);
     return decimal;
 }

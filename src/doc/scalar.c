@@ -130,19 +130,36 @@ void scalar_resolve(Value *value)
         resolve_float(value, text);
 }
 
+static bool is_base64(const char *text)
+{
+    size_t n_digits = 0, n_pads = 0;
+    for (; *text; text++) {
+        if (*text == '=')
+            n_pads++;
+        else if (n_pads == 0 && (g_ascii_isalnum(*text) || *text == '+' || *text == '/'))
+            n_digits++;
+        else if (*text != '\n' && *text != '\r')
+            return false;
+    }
+    return n_pads <= 2 && (n_digits + n_pads) % 4 == 0;
+}
+
+static bool starts_with_date(const char *text)
+{
+    return strspn(text, "0123456789") == 4 && text[4] == '-' && g_ascii_isdigit(text[5]);
+}
+
 static bool decode_binary(Arena *arena, Value *value)
 {
-    if (!g_regex_match_simple("^[A-Za-z0-9+/\\r\\n]*+(=[\\r\\n]*){0,2}$", value->text, 0, 0))
+    if (!is_base64(value->text))
         return false;
-    size_t n_digits = 0, size;
-    for (const char *at = value->text; *at; at++)
-        n_digits += !g_ascii_isspace(*at);
+    size_t size;
     g_autofree guchar *bytes = g_base64_decode(value->text, &size);
     g_autoptr(GString) text = g_string_new("");
     encoding_decode(&(Decoder){ENCODING_UTF8}, bytes, size, true, text);
     value->text = arena_strndup(arena, text->str, text->len);
     value->length = text->len;
-    return n_digits % 4 == 0;
+    return true;
 }
 
 bool scalar_resolve_as(Arena *arena, Value *value, const char *type)
@@ -152,7 +169,7 @@ bool scalar_resolve_as(Arena *arena, Value *value, const char *type)
     if (g_str_equal(type, "binary"))
         return decode_binary(arena, value);
     if (g_str_equal(type, "timestamp"))
-        return g_regex_match_simple("^\\d{4}-\\d\\d?-\\d\\d?([Tt ]|$)", value->text, 0, 0);
+        return starts_with_date(value->text);
     for (ValueType wanted = 0; wanted < G_N_ELEMENTS(names); wanted++) {
         if (g_str_equal(type, names[wanted])) {
             scalar_resolve(value);

@@ -10,6 +10,8 @@
 
 #define CORE_TAG "tag:yaml.org,2002:"
 
+enum { MOST_TAG_DIRECTIVES = 16 };
+
 typedef struct {
     Splitter *splitter;
     Anchors *anchors;
@@ -40,6 +42,9 @@ static size_t feed_piece(Yaml *yaml, char *out, size_t length)
 static int feed(void *context, unsigned char *buffer, size_t size, size_t *size_read)
 {
     Yaml *yaml = context;
+    /* libyaml compares each directive with all before it. */
+    if (yaml->parser.tag_directives.top - yaml->parser.tag_directives.start > MOST_TAG_DIRECTIVES)
+        return builder_fail(yaml->builder, yaml->builder->line, "%s", hint_for_line("%TAG"));
     size_t used = 0, room = size - sizeof ESCAPE_MARKER;
     for (size_t length; used < room && (length = splitter_peek(yaml->splitter, room - used));)
         used += feed_piece(yaml, (char *)buffer + used, length);
@@ -216,7 +221,8 @@ static bool read_key(Yaml *yaml)
         return fail(yaml, "a key cannot hold a NUL character");
     if (!yaml->oddities->odd_space_line && starts_with_odd_space(key))
         yaml->oddities->odd_space_line = builder->line;
-    builder->tree.size = size; /* It counts as a key, not as a value. */
+    if (value->type == VALUE_STRING)
+        builder->tree.size = size; /* As in JSON, a key weighs only its text. */
     return builder_key(builder, key, length);
 }
 
