@@ -2,24 +2,27 @@
 
 #include <string.h>
 
-/* The length of marker if text starts with it, and a marked character follows. Otherwise 0. */
-static size_t match(const char *text, const char *marker)
+static const char as_escape[] = "\U000FFFFE", as_text[] = "\\" ESCAPE_MARKER;
+
+static bool starts_with(const char *text, const char *prefix)
 {
-    size_t length = strlen(marker);
-    return text[0] == marker[0] && strncmp(text, marker, length) == 0 && escapes_need_marker(text + length - 1) ? length
-                                                                                                                : 0;
+    return text[0] == prefix[0] && strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 bool escapes_unmark(char *text, size_t *length)
 {
     size_t kept = 0;
     for (size_t at = 0; at < *length;) {
-        size_t as_escape = match(text + at, "\uFDD0"), as_text = match(text + at, "\\" ESCAPE_MARKER);
-        if (as_escape && text[at + as_escape] == '/')
-            return false;
-        if (!as_escape)
-            text[kept++] = text[at];
-        at += as_escape + as_text + (!as_escape && !as_text);
+        if (starts_with(text + at, as_escape)) {
+            at += strlen(as_escape);
+            if (text[at] == '/')
+                return false;
+        } else if (starts_with(text + at, as_text)) {
+            at += strlen(as_text);
+            text[kept++] = '\\';
+        } else {
+            text[kept++] = text[at++];
+        }
     }
     text[kept] = '\0';
     *length = kept;

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Goes between the backslash and the character. U+FDD0 is set aside for use within a program. */
-#define ESCAPE_MARKER "uFDD0"
+/* Goes between the backslash and the character. U+FFFFE is a noncharacter, and nobody spells it this way. */
+#define ESCAPE_MARKER "U000fFfFe"
 
 static inline bool escapes_need_marker(const char *backslash)
 {

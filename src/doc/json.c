@@ -107,7 +107,7 @@ static const yajl_callbacks callbacks = {
     .yajl_end_array = on_end,
 };
 
-static void fail_syntax(yajl_handle parser, Input *input, Builder *builder)
+static void fail_syntax(yajl_handle parser, Cursor *cursor, Builder *builder)
 {
     char *text = (char *)yajl_get_error(parser, false, NULL, 0);
     const char *after_kind = strstr(text, ": ");
@@ -115,33 +115,33 @@ static void fail_syntax(yajl_handle parser, Input *input, Builder *builder)
     yajl_free_error(parser, (guchar *)text);
     if (g_str_has_suffix(problem, "."))
         problem[strlen(problem) - 1] = '\0';
-    g_autofree char *line = input_copy_line(input, builder->line);
+    g_autofree char *line = cursor_copy_line(cursor, builder->line);
     const char *hint = hint_for_json(line);
     builder_fail(builder, builder->line, "invalid JSON: %s%s%s", problem, hint ? "; " : "", hint ? hint : "");
 }
 
 /* Indentation is most of what kubectl prints, and yajl would take it a byte at a time. */
-static void skip_indentation(Input *input)
+static void skip_indentation(Cursor *cursor)
 {
-    size_t at_hand = input_peek(input, 1), count = 0;
-    const char *text = input_text(input);
+    size_t at_hand = cursor_peek(cursor, 1), count = 0;
+    const char *text = cursor_text(cursor);
     while (count + 4 <= at_hand && memcmp(text + count, "    ", 4) == 0)
         count += 4;
-    input_advance(input, count);
+    cursor_advance(cursor, count);
 }
 
 /* Gives yajl at most a line at a time, which tells the line of each value at no cost. */
-static yajl_status feed(yajl_handle parser, Json *json, Input *input)
+static yajl_status feed(yajl_handle parser, Json *json, Cursor *cursor)
 {
     /* yajl scans an unfinished token from its start each time, so the pieces grow with it. */
-    for (size_t unfinished = 0, at_hand; (at_hand = input_peek(input, unfinished + 1));) {
-        size_t length = input_line_length(input, at_hand);
-        json->builder->line = input->line;
-        json->piece = (const guchar *)input_text(input);
+    for (size_t unfinished = 0, at_hand; (at_hand = cursor_peek(cursor, unfinished + 1));) {
+        size_t length = cursor_line_length(cursor, at_hand);
+        json->builder->line = cursor->line;
+        json->piece = (const guchar *)cursor_text(cursor);
         json->piece_end = json->piece + length;
         json->saw_token = false;
         yajl_status status = yajl_parse(parser, json->piece, length);
-        input_advance(input, status == yajl_status_client_canceled ? yajl_get_bytes_consumed(parser) : length);
+        cursor_advance(cursor, status == yajl_status_client_canceled ? yajl_get_bytes_consumed(parser) : length);
         if (status != yajl_status_ok)
             return status;
         bool ended_line = json->piece_end[-1] == '\n';
@@ -151,20 +151,20 @@ static yajl_status feed(yajl_handle parser, Json *json, Input *input)
             return yajl_status_client_canceled;
         }
         if (ended_line)
-            skip_indentation(input);
+            skip_indentation(cursor);
     }
     json->piece_end = json->piece;
     return json->builder->depth == 0 ? yajl_complete_parse(parser) : yajl_status_ok;
 }
 
-JsonResult json_read(Input *input, Builder *builder)
+JsonResult json_read(Cursor *cursor, Builder *builder)
 {
     Json json = {.builder = builder};
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &json);
-    yajl_config(parser, yajl_dont_validate_strings, 1); /* The input has. */
-    yajl_status status = feed(parser, &json, input);
+    yajl_config(parser, yajl_dont_validate_strings, 1); /* The cursor has done that. */
+    yajl_status status = feed(parser, &json, cursor);
     if (status == yajl_status_error)
-        fail_syntax(parser, input, builder);
+        fail_syntax(parser, cursor, builder);
     else if (status == yajl_status_ok)
         builder_fail(builder, builder->line, "invalid JSON: it ends before its last `}`; was the file cut short?");
     yajl_free(parser);

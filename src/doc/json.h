@@ -1,7 +1,7 @@
 /* Parses JSON. No other file knows yajl. */
 #pragma once
 #include "doc/builder.h"
-#include "doc/input.h"
+#include "doc/cursor.h"
 
 typedef enum {
     JSON_READ,
@@ -9,5 +9,5 @@ typedef enum {
     JSON_UNLIKELY /* It failed before any key, so it is more likely YAML. */
 } JsonResult;
 
-/* Builds the next value, and leaves the input just after it. */
-JsonResult json_read(Input *input, Builder *builder);
+/* Builds the next value, and leaves the cursor just after it. */
+JsonResult json_read(Cursor *cursor, Builder *builder);

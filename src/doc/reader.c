@@ -12,7 +12,7 @@
 enum { VALUES_THAT_PROVE_JSON = 2 };
 
 typedef struct {
-    Input input;
+    Cursor cursor;
     Builder builder;
     Objects objects;
     Faults *faults;
@@ -27,14 +27,14 @@ typedef struct {
 static void fail(Reader *reader, uint32_t line, const char *message)
 {
     /* An input that broke off has an error of its own, which is the cause of any other. */
-    if (!reader->input.error && !reader->objects.stopped)
+    if (!reader->cursor.error && !reader->objects.stopped)
         fault_error_at_line(reader->faults, line, "%s", message);
     reader->failed = true;
 }
 
 static void fail_not_an_object(Reader *reader, const Value *root)
 {
-    g_autofree char *line = input_copy_line(&reader->input, root->line);
+    g_autofree char *line = cursor_copy_line(&reader->cursor, root->line);
     const char *hint =
         root->type == VALUE_LIST ? "put its items in a `kind: List`, or `---` between them" : hint_for_document(line);
     if (!hint)
@@ -48,7 +48,7 @@ static void fail_not_an_object(Reader *reader, const Value *root)
 static void take_document(Reader *reader, const Tree *document)
 {
     Value *root = document->root;
-    if (!root || root->type == VALUE_NULL || reader->input.error)
+    if (!root || root->type == VALUE_NULL || reader->cursor.error)
         return;
     if (reader->wants_one_value && reader->value)
         fail(reader, root->line, "a second document starts here, where only one is expected");
@@ -88,15 +88,15 @@ static void end_document(Reader *reader)
 /* Returns true if the rest of the input is to be read as YAML. */
 static bool read_json(Reader *reader)
 {
-    Input *input = &reader->input;
+    Cursor *cursor = &reader->cursor;
     Failure *failure = &reader->builder.failure;
     for (size_t n_values = 0; !reader->gave_up; n_values++) {
-        input_mark(input);
-        if (input_skip_space(input) == EOF)
+        cursor_mark(cursor);
+        if (cursor_skip_space(cursor) == EOF)
             break;
         begin_document(reader);
-        JsonResult result = json_read(input, &reader->builder);
-        if (result != JSON_READ && !failure->fatal && n_values < VALUES_THAT_PROVE_JSON && input_rewind(input)) {
+        JsonResult result = json_read(cursor, &reader->builder);
+        if (result != JSON_READ && !failure->fatal && n_values < VALUES_THAT_PROVE_JSON && cursor_rewind(cursor)) {
             if (result == JSON_BROKEN)
                 reader->json_failure = (Failure){g_steal_pointer(&failure->message), failure->line};
             objects_expect_replay(&reader->objects);
@@ -128,11 +128,11 @@ static void report_oddities(Reader *reader, const YamlOddities *oddities)
 
 static void read_yaml(Reader *reader)
 {
-    Input *input = &reader->input;
-    Splitter splitter = {.input = input};
+    Cursor *cursor = &reader->cursor;
+    Splitter splitter = {.cursor = cursor};
     Anchors anchors = {0};
-    while (input_peek(input, 1)) {
-        input_mark(input);
+    while (cursor_peek(cursor, 1)) {
+        cursor_mark(cursor);
         begin_document(reader);
         YamlOddities oddities;
         yaml_read(&splitter, &anchors, &reader->builder, &oddities);
@@ -141,8 +141,8 @@ static void read_yaml(Reader *reader)
         if (reader->gave_up)
             break;
         splitter_skip_document(&splitter);
-        uint32_t line = input->line;
-        if (input_peek(input, 1) && !splitter_skip_separator(&splitter))
+        uint32_t line = cursor->line;
+        if (cursor_peek(cursor, 1) && !splitter_skip_separator(&splitter))
             fail(reader, line, "invalid document separator: only a comment may follow `---` on its line");
     }
 }
@@ -150,27 +150,27 @@ static void read_yaml(Reader *reader)
 static bool starts_like_json(Reader *reader)
 {
     enum { LOOK_AHEAD = 4096 };
-    input_peek(&reader->input, LOOK_AHEAD);
-    const char *text = input_text(&reader->input);
+    cursor_peek(&reader->cursor, LOOK_AHEAD);
+    const char *text = cursor_text(&reader->cursor);
     size_t blanks = strspn(text, " \t\r\n");
     return blanks < LOOK_AHEAD && (text[blanks] == '{' || (reader->wants_one_value && text[blanks] == '['));
 }
 
 static bool read_all(Reader *reader, ByteSource source)
 {
-    Input *input = &reader->input;
-    input_init(input, source);
+    Cursor *cursor = &reader->cursor;
+    cursor_init(cursor, source);
     if (!starts_like_json(reader) || read_json(reader))
         read_yaml(reader);
-    if (input->error)
-        fault_error_at_line(reader->faults, 0, "%s", input->error->message);
-    else if (input->invalid_line)
-        fault_warning_at_line(reader->faults, input->invalid_line,
+    if (cursor->error)
+        fault_error_at_line(reader->faults, 0, "%s", cursor->error->message);
+    else if (cursor->invalid_line)
+        fault_warning_at_line(reader->faults, cursor->invalid_line,
                               "bytes that are not valid %s are read as U+FFFD; save the file as UTF-8",
-                              input->decoder.encoding == ENCODING_UTF8 ? "UTF-8" : "UTF-16");
-    bool ok = !input->error && !reader->failed && !reader->objects.failed && !reader->objects.stopped;
+                              cursor->decoder.encoding == ENCODING_UTF8 ? "UTF-8" : "UTF-16");
+    bool ok = !cursor->error && !reader->failed && !reader->objects.failed && !reader->objects.stopped;
     builder_clear(&reader->builder);
-    input_clear(input);
+    cursor_clear(cursor);
     return ok;
 }
 

@@ -1,13 +1,13 @@
 /* Cuts YAML into documents as kubectl does: at every line that starts with `---`, whatever the YAML around it says. */
 #pragma once
-#include "doc/input.h"
+#include "doc/cursor.h"
 
 typedef struct {
-    Input *input;
+    Cursor *cursor;
     bool mid_line;
 } Splitter;
 
-/* How many bytes at input_text belong to the document, up to most and to the end of a line. 0 once it is over. */
+/* How many bytes at cursor_text belong to the document, up to most and to the end of a line. 0 once it is over. */
 size_t splitter_peek(Splitter *splitter, size_t most);
 void splitter_advance(Splitter *splitter, size_t count);
 

@@ -27,13 +27,13 @@ typedef struct {
 /* Copies up to a line, or through its first backslash. out has room for a marker beyond length. */
 static size_t feed_piece(Yaml *yaml, char *out, size_t length)
 {
-    Input *input = yaml->splitter->input;
-    const char *backslash = memchr(input_text(input), '\\', length);
+    Cursor *cursor = yaml->splitter->cursor;
+    const char *backslash = memchr(cursor_text(cursor), '\\', length);
     if (backslash)
-        length = backslash - input_text(input) + 1;
-    input_peek(input, length + 1);
-    memcpy(out, input_text(input), length);
-    bool mark = backslash && escapes_need_marker(input_text(input) + length - 1);
+        length = backslash - cursor_text(cursor) + 1;
+    cursor_peek(cursor, length + 1);
+    memcpy(out, cursor_text(cursor), length);
+    bool mark = backslash && escapes_need_marker(cursor_text(cursor) + length - 1);
     splitter_advance(yaml->splitter, length);
     yaml->marked_escapes |= mark;
     return mark ? (size_t)(g_stpcpy(out + length, ESCAPE_MARKER) - out) : length;
@@ -69,8 +69,8 @@ static bool fail_character(Yaml *yaml)
 {
     const yaml_parser_t *parser = &yaml->parser;
     const char *unchecked = (const char *)parser->raw_buffer.pointer;
-    uint32_t lines_ahead = input_count_lines(unchecked, parser->raw_buffer.last - parser->raw_buffer.pointer);
-    return builder_fail(yaml->builder, yaml->splitter->input->line - lines_ahead,
+    uint32_t lines_ahead = cursor_count_lines(unchecked, parser->raw_buffer.last - parser->raw_buffer.pointer);
+    return builder_fail(yaml->builder, yaml->splitter->cursor->line - lines_ahead,
                         "invalid YAML: the control character U+%04X is not allowed%s", (unsigned)parser->problem_value,
                         parser->problem_value == '\033' ? "; was this saved with a terminal's colours?" : "");
 }
@@ -78,7 +78,7 @@ static bool fail_character(Yaml *yaml)
 static bool fail_syntax(Yaml *yaml)
 {
     const yaml_parser_t *parser = &yaml->parser;
-    Input *input = yaml->splitter->input;
+    Cursor *cursor = yaml->splitter->cursor;
     if (parser->error == YAML_MEMORY_ERROR)
         g_error("out of memory");
     if (parser->error == YAML_READER_ERROR)
@@ -88,10 +88,10 @@ static bool fail_syntax(Yaml *yaml)
     bool found_late =
         parser->context && (strstr(parser->context, "simple key") || strstr(parser->problem, "end of stream"));
     uint32_t line = line_of(yaml, found_late ? parser->context_mark : parser->problem_mark);
-    line = MIN(line, MAX(yaml->builder->line, input->line - !yaml->splitter->mid_line));
-    g_autofree char *first = input_copy_line(input, yaml->first_line);
-    g_autofree char *last_good = input_copy_line(input, yaml->builder->line);
-    g_autofree char *text = input_copy_line(input, line);
+    line = MIN(line, MAX(yaml->builder->line, cursor->line - !yaml->splitter->mid_line));
+    g_autofree char *first = cursor_copy_line(cursor, yaml->first_line);
+    g_autofree char *last_good = cursor_copy_line(cursor, yaml->builder->line);
+    g_autofree char *text = cursor_copy_line(cursor, line);
     const char *hint = hint_for_document(first);
     if (!hint && !hint_for_line(text))
         hint = hint_for_line(last_good);
@@ -301,7 +301,7 @@ static void read_document(Yaml *yaml)
 
 bool yaml_read(Splitter *splitter, Anchors *anchors, Builder *builder, YamlOddities *oddities)
 {
-    Yaml yaml = {splitter, anchors, builder, oddities, .first_line = splitter->input->line};
+    Yaml yaml = {splitter, anchors, builder, oddities, .first_line = splitter->cursor->line};
     *oddities = (YamlOddities){0};
     builder->line = yaml.first_line;
     if (!yaml_parser_initialize(&yaml.parser))
