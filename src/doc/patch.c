@@ -106,7 +106,7 @@ static void merge_member(Patcher *patcher, const MapMerge *merge, const char *ke
             fail(patcher, "%s lacks %s, which the patch sets", DIRECTIVE_RETAIN_KEYS, key);
         return;
     }
-    if (!place.target && g_str_equal(directive_of(patcher, place.patch), "delete"))
+    if (!place.target && *directive_of(patcher, place.patch)) /* Even "replace" needs something to act on. */
         return;
     value_add(result, arena_strdup(patcher->arena, key), patch_value(patcher, place));
 }
