@@ -4,7 +4,7 @@
 enum {
     MEBIBYTE = 1 << 20,
 
-    /* Maps and lists inside one another. Large CustomResourceDefinitions reach about 50. */
+    /* Maps and lists inside one another. Large CustomResourceDefinitions reach a few dozen. */
     MAX_NESTING = 200,
 
     /* The size of a tree is the bytes of its keys and strings, and VALUE_WEIGHT more for each value.

@@ -123,11 +123,11 @@ void scalar_resolve(Value *value)
     bool may_be_number = g_ascii_isdigit(text[0]) || text[0] == '-' || text[0] == '+' || text[0] == '.';
     if (resolve_word(value) || !may_be_number)
         return;
-    g_autofree char *bare = NULL;
-    if (strchr(text, '_'))
-        text = bare = without_underscores(text);
-    if (text && !resolve_int(value, text))
-        resolve_float(value, text);
+    bool has_underscores = strchr(text, '_');
+    g_autofree char *bare = has_underscores ? without_underscores(text) : NULL;
+    const char *number = has_underscores ? bare : text;
+    if (number && !resolve_int(value, number))
+        resolve_float(value, number);
 }
 
 static bool is_base64(const char *text)
