@@ -80,11 +80,8 @@ Selector selector_copy(Arena *arena, Selector selector)
     Selector copy = {.absent = selector.absent};
     span_reserve(arena, copy, selector.n);
     SPAN_EACH (requirement, selector) {
-        Requirement *own = span_next(copy);
-        *own = (Requirement){symbol_in(arena, requirement->key), requirement->op};
-        span_reserve(arena, own->values, requirement->values.n);
-        SPAN_EACH (value, requirement->values)
-            *span_next(own->values) = symbol_in(arena, *value);
+        *span_next(copy) = (Requirement){symbol_in(arena, requirement->key), requirement->op,
+                                         symbols_copy(arena, requirement->values)};
     }
     return copy;
 }

@@ -32,3 +32,12 @@ static inline void *span_make_room(Arena *arena, void *items, size_t n, size_t s
     void *larger = arena_take(arena, (n ? 2 * n : 1) * size);
     return n ? memcpy(larger, items, n * size) : larger;
 }
+
+/* Appends to a span whose items are on the heap, for one that also shrinks. Free them with g_free. */
+#define span_push(span, ...) \
+    ((span).items = (span).n & ((span).n - 1) ? (span).items \
+                                              : g_realloc_n((span).items, MAX(2 * (span).n, 4), sizeof *(span).items), \
+     (span).items[(span).n] = (__VA_ARGS__), (span).n++)
+
+/* Removes the element that item points at, by moving the last one into its place. */
+#define span_drop(span, item) (*(item) = (span).items[--(span).n])

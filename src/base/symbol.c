@@ -89,3 +89,12 @@ bool symbols_contain(Symbols symbols, Symbol symbol)
     }
     return false;
 }
+
+Symbols symbols_copy(Arena *arena, Symbols symbols)
+{
+    Symbols copy;
+    span_reserve(arena, copy, symbols.n);
+    SPAN_EACH (symbol, symbols)
+        *span_next(copy) = symbol_in(arena, *symbol);
+    return copy;
+}

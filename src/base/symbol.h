@@ -24,3 +24,6 @@ Symbol symbol_find(const char *text);
 void symbol_assign(Symbol *place, Symbol symbol);
 
 bool symbols_contain(Symbols symbols, Symbol symbol);
+
+/* A copy whose references the arena holds. */
+Symbols symbols_copy(Arena *arena, Symbols symbols);

@@ -37,3 +37,19 @@ void table_remove(Table *table, uint64_t hash, const void *entry);
 
 /* release, if not NULL, gets each entry and must not use the table. */
 void table_clear(Table *table, void (*release)(void *entry));
+
+/* The first entry at or after *slot, which moves past it. NULL at the end. */
+static inline void *table_next(const Table *table, size_t *slot)
+{
+    while (*slot < table->capacity) {
+        void *entry = table->slots[(*slot)++].entry;
+        if (entry)
+            return entry;
+    }
+    return NULL;
+}
+
+/* item is a `Type *` for each entry. The loop must not add or remove any. */
+#define TABLE_EACH(Type, item, table) \
+    for (size_t item##_slot = 0, item##_once = 1; item##_once; item##_once = 0) \
+        for (Type * item; ((item) = table_next((table), &item##_slot));)

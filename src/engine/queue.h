@@ -2,14 +2,15 @@
  * A pod that did not fit is parked, and woken only by a change that could help it. */
 #pragma once
 #include "api/pod.h"
+#include "engine/config.h"
 
 typedef struct Queue Queue;
 
-Queue *queue_new(void);
+Queue *queue_new(const SchedulerConfig *config);
 void queue_free(Queue *queue); /* Accepts NULL. */
 
 /* Call after each change to the catalog, and with before NULL for each object that it starts with.
- * A pod joins while it is unbound, unfinished and not terminating; a change to its spec or labels wakes it. */
+ * A pod joins while it is unbound, unfinished and not terminating; a new spec, label or nomination wakes it. */
 void queue_observe(Queue *queue, const Object *before, const Object *after);
 
 /* Makes active each parked pod that the changes since the last call could help. Returns whether any pod is active. */

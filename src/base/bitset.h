@@ -1,0 +1,63 @@
+/* A set of small numbers. A Bitset is a handle: pass it by value. Sets that meet in one call have the same size. */
+#pragma once
+#include "base/arena.h"
+
+enum { BITSET_WORD = 64 };
+
+typedef struct {
+    uint64_t *words;
+    size_t n_words;
+} Bitset;
+
+/* An empty set of numbers below size, a multiple of BITSET_WORD. */
+static inline Bitset bitset_new(Arena *arena, size_t size)
+{
+    return (Bitset){arena_new(arena, uint64_t, size / BITSET_WORD), size / BITSET_WORD};
+}
+
+static inline Bitset bitset_clone(Arena *arena, Bitset set)
+{
+    return (Bitset){arena_copy(arena, set.words, set.n_words * sizeof *set.words), set.n_words};
+}
+
+static inline bool bitset_has(Bitset set, size_t number)
+{
+    return set.words[number / BITSET_WORD] >> number % BITSET_WORD & 1;
+}
+
+static inline void bitset_put(Bitset set, size_t number, bool is_member)
+{
+    uint64_t *word = &set.words[number / BITSET_WORD];
+    *word = (*word & ~(UINT64_C(1) << number % BITSET_WORD)) | (uint64_t)is_member << number % BITSET_WORD;
+}
+
+/* The least member that is not below number, or SIZE_MAX. */
+static inline size_t bitset_next(Bitset set, size_t number)
+{
+    uint64_t wanted = UINT64_MAX << number % BITSET_WORD;
+    for (size_t i = number / BITSET_WORD; i < set.n_words; i++, wanted = UINT64_MAX) {
+        if (set.words[i] & wanted)
+            return i * BITSET_WORD + __builtin_ctzll(set.words[i] & wanted);
+    }
+    return SIZE_MAX;
+}
+
+/* The loop may remove the member that it stands on. */
+#define BITSET_EACH(number, set) \
+    for (size_t number = bitset_next((set), 0); (number) != SIZE_MAX; (number) = bitset_next((set), (number) + 1))
+
+static inline bool bitset_is_empty(Bitset set)
+{
+    return bitset_next(set, 0) == SIZE_MAX;
+}
+
+void bitset_clear(Bitset set);
+void bitset_assign(Bitset set, Bitset other);
+void bitset_intersect(Bitset set, Bitset other);
+void bitset_unite(Bitset set, Bitset other);
+void bitset_subtract(Bitset set, Bitset other);
+bool bitset_meets(Bitset a, Bitset b);
+size_t bitset_count(Bitset set);
+
+/* The member that has rank others below it. There must be one. */
+size_t bitset_select(Bitset set, size_t rank);

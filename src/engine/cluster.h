@@ -1,0 +1,83 @@
+/* The engine's index of a catalog. Each node has a slot: its bit in every set of nodes, and its place in every column.
+ * What a decision needs beyond the hosts is built on first use, kept up to date from then on, and trimmed. */
+#pragma once
+#include "api/catalog.h"
+#include "api/label_index.h"
+#include "api/storage.h"
+#include "base/cache.h"
+#include "engine/group.h"
+
+typedef struct Shape Shape;
+
+/* A pod that is bound or nominated to a node. */
+typedef struct {
+    const Pod *pod; /* Borrowed from the catalog. */
+    Shape *shape;
+    uint32_t slot;
+    uint32_t place; /* In shape->residents. */
+} Resident;
+
+typedef SPAN(Resident *) Residents;
+
+typedef struct {
+    const Node *node; /* NULL in a free slot. */
+    const CsiNode *csi_node;
+    uint32_t slot;
+    uint32_t n_volumes; /* The claims and disks of its pods, a shared one counted each time. */
+    Residents residents, nominees;
+    uint64_t changed_at; /* The revision at which the node, its pods or its nominees last changed. */
+} Host;
+
+/* One resource across the nodes. */
+typedef struct {
+    CacheEntry entry;
+    Symbol name;
+    int64_t *allocatable, *requested;
+    int64_t *scored;   /* As requested, but padded for cpu and memory: see PodSpec. */
+    bool is_irregular; /* It has held an amount that the kernels cannot take. */
+} Column;
+
+enum { LOAD_LOG_SIZE = 4096 };
+
+typedef struct {
+    const Catalog *catalog;
+    const Kernels *kernels;
+    size_t width; /* The number of slots: a multiple of BITSET_WORD. */
+    size_t n_nodes;
+    Host *hosts;
+    Table hosts_by_name;
+    Bitset present, cordoned, with_nominees;
+    Table taint_groups; /* By key, value and effect. */
+    Table image_groups; /* By name. The datum is the size. */
+    Column *cpu, *memory, *pod_count;
+    int32_t lowest_priority; /* No resident's is lower. */
+
+    /* Each rises when what it names changes, so that a memo can tell that it is stale. */
+    uint64_t revision; /* Anything that a decision reads. */
+    uint64_t node_revision, budget_revision;
+    /* The slots whose resources changed most lately; change number i is at i % LOAD_LOG_SIZE. */
+    uint32_t load_log[LOAD_LOG_SIZE];
+    uint64_t load_changes;
+
+    Cache columns, topologies, scopes, tallies, shapes;
+    Cache spec_memos, demands, preemption_memos;
+    LabelIndex shapes_by_label, selecting_tallies, carried_tallies;
+    uint64_t tallies_made;
+    Symbol hostname_key;
+    Arena arena;
+} Cluster;
+
+Cluster *cluster_new(const Catalog *catalog, const Kernels *kernels);
+void cluster_free(Cluster *cluster);
+
+/* Follows one change of the catalog. Returns false when the index has to be made anew, which is rare: it is out of
+ * slots, or a namespace's labels changed. */
+bool cluster_observe(Cluster *cluster, const Object *before, const Object *after);
+
+/* Bounds the caches. Call between decisions. */
+void cluster_trim(Cluster *cluster);
+
+/* NULL when there is no such node. */
+Host *cluster_host(const Cluster *cluster, Symbol node_name);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cluster, cluster_free)

@@ -1,0 +1,84 @@
+#include "engine/column.h"
+
+static int64_t amount_of(Amounts amounts, Symbol name)
+{
+    SPAN_EACH (amount, amounts) {
+        if (amount->name == name)
+            return amount->value;
+    }
+    return 0;
+}
+
+static bool is_within(int64_t amount, int64_t limit)
+{
+    return amount >= 0 && amount < limit;
+}
+
+bool column_suits_kernels(const Column *column, int64_t request)
+{
+    return !column->is_irregular && is_within(request, KERNEL_LARGEST_REQUEST);
+}
+
+int64_t column_request(const Cluster *cluster, const Column *column, const PodSpec *spec)
+{
+    return column == cluster->pod_count ? 1 : amount_of(spec->requests, column->name);
+}
+
+static void read_node(Column *column, const Host *host)
+{
+    int64_t allocatable = host->node ? amount_of(host->node->allocatable, column->name) : 0;
+    column->allocatable[host->slot] = allocatable;
+    column->is_irregular |= !is_within(allocatable, KERNEL_LARGEST_ALLOCATABLE);
+}
+
+static void count_pod(const Cluster *cluster, Column *column, size_t slot, const PodSpec *spec, int sign)
+{
+    int64_t request = column_request(cluster, column, spec), scored = request;
+    if (column == cluster->cpu)
+        scored = spec->scored_when_running.cpu;
+    else if (column == cluster->memory)
+        scored = spec->scored_when_running.memory;
+    column->requested[slot] += sign * request;
+    column->scored[slot] += sign * scored;
+    column->is_irregular |= !is_within(column->requested[slot], KERNEL_LARGEST_REQUEST) ||
+                            !is_within(column->scored[slot], KERNEL_LARGEST_REQUEST);
+}
+
+Column *column_get(Cluster *cluster, Symbol resource)
+{
+    CacheKey key = CACHE_KEY((uintptr_t)resource);
+    Column *column = cache_find(&cluster->columns, key);
+    if (column)
+        return column;
+    column = cache_add(&cluster->columns, key, sizeof *column);
+    Arena *arena = &column->entry.arena;
+    column->name = symbol_in(arena, resource);
+    column->allocatable = arena_new(arena, int64_t, 3 * cluster->width);
+    column->requested = column->allocatable + cluster->width;
+    column->scored = column->requested + cluster->width;
+    BITSET_EACH (slot, cluster->present) {
+        read_node(column, &cluster->hosts[slot]);
+        SPAN_EACH (resident, cluster->hosts[slot].residents)
+            count_pod(cluster, column, slot, (*resident)->pod->spec, 1);
+    }
+    return column;
+}
+
+static void log_change(Cluster *cluster, size_t slot)
+{
+    cluster->load_log[cluster->load_changes++ % LOAD_LOG_SIZE] = (uint32_t)slot;
+}
+
+void columns_read_node(Cluster *cluster, const Host *host)
+{
+    CACHE_EACH (Column, column, &cluster->columns)
+        read_node(column, host);
+    log_change(cluster, host->slot);
+}
+
+void columns_count_pod(Cluster *cluster, size_t slot, const PodSpec *spec, int sign)
+{
+    CACHE_EACH (Column, column, &cluster->columns)
+        count_pod(cluster, column, slot, spec, sign);
+    log_change(cluster, slot);
+}

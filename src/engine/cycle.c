@@ -1,0 +1,205 @@
+#include "engine/cycle.h"
+
+const Plugin *plugin_of(PluginId id)
+{
+    static const Plugin idle;
+    static const Plugin *const plugins[PLUGIN_COUNT] = {
+        [PLUGIN_NODE_UNSCHEDULABLE] = &node_unschedulable_plugin,
+        [PLUGIN_NODE_NAME] = &node_name_plugin,
+        [PLUGIN_TAINT_TOLERATION] = &taint_toleration_plugin,
+        [PLUGIN_NODE_AFFINITY] = &node_affinity_plugin,
+        [PLUGIN_NODE_PORTS] = &node_ports_plugin,
+        [PLUGIN_NODE_RESOURCES_FIT] = &node_resources_fit_plugin,
+        [PLUGIN_VOLUME_RESTRICTIONS] = &volume_restrictions_plugin,
+        [PLUGIN_NODE_VOLUME_LIMITS] = &node_volume_limits_plugin,
+        [PLUGIN_VOLUME_BINDING] = &volume_binding_plugin,
+        [PLUGIN_VOLUME_ZONE] = &volume_zone_plugin,
+        [PLUGIN_POD_TOPOLOGY_SPREAD] = &pod_topology_spread_plugin,
+        [PLUGIN_INTER_POD_AFFINITY] = &inter_pod_affinity_plugin,
+        [PLUGIN_BALANCED_ALLOCATION] = &balanced_allocation_plugin,
+        [PLUGIN_IMAGE_LOCALITY] = &image_locality_plugin,
+    };
+    return plugins[id] ? plugins[id] : &idle;
+}
+
+static void prepare_filter(Cycle *cycle, PluginId id, uint32_t *prepared)
+{
+    const Plugin *plugin = plugin_of(id);
+    if (plugin->filter && !(*prepared & 1U << id))
+        cycle->states[id] = plugin->prepare_filter ? plugin->prepare_filter(cycle) : cycle;
+    *prepared |= 1U << id;
+}
+
+void cycle_begin(Cycle *cycle, Cluster *cluster, const Profile *profile, const Pod *pod, Arena *arena)
+{
+    *cycle = (Cycle){
+        .cluster = cluster,
+        .profile = profile,
+        .pod = pod,
+        .spec = pod->spec,
+        .shape = shape_get(cluster, pod, arena),
+        .arena = arena,
+    };
+    uint32_t prepared = 0;
+    SPAN_EACH (id, profile->prefilters)
+        prepare_filter(cycle, *id, &prepared);
+    SPAN_EACH (id, profile->filters) {
+        prepare_filter(cycle, *id, &prepared);
+        if (cycle->states[*id]) {
+            cycle->filters[cycle->n_filters++] = *id;
+            cycle->widest_basis = MAX(cycle->widest_basis, plugin_of(*id)->basis);
+        }
+    }
+}
+
+const void *cycle_refuse(Cycle *cycle, PluginId plugin, const char *message, const char *advice)
+{
+    if (!cycle->refusal.reason)
+        cycle->refusal =
+            (Objection){.plugin = plugin, .reason = message, .rule = advice ? advice : message, .fact = ""};
+    return NULL;
+}
+
+void cycle_object(Cycle *cycle, Finding finding)
+{
+    if (cycle->findings.n == cycle->findings_capacity) {
+        cycle->findings_capacity = MAX(8, 2 * cycle->findings.n);
+        Finding *larger = arena_new(cycle->arena, Finding, cycle->findings_capacity);
+        if (cycle->findings.n)
+            memcpy(larger, cycle->findings.items, cycle->findings.n * sizeof *larger);
+        cycle->findings.items = larger;
+    }
+    *span_next(cycle->findings) = finding;
+}
+
+const char *cycle_keep_text(Cycle *cycle, GString *text)
+{
+    g_autofree char *chars = g_string_free(text, false);
+    return arena_strdup(cycle->arena, chars);
+}
+
+const char *finding_text(const Finding *finding, Arena *arena)
+{
+    return finding->subject ? arena_printf(arena, "%s%s", finding->reason->text, finding->subject)
+                            : finding->reason->text;
+}
+
+Site site_open(Arena *arena, const Host *host, size_t more_changes)
+{
+    Site site = {.host = host};
+    span_reserve(arena, site.residents, host->residents.n + host->nominees.n);
+    span_reserve(arena, site.changes, more_changes + host->nominees.n);
+    SPAN_EACH (resident, host->residents)
+        *span_next(site.residents) = *resident;
+    return site;
+}
+
+void site_add(Site *site, const Resident *resident)
+{
+    *span_next(site->residents) = (Resident *)resident;
+    *span_next(site->changes) = (Change){resident, 1};
+}
+
+void site_take_back(Site *site)
+{
+    site->residents.n--;
+    site->changes.n--;
+}
+
+size_t site_add_nominees(Site *site, const Cycle *cycle)
+{
+    size_t added = 0;
+    SPAN_EACH (nominee, site->host->nominees) {
+        const Pod *pod = (*nominee)->pod;
+        bool is_self = pod->meta.name == cycle->pod->meta.name && pod->meta.namespace == cycle->pod->meta.namespace;
+        if (!is_self && pod->spec->priority >= cycle->spec->priority) {
+            site_add(site, *nominee);
+            added++;
+        }
+    }
+    return added;
+}
+
+bool cycle_passes(Cycle *cycle, PluginId plugin, const Site *site)
+{
+    cycle->findings.n = 0;
+    plugin_of(plugin)->filter(cycle, cycle->states[plugin], site);
+    return cycle->findings.n == 0;
+}
+
+static Verdict first_failure(Cycle *cycle, const Site *site)
+{
+    for (size_t i = 0; i < cycle->n_filters; i++) {
+        if (cycle_passes(cycle, cycle->filters[i], site))
+            continue;
+        if (!plugin_of(cycle->filters[i])->reports_every_finding)
+            cycle->findings.n = 1;
+        SPAN_EACH (finding, cycle->findings) {
+            if (!finding->reason->preemption_helps)
+                return VERDICT_HOPELESS;
+        }
+        return VERDICT_BLOCKED;
+    }
+    return VERDICT_FITS;
+}
+
+/* The pod must fit if the nominees come, and also if they never do: it may have affinity to one of them. */
+Verdict cycle_judge(Cycle *cycle, Site *site)
+{
+    size_t added = site_add_nominees(site, cycle);
+    Verdict verdict = first_failure(cycle, site);
+    for (size_t i = 0; i < added; i++)
+        site_take_back(site);
+    return added && verdict == VERDICT_FITS ? first_failure(cycle, site) : verdict;
+}
+
+Verdict cycle_judge_host(Cycle *cycle, const Host *host)
+{
+    static const Reason not_named = {.text = "node(s) didn't satisfy plugin(s) [NodeAffinity]"};
+    if (cycle->named_nodes.words && !bitset_has(cycle->named_nodes, host->slot)) {
+        cycle->findings.n = 0;
+        cycle_object(cycle, (Finding){.reason = &not_named});
+        return VERDICT_HOPELESS;
+    }
+    Site site = host->nominees.n ? site_open(cycle->arena, host, 0) : site_of(host);
+    return cycle_judge(cycle, &site);
+}
+
+const void *cycle_prepare_score(Cycle *cycle, PluginId plugin, Bitset audience)
+{
+    const Plugin *scorer = plugin_of(plugin);
+    if (!scorer->score || cycle->profile->weights[plugin] == 0)
+        return NULL;
+    return scorer->prepare_score ? scorer->prepare_score(cycle, audience) : cycle;
+}
+
+void cycle_score_plainly(Cycle *cycle, PluginId plugin, const void *state, Bitset audience, int32_t *column)
+{
+    const Plugin *scorer = plugin_of(plugin);
+    int64_t *scores = arena_take(cycle->arena, cycle->cluster->width * sizeof *scores);
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    BITSET_EACH (slot, audience) {
+        scores[slot] = scorer->score(cycle, state, &cycle->cluster->hosts[slot]);
+        least = MIN(least, scores[slot]);
+        most = MAX(most, scores[slot]);
+    }
+    BITSET_EACH (slot, audience)
+        column[slot] = (int32_t)(scorer->normalize ? scorer->normalize(scores[slot], least, most) : scores[slot]);
+}
+
+Scorecard cycle_scorecard(Cycle *cycle, Bitset feasible)
+{
+    size_t width = cycle->cluster->width;
+    Scorecard card = {.totals = arena_new(cycle->arena, int64_t, width)};
+    for (PluginId id = 0; id < PLUGIN_COUNT; id++) {
+        Bitset audience = bitset_clone(cycle->arena, feasible);
+        const void *state = cycle_prepare_score(cycle, id, audience);
+        if (!state)
+            continue;
+        card.scores[id] = arena_new(cycle->arena, int32_t, width);
+        cycle_score_plainly(cycle, id, state, audience, card.scores[id]);
+        BITSET_EACH (slot, audience)
+            card.totals[slot] += (int64_t)cycle->profile->weights[id] * card.scores[id][slot];
+    }
+    return card;
+}

@@ -1,0 +1,117 @@
+#include "engine/group.h"
+
+#include "base/hash.h"
+
+/* From this share of the nodes on, a pass over a bitset beats a walk down the list. */
+enum { LARGE_GROUP_SHARE = 16 };
+
+static uint64_t hash_key(GroupKey key)
+{
+    return hash_pointer(hash_pointer(key.variety, key.name), key.value);
+}
+
+static bool has_key(const void *group, const void *key)
+{
+    return memcmp(&((const Group *)group)->key, key, sizeof(GroupKey)) == 0;
+}
+
+Group *groups_find(const Table *groups, GroupKey key)
+{
+    return table_find(groups, hash_key(key), has_key, &key);
+}
+
+Group *groups_join(Table *groups, GroupKey key, size_t slot, size_t width)
+{
+    Group *group = groups_find(groups, key);
+    if (!group) {
+        group = g_new0(Group, 1);
+        group->key = key;
+        table_add(groups, hash_key(key), group);
+    } else if (group->slots.items[group->slots.n - 1] == slot) {
+        return group;
+    }
+    span_push(group->slots, (uint32_t)slot);
+    if (group->bits.words) {
+        bitset_put(group->bits, slot, true);
+    } else if (group->slots.n >= width / LARGE_GROUP_SHARE) {
+        Bitset bits = {g_new0(uint64_t, width / BITSET_WORD), width / BITSET_WORD};
+        group_add_to(group, bits);
+        group->bits = bits;
+    }
+    return group;
+}
+
+static void free_group(void *entry)
+{
+    Group *group = entry;
+    g_free(group->slots.items);
+    g_free(group->bits.words);
+    g_free(group);
+}
+
+void groups_leave(Table *groups, GroupKey key, size_t slot)
+{
+    Group *group = groups_find(groups, key);
+    if (!group)
+        return;
+    SPAN_EACH (member, group->slots) {
+        if (*member == slot) {
+            span_drop(group->slots, member);
+            break;
+        }
+    }
+    if (group->bits.words)
+        bitset_put(group->bits, slot, false);
+    if (group->slots.n == 0) {
+        table_remove(groups, hash_key(key), group);
+        free_group(group);
+    }
+}
+
+void groups_clear(Table *groups)
+{
+    table_clear(groups, free_group);
+}
+
+void group_add_to(const Group *group, Bitset nodes)
+{
+    if (group && group->bits.words) {
+        bitset_unite(nodes, group->bits);
+    } else if (group) {
+        SPAN_EACH (slot, group->slots)
+            bitset_put(nodes, *slot, true);
+    }
+}
+
+void group_remove_from(const Group *group, Bitset nodes)
+{
+    if (group && group->bits.words) {
+        bitset_subtract(nodes, group->bits);
+    } else if (group) {
+        SPAN_EACH (slot, group->slots)
+            bitset_put(nodes, *slot, false);
+    }
+}
+
+bool group_meets(const Group *group, Bitset nodes)
+{
+    if (!group)
+        return false;
+    if (group->bits.words)
+        return bitset_meets(group->bits, nodes);
+    SPAN_EACH (slot, group->slots) {
+        if (bitset_has(nodes, *slot))
+            return true;
+    }
+    return false;
+}
+
+void group_raise(const Group *group, const Kernels *kernels, int32_t *column, int32_t amount)
+{
+    if (group && group->bits.words) {
+        kernels->add_on(column, group->bits, amount);
+    } else if (group) {
+        SPAN_EACH (slot, group->slots)
+            column[*slot] += amount;
+    }
+}

@@ -1,0 +1,58 @@
+/* The loops that run over every node. Each has an AVX2 form and a portable twin, which give the same integers.
+ * A column has a number for each slot, and is as long as the Bitset beside it. */
+#pragma once
+#include "base/bitset.h"
+
+/* The resource kernels are exact for amounts from 0 up to this, for which a double tells every percentage apart. */
+#define KERNEL_LARGEST_ALLOCATABLE (INT64_C(1) << 45)
+#define KERNEL_LARGEST_REQUEST (INT64_C(1) << 61)
+
+/* One resource, as it would stand with the pod added. */
+typedef struct {
+    const int64_t *allocatable, *requested;
+    int64_t request;
+    int32_t weight;
+} Load;
+
+typedef struct {
+    int32_t least, most;
+} Range;
+
+typedef struct {
+    /* Keeps the nodes that have room for the request. */
+    void (*keep_fitting)(Bitset nodes, Load load);
+    /* The weighted mean of the percentages that are used, or free. */
+    void (*allocation)(int32_t *scores, size_t width, const Load *loads, size_t n_loads, bool favors_used);
+    void (*balance)(int32_t *scores, size_t width, Load a, Load b);
+
+    /* sums += counts * factor + offset on nodes; then, from those sums, the nearest integers. */
+    void (*accumulate)(double *sums, Bitset nodes, const int32_t *counts, double factor, double offset);
+    void (*round)(int32_t *column, size_t width, const double *sums);
+
+    void (*add_on)(int32_t *column, Bitset nodes, int32_t amount);
+    void (*add_scaled)(int32_t *column, size_t width, const int32_t *other, int32_t factor);
+    /* column += table[keys - range.least] on nodes, whose keys are all in range. The table has at least 8 places. */
+    void (*add_looked_up)(int32_t *column, Bitset nodes, const int32_t *keys, Range range, const int32_t *table);
+
+    Range (*range)(const int32_t *column, Bitset nodes);
+    void (*keep_equal)(Bitset nodes, const int32_t *column, int32_t value);
+} Kernels;
+
+extern const Kernels portable_kernels;
+
+/* AVX2 where the processor has it. */
+const Kernels *kernels_fastest(void);
+
+/* For one node; what the kernels and the plain rules have in common. */
+static inline int64_t load_used(Load load, size_t slot)
+{
+    return MIN(load.requested[slot] + load.request, load.allocatable[slot]);
+}
+
+static inline bool load_fits(Load load, size_t slot)
+{
+    return load.request <= load.allocatable[slot] - load.requested[slot];
+}
+
+int64_t load_allocation_score(const Load *loads, size_t n_loads, size_t slot, bool favors_used);
+int64_t load_balance_score(const Load *loads, size_t n_loads, size_t slot);

@@ -1,0 +1,218 @@
+#include "engine/kernels.h"
+
+#ifndef __x86_64__
+
+const Kernels *kernels_fastest(void)
+{
+    return &portable_kernels;
+}
+
+#else
+
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2")))
+
+AVX2 static inline __m256i get(const void *from)
+{
+    return _mm256_loadu_si256(from);
+}
+
+AVX2 static inline void put(void *to, __m256i lanes)
+{
+    _mm256_storeu_si256(to, lanes);
+}
+
+/* All ones in each of the eight lanes from slot on that is in the set. */
+AVX2 static inline __m256i members(Bitset nodes, size_t slot)
+{
+    const __m256i bits = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
+    __m256i byte = _mm256_set1_epi8(((const char *)nodes.words)[slot / 8]);
+    return _mm256_cmpeq_epi32(_mm256_and_si256(byte, bits), bits);
+}
+
+/* AVX2 cannot convert 64-bit integers, but one below 2^52 is the mantissa of 2^52 plus itself. */
+AVX2 static inline __m256d to_double(__m256i integers)
+{
+    const __m256d offset = _mm256_set1_pd(0x1p52);
+    return _mm256_sub_pd(_mm256_or_pd(_mm256_castsi256_pd(integers), offset), offset);
+}
+
+typedef struct {
+    __m256d allocatable, used;
+    __m256d is_offered; /* A node that lacks a resource is not scored on it. */
+} Usage;
+
+AVX2 static inline Usage usage_at(const Load *load, size_t slot)
+{
+    __m256i allocatable = get(load->allocatable + slot);
+    __m256i wanted = _mm256_add_epi64(get(load->requested + slot), _mm256_set1_epi64x(load->request));
+    return (Usage){
+        .allocatable = to_double(allocatable),
+        .used = to_double(_mm256_blendv_epi8(wanted, allocatable, _mm256_cmpgt_epi64(wanted, allocatable))),
+        .is_offered = _mm256_castsi256_pd(_mm256_cmpgt_epi64(allocatable, _mm256_setzero_si256())),
+    };
+}
+
+AVX2 static void keep_fitting(Bitset nodes, Load load)
+{
+    const __m256i request = _mm256_set1_epi64x(load.request);
+    for (size_t i = 0; i < nodes.n_words; i++) {
+        if (!nodes.words[i])
+            continue;
+        uint64_t too_full = 0;
+#pragma GCC unroll 16
+        for (size_t lane = 0; lane < BITSET_WORD; lane += 4) {
+            size_t slot = i * BITSET_WORD + lane;
+            __m256i room = _mm256_sub_epi64(get(load.allocatable + slot), get(load.requested + slot));
+            too_full |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpgt_epi64(request, room))) << lane;
+        }
+        nodes.words[i] &= ~too_full;
+    }
+}
+
+AVX2 static void allocation(int32_t *scores, size_t width, const Load *loads, size_t n_loads, bool favors_used)
+{
+    for (size_t slot = 0; slot < width; slot += 4) {
+        __m256d sum = _mm256_setzero_pd(), weights = _mm256_setzero_pd();
+        for (const Load *load = loads; load < loads + n_loads; load++) {
+            Usage usage = usage_at(load, slot);
+            __m256d part = usage.used;
+            if (!favors_used)
+                part = usage.allocatable - part;
+            __m256d percent = _mm256_floor_pd(part * 100 / usage.allocatable);
+            __m256d weight = _mm256_set1_pd(load->weight);
+            sum += _mm256_and_pd(percent * weight, usage.is_offered);
+            weights += _mm256_and_pd(weight, usage.is_offered);
+        }
+        /* Both are small integers, so the quicker single precision floors alike. */
+        __m128 mean = _mm256_cvtpd_ps(sum) / _mm_max_ps(_mm256_cvtpd_ps(weights), _mm_set1_ps(1));
+        _mm_storeu_si128((__m128i *)(scores + slot), _mm_cvttps_epi32(mean));
+    }
+}
+
+AVX2 static void balance(int32_t *scores, size_t width, Load a, Load b)
+{
+    for (size_t slot = 0; slot < width; slot += 4) {
+        Usage x = usage_at(&a, slot), y = usage_at(&b, slot);
+        __m256d half_gap = (x.used / x.allocatable - y.used / y.allocatable) * 0.5;
+        __m256d deviation = _mm256_andnot_pd(_mm256_set1_pd(-0.0), half_gap);
+        deviation = _mm256_and_pd(deviation, _mm256_and_pd(x.is_offered, y.is_offered));
+        _mm_storeu_si128((__m128i *)(scores + slot), _mm256_cvttpd_epi32((1 - deviation) * 100));
+    }
+}
+
+AVX2 static inline void accumulate_four(double *sums, __m128i counts, __m128i mask, double factor, double offset)
+{
+    __m256d term = _mm256_cvtepi32_pd(counts) * factor + offset;
+    term = _mm256_and_pd(term, _mm256_castsi256_pd(_mm256_cvtepi32_epi64(mask)));
+    _mm256_storeu_pd(sums, _mm256_loadu_pd(sums) + term);
+}
+
+AVX2 static void accumulate(double *sums, Bitset nodes, const int32_t *counts, double factor, double offset)
+{
+    for (size_t slot = 0; slot < nodes.n_words * BITSET_WORD; slot += 8) {
+        __m256i mask = members(nodes, slot), eight = get(counts + slot);
+        accumulate_four(sums + slot, _mm256_castsi256_si128(eight), _mm256_castsi256_si128(mask), factor, offset);
+        accumulate_four(sums + slot + 4, _mm256_extracti128_si256(eight, 1), _mm256_extracti128_si256(mask, 1), factor,
+                        offset);
+    }
+}
+
+/* Adding the double just below one half, and cutting, rounds a sum that is not negative as round() does. */
+AVX2 static void round_sums(int32_t *column, size_t width, const double *sums)
+{
+    for (size_t slot = 0; slot < width; slot += 4) {
+        __m256d raised = _mm256_loadu_pd(sums + slot) + 0x1.fffffffffffffp-2;
+        _mm_storeu_si128((__m128i *)(column + slot), _mm256_cvttpd_epi32(raised));
+    }
+}
+
+AVX2 static inline void add_at(int32_t *place, __m256i amounts)
+{
+    put(place, _mm256_add_epi32(get(place), amounts));
+}
+
+AVX2 static void add_on(int32_t *column, Bitset nodes, int32_t amount)
+{
+    for (size_t slot = 0; slot < nodes.n_words * BITSET_WORD; slot += 8)
+        add_at(column + slot, _mm256_and_si256(members(nodes, slot), _mm256_set1_epi32(amount)));
+}
+
+AVX2 static void add_scaled(int32_t *column, size_t width, const int32_t *other, int32_t factor)
+{
+    for (size_t slot = 0; slot < width; slot += 8)
+        add_at(column + slot, _mm256_mullo_epi32(get(other + slot), _mm256_set1_epi32(factor)));
+}
+
+AVX2 static void add_looked_up(int32_t *column, Bitset nodes, const int32_t *keys, Range range, const int32_t *table)
+{
+    const __m256i least = _mm256_set1_epi32(range.least), first_eight = get(table);
+    bool fits_a_register = range.most - range.least < 8;
+    for (size_t slot = 0; slot < nodes.n_words * BITSET_WORD; slot += 8) {
+        __m256i mask = members(nodes, slot);
+        __m256i places = _mm256_and_si256(_mm256_sub_epi32(get(keys + slot), least), mask);
+        __m256i amounts = fits_a_register ? _mm256_permutevar8x32_epi32(first_eight, places)
+                                          : _mm256_i32gather_epi32(table, places, sizeof *table);
+        add_at(column + slot, _mm256_and_si256(amounts, mask));
+    }
+}
+
+AVX2 static Range range_of(const int32_t *column, Bitset nodes)
+{
+    const __m256i highest = _mm256_set1_epi32(INT32_MAX), lowest = _mm256_set1_epi32(INT32_MIN);
+    __m256i least = highest, most = lowest;
+    for (size_t i = 0; i < nodes.n_words; i++) {
+        if (!nodes.words[i])
+            continue;
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < BITSET_WORD; lane += 8) {
+            size_t slot = i * BITSET_WORD + lane;
+            __m256i mask = members(nodes, slot), eight = get(column + slot);
+            least = _mm256_min_epi32(least, _mm256_blendv_epi8(highest, eight, mask));
+            most = _mm256_max_epi32(most, _mm256_blendv_epi8(lowest, eight, mask));
+        }
+    }
+    int32_t leasts[8], mosts[8];
+    put(leasts, least);
+    put(mosts, most);
+    Range range = {INT32_MAX, INT32_MIN};
+    for (size_t lane = 0; lane < 8; lane++)
+        range = (Range){MIN(range.least, leasts[lane]), MAX(range.most, mosts[lane])};
+    return range;
+}
+
+AVX2 static void keep_equal(Bitset nodes, const int32_t *column, int32_t value)
+{
+    const __m256i wanted = _mm256_set1_epi32(value);
+    for (size_t i = 0; i < nodes.n_words; i++) {
+        if (!nodes.words[i])
+            continue;
+        uint64_t equal = 0;
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < BITSET_WORD; lane += 8) {
+            __m256i same = _mm256_cmpeq_epi32(get(column + i * BITSET_WORD + lane), wanted);
+            equal |= (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(same)) << lane;
+        }
+        nodes.words[i] &= equal;
+    }
+}
+
+const Kernels *kernels_fastest(void)
+{
+    static const Kernels avx2_kernels = {
+        .keep_fitting = keep_fitting,
+        .allocation = allocation,
+        .balance = balance,
+        .accumulate = accumulate,
+        .round = round_sums,
+        .add_on = add_on,
+        .add_scaled = add_scaled,
+        .add_looked_up = add_looked_up,
+        .range = range_of,
+        .keep_equal = keep_equal,
+    };
+    return __builtin_cpu_supports("avx2") ? &avx2_kernels : &portable_kernels;
+}
+
+#endif

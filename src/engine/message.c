@@ -1,0 +1,84 @@
+/* The message that kube-scheduler writes on a pod that it cannot place. */
+#include "engine/internal.h"
+#include "engine/preempt.h"
+
+static bool allocates_devices(const Profile *profile)
+{
+    SPAN_EACH (id, profile->prefilters) {
+        if (*id == PLUGIN_DYNAMIC_RESOURCES)
+            return true;
+    }
+    return false;
+}
+
+static const char *message_of_refusal(Cycle *cycle)
+{
+    const Profile *profile = cycle->profile;
+    size_t n_nodes = cycle->cluster->n_nodes;
+    const char *start = arena_printf(cycle->arena, "0/%zu nodes are available: %s.", n_nodes, cycle->refusal.reason);
+    /* DynamicResources comes first after a failure, misses the state that it had no turn to write, and says so. */
+    if (allocates_devices(profile))
+        return arena_printf(cycle->arena, "%s not found", start);
+    if (!profile->preempts)
+        return start;
+    Histogram reasons = {0};
+    BITSET_EACH (slot, cycle->cluster->present)
+        preempt_add_reason(cycle, &cycle->cluster->hosts[slot], true, &reasons);
+    const char *obstacle = preempt_obstacle(cycle);
+    return arena_printf(cycle->arena, "%s preemption: %s", start,
+                        obstacle ? obstacle : histogram_format(&reasons, n_nodes, cycle->arena));
+}
+
+const char *message_of_failure(Cycle *cycle, bool preemption_helps)
+{
+    const Cluster *cluster = cycle->cluster;
+    if (cluster->n_nodes == 0)
+        return "no nodes available to schedule pods";
+    if (cycle->refusal.reason)
+        return message_of_refusal(cycle);
+
+    bool preempts = cycle->profile->preempts;
+    const char *obstacle = preempts ? preempt_obstacle(cycle) : NULL;
+    Histogram filters = {0}, preemption = {0};
+    BITSET_EACH (slot, cluster->present) {
+        Verdict verdict = cycle_judge_host(cycle, &cluster->hosts[slot]);
+        histogram_add_findings(&filters, cycle);
+        if (preempts && !obstacle && !preemption_helps)
+            preempt_add_reason(cycle, &cluster->hosts[slot], verdict == VERDICT_HOPELESS, &preemption);
+    }
+    GString *message = g_string_new(histogram_format(&filters, cluster->n_nodes, cycle->arena));
+    if (!preemption_helps && allocates_devices(cycle->profile))
+        g_string_append_printf(message, " no new claims to deallocate%s", preempts ? "," : "");
+    if (!preemption_helps && preempts)
+        g_string_append_printf(message, " preemption: %s",
+                               obstacle ? obstacle : histogram_format(&preemption, cluster->n_nodes, cycle->arena));
+    return cycle_keep_text(cycle, message);
+}
+
+static const char *message_of_cycle(Cycle *cycle)
+{
+    Rng any = {0};
+    Bitset tied;
+    DecisionKind kind = engine_run(cycle, &any, cycle->arena, &tied).kind;
+    return kind == DECISION_PLACE ? NULL : message_of_failure(cycle, kind == DECISION_PREEMPT);
+}
+
+const char *engine_message(Engine *engine, const Pod *pod, Arena *arena)
+{
+    Cycle cycle;
+    DecisionKind kind;
+    const char *message;
+    if (!engine_begin(engine, pod, &cycle, &kind, &message))
+        return arena_strdup(arena, message);
+    Shape *shape = cycle.shape;
+    if (!cycle_speaks_for_shape(&cycle)) {
+        message = message_of_cycle(&cycle);
+    } else if (shape->message_at == engine->cluster->revision) {
+        message = shape->message;
+    } else {
+        g_free(shape->message);
+        message = shape->message = g_strdup(message_of_cycle(&cycle));
+        shape->message_at = engine->cluster->revision;
+    }
+    return message ? arena_strdup(arena, message) : NULL;
+}

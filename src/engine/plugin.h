@@ -1,0 +1,104 @@
+/* What a plugin is, and what it has to work with.
+ *
+ * Each rule is stated twice, on purpose. `filter` and `score` speak of one node and are plain to read: explanations,
+ * messages and preemption use them. `narrow` and `score_all` speak of all nodes at once and are fast. A property test
+ * holds the second to the first. */
+#pragma once
+#include "engine/explain.h"
+#include "engine/shape.h"
+
+typedef struct Cycle Cycle;
+typedef struct Finding Finding;
+
+typedef struct {
+    const Resident *resident;
+    int sign;
+} Change;
+
+/* A node as a filter sees it: as it is, or with victims taken off and nominated pods put on. */
+typedef struct {
+    const Host *host;
+    Residents residents;
+    SPAN(Change) changes; /* How residents differs from host->residents, which the columns and tallies count. */
+} Site;
+
+/* Fills in objection's rule and, if there is one, its fact. */
+typedef void Describe(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection);
+
+typedef struct {
+    const char *text; /* Exact text of kube-scheduler 1.34.3. */
+    bool preemption_helps;
+    Describe *describe;
+} Reason;
+
+/* One failing rule on one node. It costs no formatting until someone asks. */
+struct Finding {
+    const Reason *reason;
+    const void *culprit; /* For describe. */
+    int64_t amount;      /* For describe. */
+    Symbol subject;      /* If set, it ends the reason's text. */
+};
+
+/* What a plugin's answer for one node depends on, and so how long it can be kept. */
+typedef enum {
+    BASIS_NODE,     /* The pod's spec and the nodes' own objects. */
+    BASIS_REQUESTS, /* The pod's requests and the node's resources. */
+    BASIS_HOST,     /* The pod's spec, and the node with its pods. */
+    BASIS_CLUSTER,
+} Basis;
+
+typedef struct {
+    Basis basis;
+
+    /* Returns the state for the next two, or NULL when there is nothing to check. Unset: the state is the cycle. */
+    const void *(*prepare_filter)(Cycle *cycle);
+    /* Calls cycle_object for each rule that fails. */
+    void (*filter)(Cycle *cycle, const void *state, const Site *site);
+    /* Keeps the nodes that pass. Unset: filter is asked about each. */
+    void (*narrow)(Cycle *cycle, const void *state, Bitset nodes);
+    bool reports_every_finding; /* In the message. Most report their first. */
+
+    /* Returns the state for what follows, or NULL when it has no opinion. audience starts as the feasible nodes;
+     * one that it takes out scores 0. Unset: the state is the cycle. */
+    const void *(*prepare_score)(Cycle *cycle, Bitset audience);
+    int64_t (*score)(Cycle *cycle, const void *state, const Host *host);
+    /* Whether all nodes surely score alike, so that the search can leave it out. May be unset. */
+    bool (*is_uniform)(Cycle *cycle, const void *state);
+    /* Writes each node's score into a zeroed column. Returns false, as if unset, to have score asked about each. */
+    bool (*score_all)(Cycle *cycle, const void *state, int32_t *column);
+    /* Maps a score to 0..100, given the audience's least and most. Unset: scores are in that range already. */
+    int64_t (*normalize)(int64_t score, int64_t least, int64_t most);
+} Plugin;
+
+/* One decision about one pod. */
+struct Cycle {
+    Cluster *cluster;
+    const Profile *profile;
+    const Pod *pod;
+    const PodSpec *spec;
+    Shape *shape;
+    Arena *arena;
+
+    const void *states[PLUGIN_COUNT];
+    PluginId filters[PLUGIN_COUNT]; /* Those with something to check, in order. */
+    size_t n_filters;
+    Basis widest_basis;
+    Objection refusal;  /* Its reason is set when no node can do, whatever it is like. */
+    Bitset named_nodes; /* It has words when the pod's affinity names the only nodes to try. */
+
+    SPAN(Finding) findings;
+    size_t findings_capacity;
+};
+
+/* For prepare_filter, to return: no node can do. message is kube-scheduler's; advice (may be NULL) is for people. */
+const void *cycle_refuse(Cycle *cycle, PluginId plugin, const char *message, const char *advice);
+
+void cycle_object(Cycle *cycle, Finding finding);
+
+/* A copy of text that the cycle keeps. Frees text. */
+const char *cycle_keep_text(Cycle *cycle, GString *text);
+
+extern const Plugin node_unschedulable_plugin, node_name_plugin, taint_toleration_plugin, node_affinity_plugin,
+    node_ports_plugin, node_resources_fit_plugin, balanced_allocation_plugin, image_locality_plugin,
+    volume_restrictions_plugin, node_volume_limits_plugin, volume_binding_plugin, volume_zone_plugin,
+    pod_topology_spread_plugin, inter_pod_affinity_plugin;

@@ -1,0 +1,37 @@
+/* NodeResourcesBalancedAllocation favours nodes whose resources would be used in equal shares. */
+#include "engine/plugins/loads.h"
+
+static const void *prepare(Cycle *cycle, Bitset audience)
+{
+    Loads *loads = loads_new(cycle, cycle->profile->balanced_resources.n);
+    SPAN_EACH (resource, cycle->profile->balanced_resources)
+        loads_add(cycle, loads, *resource, 1, false);
+    /* Pods that ask for nothing change no balance, and would all pile onto the most balanced node. */
+    SPAN_EACH (load, *loads) {
+        if (load->request != 0)
+            return loads;
+    }
+    return NULL;
+}
+
+static int64_t score(Cycle *cycle, const void *state, const Host *host)
+{
+    const Loads *loads = state;
+    return load_balance_score(loads->items, loads->n, host->slot);
+}
+
+static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+{
+    const Loads *loads = state;
+    if (loads->n != 2 || loads->beyond_kernels)
+        return false;
+    cycle->cluster->kernels->balance(column, cycle->cluster->width, loads->items[0], loads->items[1]);
+    return true;
+}
+
+const Plugin balanced_allocation_plugin = {
+    .basis = BASIS_REQUESTS,
+    .prepare_score = prepare,
+    .score = score,
+    .score_all = score_all,
+};

@@ -1,0 +1,30 @@
+#include "engine/plugins/loads.h"
+
+#include "engine/column.h"
+
+Loads *loads_new(Cycle *cycle, size_t capacity)
+{
+    Loads *loads = arena_new(cycle->arena, Loads, 1);
+    span_reserve(cycle->arena, *loads, capacity);
+    return loads;
+}
+
+void loads_add(Cycle *cycle, Loads *loads, Symbol resource, int32_t weight, bool is_padded)
+{
+    Cluster *cluster = cycle->cluster;
+    const Column *column;
+    int64_t request = amounts_get(cycle->spec->requests, resource);
+    if (resource == cluster->cpu->name) {
+        column = cluster->cpu;
+        request = is_padded ? cycle->spec->scored_when_placing.cpu : request;
+    } else if (resource == cluster->memory->name) {
+        column = cluster->memory;
+        request = is_padded ? cycle->spec->scored_when_placing.memory : request;
+    } else if (g_str_equal(resource, "ephemeral-storage") || (request != 0 && resource_is_scalar(resource))) {
+        column = column_get(cluster, resource);
+    } else {
+        return;
+    }
+    *span_next(*loads) = (Load){column->allocatable, is_padded ? column->scored : column->requested, request, weight};
+    loads->beyond_kernels |= !column_suits_kernels(column, request);
+}

@@ -1,0 +1,160 @@
+/* NodeAffinity keeps a pod to the nodes that its nodeSelector and required node affinity select, and draws it to those
+ * that it prefers. A profile may add affinity of its own. */
+#include "engine/plugin.h"
+#include "engine/selection.h"
+
+static void append_label(GString *out, const Node *node, Symbol key)
+{
+    Symbol value = labels_get(node->meta.labels, key);
+    g_autofree char *text = value ? g_strdup_printf("has %s=%s", key, value) : g_strdup_printf("has no label %s", key);
+    if (!strstr(out->str, text))
+        g_string_append_printf(out, "%s%s", out->len ? ", " : "", text);
+}
+
+static void describe_label(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection)
+{
+    const Requirement *requirement = finding->culprit;
+    GString *rule = g_string_new("nodeSelector needs the label "), *fact = g_string_new(NULL);
+    requirement_format(rule, requirement);
+    append_label(fact, host->node, requirement->key);
+    objection->rule = cycle_keep_text(cycle, rule);
+    objection->fact = cycle_keep_text(cycle, fact);
+}
+
+static void describe_terms(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection)
+{
+    const NodeSelector *selector = finding->culprit;
+    bool is_own = selector == &cycle->spec->node_affinity.required;
+    GString *rule = g_string_new(is_own ? "node affinity needs " : "the scheduler's profile needs ");
+    GString *fact = g_string_new(NULL);
+    node_selector_format(rule, selector);
+    SPAN_EACH (term, *selector) {
+        SPAN_EACH (requirement, term->labels) {
+            if (!requirement_accepts(requirement, labels_get(host->node->meta.labels, requirement->key)))
+                append_label(fact, host->node, requirement->key);
+        }
+    }
+    objection->rule = cycle_keep_text(cycle, rule);
+    objection->fact = cycle_keep_text(cycle, fact);
+}
+
+static const char mismatch[] = "node(s) didn't match Pod's node affinity/selector";
+static const Reason lacks_label = {.text = mismatch, .describe = describe_label};
+static const Reason fails_terms = {.text = mismatch, .describe = describe_terms};
+static const Reason fails_profile = {.text = "node(s) didn't match scheduler-enforced node affinity",
+                                     .describe = describe_terms};
+
+/* Whether each of the term's In requirements on the name lists it. */
+static bool term_allows_name(const NodeTerm *term, Symbol name)
+{
+    SPAN_EACH (requirement, term->fields) {
+        if (requirement->op == OP_IN && !requirement_accepts(requirement, name))
+            return false;
+    }
+    return true;
+}
+
+/* Where every term names its nodes, as a DaemonSet's pods do, kube-scheduler tries no others and words them apart.
+ * Returns false when the terms leave no name. */
+static bool find_named_nodes(Cycle *cycle, const NodeSelector *required)
+{
+    SPAN_EACH (term, *required) {
+        if (!selector_anchor(&term->fields))
+            return true;
+    }
+    bool any_name = false;
+    cycle->named_nodes = bitset_new(cycle->arena, cycle->cluster->width);
+    SPAN_EACH (term, *required) {
+        SPAN_EACH (name, selector_anchor(&term->fields)->values) {
+            if (!term_allows_name(term, *name))
+                continue;
+            any_name = true;
+            const Host *host = cluster_host(cycle->cluster, *name);
+            if (host)
+                bitset_put(cycle->named_nodes, host->slot, true);
+        }
+    }
+    return any_name;
+}
+
+static const void *prepare_filter(Cycle *cycle)
+{
+    const NodeSelector *required = &cycle->spec->node_affinity.required;
+    if (required->n > 0 && !find_named_nodes(cycle, required))
+        return cycle_refuse(cycle, PLUGIN_NODE_AFFINITY, "pod affinity terms conflict",
+                            "each term of the node affinity requires two different node names at once");
+    bool has_rules =
+        required->given || cycle->spec->node_selector.n > 0 || cycle->profile->added_affinity.required.given;
+    return has_rules ? cycle : NULL;
+}
+
+static void filter(Cycle *cycle, const void *state, const Site *site)
+{
+    const Object *node = &site->host->node->meta;
+    const NodeSelector *added = &cycle->profile->added_affinity.required, *own = &cycle->spec->node_affinity.required;
+    if (!node_selector_matches(added, node->name, node->labels))
+        cycle_object(cycle, (Finding){.reason = &fails_profile, .culprit = added});
+    SPAN_EACH (requirement, cycle->spec->node_selector) {
+        if (!requirement_accepts(requirement, labels_get(node->labels, requirement->key)))
+            cycle_object(cycle, (Finding){.reason = &lacks_label, .culprit = requirement});
+    }
+    if (!node_selector_matches(own, node->name, node->labels))
+        cycle_object(cycle, (Finding){.reason = &fails_terms, .culprit = own});
+}
+
+static void narrow(Cycle *cycle, const void *state, Bitset nodes)
+{
+    keep_matching_any_term(cycle->cluster, nodes, &cycle->profile->added_affinity.required, cycle->arena);
+    keep_selected_by_spec(cycle->cluster, nodes, cycle->spec, cycle->arena);
+}
+
+typedef SPAN(PreferredNodeTerm) Preferences;
+
+static const void *prepare_score(Cycle *cycle, Bitset audience)
+{
+    const NodeAffinity *added = &cycle->profile->added_affinity, *own = &cycle->spec->node_affinity;
+    if (added->preferred.n + own->preferred.n == 0)
+        return NULL;
+    Preferences *all = arena_new(cycle->arena, Preferences, 1);
+    SPAN_EACH (preference, added->preferred)
+        span_append(cycle->arena, *all, *preference);
+    SPAN_EACH (preference, own->preferred)
+        span_append(cycle->arena, *all, *preference);
+    return all;
+}
+
+static int64_t score(Cycle *cycle, const void *state, const Host *host)
+{
+    int64_t sum = 0;
+    SPAN_EACH (preference, *(const Preferences *)state) {
+        if (node_term_matches(&preference->term, host->node->meta.name, host->node->meta.labels))
+            sum += preference->weight;
+    }
+    return sum;
+}
+
+static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+{
+    SPAN_EACH (preference, *(const Preferences *)state) {
+        Bitset nodes = bitset_clone(cycle->arena, cycle->cluster->present);
+        keep_matching_term(cycle->cluster, nodes, &preference->term, cycle->arena);
+        cycle->cluster->kernels->add_on(column, nodes, preference->weight);
+    }
+    return true;
+}
+
+static int64_t normalize(int64_t sum, int64_t least, int64_t most)
+{
+    return most > 0 ? 100 * sum / most : 0;
+}
+
+const Plugin node_affinity_plugin = {
+    .basis = BASIS_NODE,
+    .prepare_filter = prepare_filter,
+    .filter = filter,
+    .narrow = narrow,
+    .prepare_score = prepare_score,
+    .score = score,
+    .score_all = score_all,
+    .normalize = normalize,
+};

@@ -1,0 +1,52 @@
+/* NodePorts keeps a pod off nodes where another pod holds one of its host ports. */
+#include "engine/plugin.h"
+
+static void describe(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection)
+{
+    const Pod *holder = finding->culprit;
+    const HostPort *port = pod_spec_port_clash(cycle->spec, holder->spec);
+    objection->rule = arena_printf(cycle->arena, "host port %s%s%d/%s is taken", port->ip, *port->ip ? ":" : "",
+                                   port->port, port->protocol);
+    objection->fact = arena_printf(cycle->arena, "held by %s", object_key(cycle->arena, &holder->meta));
+}
+
+static const Reason taken = {
+    .text = "node(s) didn't have free ports for the requested pod ports",
+    .preemption_helps = true,
+    .describe = describe,
+};
+
+static const void *prepare(Cycle *cycle)
+{
+    return cycle->spec->host_ports.n ? cycle : NULL;
+}
+
+static void filter(Cycle *cycle, const void *state, const Site *site)
+{
+    SPAN_EACH (resident, site->residents) {
+        if (pod_spec_port_clash(cycle->spec, (*resident)->pod->spec))
+            cycle_object(cycle, (Finding){.reason = &taken, .culprit = (*resident)->pod});
+    }
+}
+
+static void avoid(Cycle *cycle, Bitset nodes, const HostPort *port, Symbol address)
+{
+    Tally *holders = tally_of_port(cycle->cluster, port, address);
+    if (holders)
+        bitset_subtract(nodes, tally_occupied(holders));
+}
+
+static void narrow(Cycle *cycle, const void *state, Bitset nodes)
+{
+    SPAN_EACH (port, cycle->spec->host_ports) {
+        avoid(cycle, nodes, port, *port->ip ? port->ip : ANY_ADDRESS);
+        avoid(cycle, nodes, port, SYMBOL_EMPTY);
+    }
+}
+
+const Plugin node_ports_plugin = {
+    .basis = BASIS_HOST,
+    .prepare_filter = prepare,
+    .filter = filter,
+    .narrow = narrow,
+};

@@ -1,0 +1,174 @@
+/* NodeResourcesFit keeps a pod off nodes that lack room for its requests, and scores the rest by how full they would
+ * be. */
+#include <math.h>
+
+#include "engine/column.h"
+#include "engine/plugins/loads.h"
+
+typedef struct {
+    const Column *column;
+    int64_t request;
+} Need;
+
+typedef SPAN(Need) Needs;
+
+static void describe_shortage(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection)
+{
+    Arena *arena = cycle->arena;
+    const Need *need = finding->culprit;
+    Symbol name = need->column->name;
+    int64_t allocatable = need->column->allocatable[host->slot], room = finding->amount;
+    const char *request = amount_format(arena, name, need->request);
+    if (allocatable == 0) {
+        objection->rule = arena_printf(arena, "no %s on the node: the pod needs %s", name, request);
+        return;
+    }
+    objection->rule = arena_printf(arena, "not enough %s: the pod needs %s%s", name, request,
+                                   need->request > allocatable ? ", more than the whole node" : "");
+    objection->fact =
+        arena_printf(arena, "%s of %s free, %s short", amount_format(arena, name, MAX(room, 0)),
+                     amount_format(arena, name, allocatable), amount_format(arena, name, need->request - room));
+}
+
+static void describe_crowd(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection)
+{
+    int64_t allowed = cycle->cluster->pod_count->allocatable[host->slot];
+    objection->rule = allowed ? "the node has all the pods that it allows"
+                              : "the node allows no pods: status.allocatable.pods is 0 or missing";
+    if (allowed)
+        objection->fact = arena_printf(cycle->arena, "%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " pods",
+                                       allowed - finding->amount, allowed);
+}
+
+static const char insufficient[] = "Insufficient ";
+static const Reason crowded = {.text = "Too many pods", .preemption_helps = true, .describe = describe_crowd};
+static const Reason too_full = {.text = insufficient, .preemption_helps = true, .describe = describe_shortage};
+static const Reason too_small = {.text = insufficient, .describe = describe_shortage};
+
+static bool is_ignored(const Profile *profile, Symbol name)
+{
+    if (!resource_is_extended(name))
+        return false;
+    SPAN_EACH (group, profile->fit.ignored_groups) {
+        if (g_str_has_prefix(name, *group) && name[strlen(*group)] == '/')
+            return true;
+    }
+    return symbols_contain(profile->fit.ignored_resources, name);
+}
+
+static const Column *column_to_check(Cycle *cycle, Symbol name)
+{
+    Cluster *cluster = cycle->cluster;
+    if (name == cluster->cpu->name || name == cluster->memory->name)
+        return name == cluster->cpu->name ? cluster->cpu : cluster->memory;
+    bool counts =
+        g_str_equal(name, "ephemeral-storage") || (resource_is_scalar(name) && !is_ignored(cycle->profile, name));
+    return counts ? column_get(cluster, name) : NULL;
+}
+
+static const void *prepare_filter(Cycle *cycle)
+{
+    Needs *needs = arena_new(cycle->arena, Needs, 1);
+    span_reserve(cycle->arena, *needs, cycle->spec->requests.n + 1);
+    *span_next(*needs) = (Need){cycle->cluster->pod_count, 1};
+    SPAN_EACH (request, cycle->spec->requests) {
+        const Column *column = request->value > 0 ? column_to_check(cycle, request->name) : NULL;
+        if (column)
+            *span_next(*needs) = (Need){column, request->value};
+    }
+    return needs;
+}
+
+static void filter(Cycle *cycle, const void *state, const Site *site)
+{
+    const Cluster *cluster = cycle->cluster;
+    SPAN_EACH (need, *(const Needs *)state) {
+        const Column *column = need->column;
+        int64_t allocatable = column->allocatable[site->host->slot];
+        int64_t room = allocatable - column->requested[site->host->slot];
+        SPAN_EACH (change, site->changes)
+            room -= change->sign * column_request(cluster, column, change->resident->pod->spec);
+        if (need->request <= room)
+            continue;
+        if (column == cluster->pod_count)
+            cycle_object(cycle, (Finding){&crowded, need, room});
+        else
+            cycle_object(cycle,
+                         (Finding){need->request > allocatable ? &too_small : &too_full, need, room, column->name});
+    }
+}
+
+static void narrow(Cycle *cycle, const void *state, Bitset nodes)
+{
+    SPAN_EACH (need, *(const Needs *)state)
+        cycle->cluster->kernels->keep_fitting(
+            nodes, (Load){need->column->allocatable, need->column->requested, need->request});
+}
+
+static const void *prepare_score(Cycle *cycle, Bitset audience)
+{
+    Loads *loads = loads_new(cycle, cycle->profile->fit.weights.n);
+    SPAN_EACH (weight, cycle->profile->fit.weights)
+        loads_add(cycle, loads, weight->name, (int32_t)weight->value, true);
+    return loads;
+}
+
+/* The curve is straight between its points and level beyond them. */
+static int64_t curve_at(const Profile *profile, int64_t utilization)
+{
+    const CurvePoint *before = NULL;
+    SPAN_EACH (point, profile->fit.curve) {
+        if (utilization <= point->utilization && before)
+            return before->score + (point->score - before->score) * (utilization - before->utilization) /
+                                       (point->utilization - before->utilization);
+        if (utilization <= point->utilization)
+            return point->score;
+        before = point;
+    }
+    return before ? before->score : 0;
+}
+
+static int64_t ratio_score(const Profile *profile, const Loads *loads, size_t slot)
+{
+    int64_t sum = 0, weights = 0;
+    SPAN_EACH (load, *loads) {
+        int64_t allocatable = load->allocatable[slot];
+        int64_t points = allocatable > 0 ? curve_at(profile, load_used(*load, slot) * 100 / allocatable) : 0;
+        if (points > 0) {
+            sum += points * load->weight;
+            weights += load->weight;
+        }
+    }
+    return weights ? llround((double)sum / (double)weights) : 0;
+}
+
+static int64_t score(Cycle *cycle, const void *state, const Host *host)
+{
+    const Loads *loads = state;
+    Strategy strategy = cycle->profile->fit.strategy;
+    if (strategy == STRATEGY_RATIO)
+        return ratio_score(cycle->profile, loads, host->slot);
+    return load_allocation_score(loads->items, loads->n, host->slot, strategy == STRATEGY_MOST_ALLOCATED);
+}
+
+static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+{
+    const Loads *loads = state;
+    Strategy strategy = cycle->profile->fit.strategy;
+    if (strategy == STRATEGY_RATIO || loads->beyond_kernels)
+        return false;
+    cycle->cluster->kernels->allocation(column, cycle->cluster->width, loads->items, loads->n,
+                                        strategy == STRATEGY_MOST_ALLOCATED);
+    return true;
+}
+
+const Plugin node_resources_fit_plugin = {
+    .basis = BASIS_REQUESTS,
+    .prepare_filter = prepare_filter,
+    .filter = filter,
+    .narrow = narrow,
+    .reports_every_finding = true,
+    .prepare_score = prepare_score,
+    .score = score,
+    .score_all = score_all,
+};

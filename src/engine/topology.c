@@ -1,0 +1,103 @@
+#include "engine/topology.h"
+
+static Symbol domain_value(const Topology *topology, const Node *node, Symbol label)
+{
+    if (!node)
+        return NULL;
+    if (topology->division == DIVIDE_BY_NODE)
+        return node->meta.name;
+    return !label && topology->division == DIVIDE_BY_VALUE_OR_EMPTY ? SYMBOL_EMPTY : label;
+}
+
+static void leave_domain(Topology *topology, size_t slot)
+{
+    DomainId id = topology->domain_of[slot];
+    const Group *group = topology->domains.items[id];
+    if (!group)
+        return;
+    if (group->slots.n == 1) {
+        topology->domains.items[id] = NULL;
+        span_push(topology->free_ids, id);
+    }
+    groups_leave(&topology->groups, group->key, slot);
+    topology->domain_of[slot] = NO_DOMAIN;
+}
+
+static void join_domain(Topology *topology, size_t slot, Symbol value, size_t width)
+{
+    Group *group = groups_join(&topology->groups, (GroupKey){.value = value}, slot, width);
+    if (group->datum == NO_DOMAIN) {
+        if (topology->free_ids.n > 0)
+            group->datum = topology->free_ids.items[--topology->free_ids.n];
+        else
+            group->datum = (int64_t)span_push(topology->domains, NULL);
+        topology->domains.items[group->datum] = group;
+    }
+    topology->domain_of[slot] = (DomainId)group->datum;
+}
+
+static void read_node(Topology *topology, const Host *host, size_t width)
+{
+    Symbol label = host->node ? labels_get(host->node->meta.labels, topology->key) : NULL;
+    Symbol value = domain_value(topology, host->node, label);
+    const Group *current = topology->domains.items[topology->domain_of[host->slot]];
+    bitset_put(topology->labelled, host->slot, label != NULL);
+    if (current && current->key.value == value)
+        return;
+    leave_domain(topology, host->slot);
+    if (value)
+        join_domain(topology, host->slot, value, width);
+}
+
+static void release_topology(void *entry)
+{
+    Topology *topology = entry;
+    groups_clear(&topology->groups);
+    g_free(topology->domains.items);
+    g_free(topology->free_ids.items);
+}
+
+Topology *topology_get(Cluster *cluster, Symbol key, Division division)
+{
+    CacheKey cache_key = CACHE_KEY((uintptr_t)key, division);
+    Topology *topology = cache_find(&cluster->topologies, cache_key);
+    if (topology)
+        return topology;
+    topology = cache_add(&cluster->topologies, cache_key, sizeof *topology);
+    Arena *arena = &topology->entry.arena;
+    arena_defer(arena, release_topology, topology);
+    topology->key = symbol_in(arena, key);
+    topology->division = division;
+    topology->labelled = bitset_new(arena, cluster->width);
+    topology->domain_of = arena_new(arena, DomainId, cluster->width);
+    span_push(topology->domains, NULL); /* NO_DOMAIN */
+    BITSET_EACH (slot, cluster->present)
+        read_node(topology, &cluster->hosts[slot], cluster->width);
+    return topology;
+}
+
+const Group *topology_group(const Topology *topology, Symbol value)
+{
+    return groups_find(&topology->groups, (GroupKey){.value = value});
+}
+
+size_t topology_count_domains(const Topology *topology, Bitset nodes, Arena *arena)
+{
+    if (topology->division == DIVIDE_BY_NODE)
+        return bitset_count(nodes);
+    if (topology->division == DIVIDE_BY_VALUE && topology->groups.n == bitset_count(topology->labelled)) {
+        Bitset domains_of_one = bitset_clone(arena, nodes);
+        bitset_intersect(domains_of_one, topology->labelled);
+        return bitset_count(domains_of_one);
+    }
+    size_t count = 0;
+    SPAN_EACH (domain, topology->domains)
+        count += group_meets(*domain, nodes);
+    return count;
+}
+
+void topologies_read_node(Cluster *cluster, const Host *host)
+{
+    CACHE_EACH (Topology, topology, &cluster->topologies)
+        read_node(topology, host, cluster->width);
+}

@@ -1,0 +1,35 @@
+/* The nodes divided into domains by the value of one label. */
+#pragma once
+#include "engine/cluster.h"
+
+typedef enum {
+    DIVIDE_BY_VALUE,          /* A node without the label is in no domain. */
+    DIVIDE_BY_VALUE_OR_EMPTY, /* It shares the domain of the empty value. */
+    DIVIDE_BY_NODE,           /* Each node is a domain, whatever its label. */
+} Division;
+
+typedef uint32_t DomainId;
+
+#define NO_DOMAIN ((DomainId)0)
+
+typedef struct {
+    CacheEntry entry;
+    Symbol key;
+    Division division;
+    Bitset labelled;       /* The nodes that have the key. */
+    DomainId *domain_of;   /* By slot. */
+    Table groups;          /* By value. The datum is the DomainId. */
+    SPAN(Group *) domains; /* By DomainId; NULL for one not in use. */
+    SPAN(DomainId) free_ids;
+} Topology;
+
+Topology *topology_get(Cluster *cluster, Symbol key, Division division);
+
+/* The nodes of one domain, or NULL. */
+const Group *topology_group(const Topology *topology, Symbol value);
+
+/* How many domains have one of these nodes. */
+size_t topology_count_domains(const Topology *topology, Bitset nodes, Arena *arena);
+
+/* After host's node came, changed or went. Its pods must be out of the tallies meanwhile. */
+void topologies_read_node(Cluster *cluster, const Host *host);
