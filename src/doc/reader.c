@@ -120,10 +120,7 @@ static void report_oddities(Reader *reader, const YamlOddities *oddities)
         fail(reader, oddities->ignored_line, "more text follows the value");
     else
         fault_warning_at_line(reader->faults, oddities->ignored_line,
-                              "the text from here to the next `---` is ignored: %s",
-                              oddities->ended_by_dots
-                                  ? "the `...` before it ends the document"
-                                  : "the object before it is complete; look for a missing `---` or wrong indentation");
+                              "the text from here to the next `---` is ignored: %s", oddities->ignored_because);
 }
 
 static void read_yaml(Reader *reader)

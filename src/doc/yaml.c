@@ -282,11 +282,16 @@ static Value *read_node(Yaml *yaml, bool needed_whole)
 /* kubectl stops at the end of the first document, even if what follows is not YAML. */
 static void look_past_the_end(Yaml *yaml)
 {
-    yaml->oddities->ended_by_dots = !yaml->event.data.document_end.implicit;
-    if (!parse_event(yaml))
-        yaml->oddities->ignored_line = MAX(line_of(yaml, yaml->parser.problem_mark), yaml->builder->line);
-    else if (yaml->event.type != YAML_STREAM_END_EVENT)
-        yaml->oddities->ignored_line = line_of(yaml, yaml->event.start_mark);
+    YamlOddities *oddities = yaml->oddities;
+    oddities->ignored_because = yaml->event.data.document_end.implicit
+                                    ? "the object before it is complete; look for a missing `---` or wrong indentation"
+                                    : "the `...` before it ends the document";
+    if (!parse_event(yaml)) {
+        oddities->ignored_line = MAX(line_of(yaml, yaml->parser.problem_mark), yaml->builder->line);
+    } else if (yaml->event.type != YAML_STREAM_END_EVENT) {
+        oddities->ignored_line = line_of(yaml, yaml->event.start_mark);
+        oddities->ignored_because = "to kubectl a `---` counts only after LF or CRLF; convert the line ends";
+    }
 }
 
 static void read_document(Yaml *yaml)

@@ -6,7 +6,7 @@
 /* What kubectl passes over without a word. A line is 0 where there is none. */
 typedef struct {
     uint32_t ignored_line; /* Text after the end of the document. */
-    bool ended_by_dots;
+    const char *ignored_because;
     uint32_t odd_space_line; /* A key that starts with a character that only looks like indentation. */
 } YamlOddities;
 

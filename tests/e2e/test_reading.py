@@ -39,9 +39,7 @@ FORMS = [
 
 def scalars():
     rng = random.Random(1)
-    words = [
-        "".join(letters) for word in WORDS for letters in itertools.product(*zip(word, word.upper(), strict=True))
-    ]
+    words = ["".join(letters) for word in WORDS for letters in itertools.product(*zip(word, word.upper(), strict=True))]
     numbers = ["".join(rng.choices(NUMBER_PARTS, k=rng.randint(1, 6))) for _ in range(10000)]
     return [text for text in dict.fromkeys(words + numbers + EDGES) if text != "-" and not text.endswith(":")]
 

@@ -171,6 +171,7 @@ TEST(what_kubectl_loses)
         {"{\"a\":2}", "", "<<: {a: 1}\na: 2\n"},
         {"{\"a\":3}", "W 3: duplicate key \"a\": .* line 2", "<<: {a: 1}\na: 2\na: 3\n"},
         {A B, "W 4: .*ignored.*`\\.\\.\\.`", YAML_A "...\nlost: [\n---\n" YAML_B},
+        {A, "W 3: .*ignored.*line ends", "apiVersion: v1\rkind: A\r---\rkind: B\r"},
         {A, "W 3: .*ignored.*missing `---`", "---\n" A "\n" B},
         {"{\"a\":1}", "W 2: .*ignored.*indentation", " a: 1\nb: 2\n"},
         {"{\"a\":null,\"\u00A0b\":1}", "W 2: .*non-breaking space", "a:\n\u00A0b: 1\n"},
