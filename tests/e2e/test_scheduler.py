@@ -104,8 +104,13 @@ class Nominees(Case):
                 self.assertEqual(self.feasible(pod("p", "2", priority), cpu="3"), nodes)
 
     def test_a_nominee_repels_on_its_own_node_only(self):
+        question = pod("p", affinity=rule("podAntiAffinity", "nobody"))
+        self.assertEqual(self.feasible(question, app="db", affinity=rule("podAntiAffinity", "web", ZONE)), ["b", "c"])
+
+    def test_a_nominee_does_not_repel_where_no_other_affinity_rule_is_in_play(self):
+        """kube-scheduler decides to skip the plugin before it adds the nominees."""
         nodes = self.feasible(pod("p"), app="db", affinity=rule("podAntiAffinity", "web", ZONE))
-        self.assertEqual(nodes, ["b", "c"])
+        self.assertEqual(nodes, ["a", "b", "c"])
 
     def test_a_nominee_is_avoided(self):
         self.assertEqual(self.feasible(pod("p", affinity=rule("podAntiAffinity", "db")), app="db"), ["b", "c"])
