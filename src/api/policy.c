@@ -1,5 +1,12 @@
 #include "api/policy.h"
 
+const PriorityClass *priority_class_built_in(const char *name)
+{
+    static const PriorityClass cluster = {.meta.name = PRIORITY_CLUSTER_CRITICAL, .value = 2000000000};
+    static const PriorityClass node = {.meta.name = PRIORITY_NODE_CRITICAL, .value = 2000001000};
+    return g_str_equal(name, cluster.meta.name) ? &cluster : g_str_equal(name, node.meta.name) ? &node : NULL;
+}
+
 void priority_class_read(Object *object, const Value *document)
 {
     PriorityClass *class = (PriorityClass *)object;

@@ -10,6 +10,12 @@ typedef struct {
     bool is_global_default, never_preempts;
 } PriorityClass;
 
+#define PRIORITY_CLUSTER_CRITICAL "system-cluster-critical"
+#define PRIORITY_NODE_CRITICAL "system-node-critical"
+
+/* One of the two classes that every cluster has, or NULL. Of its metadata it has only the name, as plain text. */
+const PriorityClass *priority_class_built_in(const char *name);
+
 typedef struct {
     Object meta;
     Selector selector;

@@ -32,20 +32,10 @@ static void add_default_tolerations(Arena *arena, Value *spec)
     tolerate_for_a_while(arena, spec, TAINT_UNREACHABLE);
 }
 
-/* Every cluster has these, whether or not the input shows them. */
-static const PriorityClass system_classes[] = {
-    {.meta.name = "system-cluster-critical", .value = 2000000000},
-    {.meta.name = "system-node-critical", .value = 2000001000},
-};
-
 static const PriorityClass *priority_class_named(const Catalog *catalog, const char *name)
 {
     const PriorityClass *class = catalog_find(catalog, KIND_PRIORITY_CLASS, "", name);
-    for (size_t i = 0; !class && i < G_N_ELEMENTS(system_classes); i++) {
-        if (g_str_equal(name, system_classes[i].meta.name))
-            class = &system_classes[i];
-    }
-    return class;
+    return class ? class : priority_class_built_in(name);
 }
 
 static const PriorityClass *default_priority_class(const Catalog *catalog)
@@ -63,8 +53,8 @@ static void refuse_unknown_class(const Request *request, const Field *name)
     Spelling spelling = {.typed = value_text(name->value)};
     CATALOG_EACH (Object, class, catalog_all(request->catalog, KIND_PRIORITY_CLASS))
         spelling_consider(&spelling, class->name);
-    for (size_t i = 0; i < G_N_ELEMENTS(system_classes); i++)
-        spelling_consider(&spelling, system_classes[i].meta.name);
+    spelling_consider(&spelling, PRIORITY_CLUSTER_CRITICAL);
+    spelling_consider(&spelling, PRIORITY_NODE_CRITICAL);
     fault_error(request->faults, name, "no PriorityClass with name %s was found%s", spelling.typed,
                 spelling.best ? arena_printf(request->arena, ": did you mean `%s`?", spelling.best) : "");
 }

@@ -1,6 +1,7 @@
 #include "registry/registry.h"
 
 #include "api/defaults/defaults.h"
+#include "api/validation/validation.h"
 #include "registry/admission.h"
 #include "registry/prepare.h"
 
@@ -91,6 +92,7 @@ bool registry_create(const Request *request, const Resource *resource, Value *ob
     else if (kind == KIND_CLAIM)
         admission_complete_claim(request, object);
     prepare_create(request, kind, object);
+    validation_check_new(request->arena, resource, object, request->faults);
     if (request->faults->errors.n == errors)
         check_policies(request, kind, object, NULL);
     return request->faults->errors.n == errors;
@@ -100,6 +102,7 @@ bool registry_create_replica(const Request *request, Value *object)
 {
     size_t errors = request->faults->errors.n;
     stamp_new(request, KIND_POD, object);
+    validation_check_replica(request->arena, object, request->faults);
     return request->faults->errors.n == errors;
 }
 
@@ -159,6 +162,7 @@ bool registry_update(const Request *request, const Resource *resource, Value *ob
         admission_complete_pod_update(request, object, old);
     prepare_update(request, kind, object, old);
     count_generation(request->arena, kind, object, old);
+    validation_check_update(request->arena, resource, object, old, request->faults);
     if (request->faults->errors.n == errors)
         check_policies(request, kind, object, old);
     return request->faults->errors.n == errors;

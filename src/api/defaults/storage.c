@@ -5,7 +5,6 @@ enum { DEFAULT_FILE_MODE = 0644 };
 
 const Preset field_source_presets[] = {
     {"fieldRef", WITHIN(PRESETS({"apiVersion", TEXT("v1")}))},
-    {"resourceFieldRef", WITHIN(PRESETS({"divisor", TEXT("0")}))},
     {0},
 };
 

@@ -93,7 +93,6 @@ static const Preset stateful_set_spec[] = {
     {"replicas", INT(1)},
     {"template", ENSURE(template_presets)},
     {"volumeClaimTemplates", WITHIN(PRESETS({ITSELF, STEP(name_claim_type)}, {ITSELF, WITHIN(claim_presets)}))},
-    {"serviceName", TEXT("")},
     {"podManagementPolicy", TEXT("OrderedReady")},
     {"updateStrategy", ENSURE(PRESETS({ITSELF, STEP(complete_stateful_set_strategy)}))},
     {"revisionHistoryLimit", INT(10)},

@@ -1,0 +1,257 @@
+/* What cannot change in an object that exists. */
+#include "api/validation/areas.h"
+#include "doc/quantity.h"
+
+#define RECREATE "delete the object and create it again"
+
+typedef void ChangeCheck(const Checker *checker, const Field *field, const Value *old);
+
+static void check_same(const Checker *checker, const Field *field, const Value *old)
+{
+    if (!value_equal(field->value, old))
+        refuse(checker, field, "cannot be changed: " RECREATE);
+}
+
+static void check_same_once_set(const Checker *checker, const Field *field, const Value *old)
+{
+    if (old)
+        check_same(checker, field, old);
+}
+
+/* Refuses each member that was changed, added or removed, but for the listed ones. */
+static void check_same_except(const Checker *checker, const Field *map, const Value *old, const char *const *mutable)
+{
+    FIELD_EACH (member, map) {
+        if (!g_strv_contains(mutable, member.key))
+            check_same(checker, &member, value_get(old, member.key));
+    }
+    VALUE_EACH (member, old) {
+        if (!g_strv_contains(mutable, member->key) && !field_has(map, member->key))
+            check_same(checker, FIELD(map, member->key), member);
+    }
+}
+
+static void check_stateful_set(const Checker *checker, const Field *spec, const Value *old)
+{
+    check_same_except(checker, spec, old,
+                      WORDS("replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit",
+                            "persistentVolumeClaimRetentionPolicy", "minReadySeconds"));
+}
+
+static bool job_is_held(const Value *job)
+{
+    return value_bool(value_at(job, "spec.suspend"), false) && !value_at(job, "status.startTime");
+}
+
+/* Until a suspended Job first runs, where its pods go can still change. */
+static void check_job_template(const Checker *checker, const Field *template, const Value *old)
+{
+    if (!job_is_held(checker->old)) {
+        check_same(checker, template, old);
+        return;
+    }
+    const Field *spec = FIELD(template, "spec");
+    check_same_except(checker, spec, value_get(old, "spec"),
+                      WORDS("affinity", "nodeSelector", "tolerations", "schedulingGates"));
+    check_same_except(checker, FIELD(spec, "affinity"), value_at(old, "spec.affinity"), WORDS("nodeAffinity"));
+}
+
+static void check_completions(const Checker *checker, const Field *completions, const Value *old)
+{
+    const Field *spec = completions->parent;
+    if (!field_is(spec, "completionMode", "Indexed"))
+        check_same(checker, completions, old);
+    else if (!value_equal(completions->value, old) &&
+             !value_equal(completions->value, value_get(spec->value, "parallelism")))
+        refuse(checker, completions, "can be changed only together with parallelism, to the same number");
+}
+
+static void check_pod_containers(const Checker *checker, const Field *containers, const Value *old)
+{
+    if (value_count(containers->value) != value_count(old)) {
+        refuse(checker, containers, "a pod cannot gain or lose containers: " RECREATE);
+        return;
+    }
+    const Value *before = value_first(old);
+    FIELD_EACH (container, containers) {
+        check_same_except(checker, &container, before, WORDS("image"));
+        before = before->next;
+    }
+}
+
+static void check_pod_deadline(const Checker *checker, const Field *deadline, const Value *old)
+{
+    if (value_int(deadline->value, INT64_MAX) > value_int(old, INT64_MAX))
+        refuse(checker, deadline, "can be shortened, but not lengthened or removed");
+}
+
+static void check_pod_tolerations(const Checker *checker, const Field *tolerations, const Value *old)
+{
+    g_auto(Seen) kept = {0};
+    VALUE_EACH (toleration, tolerations->value)
+        seen_add(&kept, toleration_identity(checker->arena, toleration), toleration);
+    VALUE_EACH (toleration, old) {
+        if (!seen_find(&kept, toleration_identity(checker->arena, toleration)))
+            refuse(checker, tolerations,
+                   "a pod can gain tolerations, but the one for `%s` cannot be changed or removed",
+                   value_text_at(toleration, "key"));
+    }
+}
+
+static void check_pod_gates(const Checker *checker, const Field *gates, const Value *old)
+{
+    g_auto(Seen) before = {0};
+    seen_add_all(&before, old, "name");
+    FIELD_EACH (gate, gates) {
+        if (!seen_find(&before, value_text_at(gate.value, "name")))
+            refuse(checker, FIELD(&gate, "name"), "scheduling gates can be removed, but not added");
+    }
+}
+
+static bool starts_with(const Value *list, const Value *prefix)
+{
+    const Value *item = value_first(list);
+    VALUE_EACH (wanted, prefix) {
+        if (!value_equal(item, wanted))
+            return false;
+        item = item->next;
+    }
+    return true;
+}
+
+/* A gated pod may narrow its choice of nodes. */
+static void check_narrowing(const Checker *checker, const Field *spec, const Value *old)
+{
+    static const char *const required = "requiredDuringSchedulingIgnoredDuringExecution";
+    VALUE_EACH (label, value_get(old, "nodeSelector"))
+        check_same(checker, FIELD(FIELD(spec, "nodeSelector"), label->key), label);
+    const Field *affinity = FIELD(spec, "affinity");
+    check_same_except(checker, affinity, value_get(old, "affinity"), WORDS("nodeAffinity"));
+    const Field *terms = FIELD(FIELD(FIELD(affinity, "nodeAffinity"), required), "nodeSelectorTerms");
+    const Value *old_terms =
+        value_get(value_get(value_at(old, "affinity.nodeAffinity"), required), "nodeSelectorTerms");
+    const Value *before = value_first(old_terms);
+    if (before && value_count(terms->value) != value_count(old_terms)) {
+        refuse(checker, terms, "a gated pod cannot gain or lose terms");
+        return;
+    }
+    for (Field term = field_first(terms); before;
+         before = before->next, term = field_child(terms, term.value->next, term.index + 1)) {
+        if (!starts_with(value_get(term.value, "matchExpressions"), value_get(before, "matchExpressions")) ||
+            !starts_with(value_get(term.value, "matchFields"), value_get(before, "matchFields")))
+            refuse(checker, &term, "a gated pod can only add requirements to a term");
+    }
+}
+
+#define POD_MUTABLE "containers", "initContainers", "activeDeadlineSeconds", "tolerations", "schedulingGates"
+
+static void check_pod(const Checker *checker, const Field *spec, const Value *old)
+{
+    if (!value_get(old, "schedulingGates")) {
+        check_same_except(checker, spec, old, WORDS(POD_MUTABLE));
+        return;
+    }
+    check_same_except(checker, spec, old, WORDS(POD_MUTABLE, "nodeSelector", "affinity"));
+    check_narrowing(checker, spec, old);
+}
+
+static void check_claim(const Checker *checker, const Field *spec, const Value *old)
+{
+    check_same_except(checker, spec, old,
+                      WORDS("volumeName", "storageClassName", "resources", "volumeAttributesClassName"));
+    const Field *resources = FIELD(spec, "resources"), *size = FIELD(FIELD(resources, "requests"), "storage");
+    check_same_except(checker, resources, value_get(old, "resources"), WORDS("requests"));
+    Nanos wanted = quantity_of(size->value).nanos,
+          before = quantity_of(value_at(old, "resources.requests.storage")).nanos;
+    if (wanted != before && !value_text_is(value_at(checker->old, "status.phase"), "Bound"))
+        refuse(checker, size, "can be changed only in a claim that is bound");
+    else if (wanted < before && wanted <= quantity_of(value_at(checker->old, "status.capacity.storage")).nanos)
+        refuse(checker, size, "a volume cannot shrink");
+}
+
+static void check_volume(const Checker *checker, const Field *spec, const Value *old)
+{
+    check_same_except(checker, spec, old,
+                      WORDS("capacity", "accessModes", "claimRef", "persistentVolumeReclaimPolicy", "storageClassName",
+                            "mountOptions", "nodeAffinity", "volumeAttributesClassName"));
+}
+
+static void check_cluster_ip(const Checker *checker, const Field *address, const Value *old)
+{
+    /* berth allocates no addresses, so one that it left out may be any but None. */
+    bool was_allocated = !old && !value_text_is(value_at(checker->old, "spec.type"), "ExternalName");
+    if (address->value && (old || (was_allocated && value_text_is(address->value, "None"))))
+        check_same(checker, RENAMED(address, "clusterIPs"), old);
+}
+
+static void check_frozen_data(const Checker *checker, const Field *field, const Value *old)
+{
+    if (value_bool(value_get(checker->old, "immutable"), false) && !value_equal(field->value, old))
+        refuse(checker, field, "cannot be changed once `immutable` is true: " RECREATE);
+}
+
+static const struct {
+    const char *kind, *outer, *key; /* outer is NULL for a member of the object itself. */
+    ChangeCheck *check;
+} constants[] = {
+    {"Deployment", "spec", "selector", check_same},
+    {"ReplicaSet", "spec", "selector", check_same},
+    {"DaemonSet", "spec", "selector", check_same},
+    {"StatefulSet", NULL, "spec", check_stateful_set},
+    {"ControllerRevision", NULL, "data", check_same},
+    {"Job", "spec", "selector", check_same},
+    {"Job", "spec", "template", check_job_template},
+    {"Job", "spec", "completions", check_completions},
+    {"Job", "spec", "completionMode", check_same},
+    {"Job", "spec", "podFailurePolicy", check_same},
+    {"Job", "spec", "successPolicy", check_same},
+    {"Job", "spec", "backoffLimitPerIndex", check_same},
+    {"Job", "spec", "managedBy", check_same},
+    {"Pod", NULL, "spec", check_pod},
+    {"Pod", "spec", "containers", check_pod_containers},
+    {"Pod", "spec", "initContainers", check_pod_containers},
+    {"Pod", "spec", "activeDeadlineSeconds", check_pod_deadline},
+    {"Pod", "spec", "tolerations", check_pod_tolerations},
+    {"Pod", "spec", "schedulingGates", check_pod_gates},
+    {"Node", "spec", "podCIDRs", check_same_once_set},
+    {"Node", "spec", "providerID", check_same_once_set},
+    {"Service", "spec", "clusterIP", check_cluster_ip},
+    {"PriorityClass", NULL, "value", check_same},
+    {"PriorityClass", NULL, "preemptionPolicy", check_same},
+    {"RuntimeClass", NULL, "handler", check_same},
+    {"ResourceQuota", "spec", "scopes", check_same},
+    {"PersistentVolumeClaim", NULL, "spec", check_claim},
+    {"PersistentVolumeClaim", "spec", "volumeName", check_same_once_set},
+    {"PersistentVolumeClaim", "spec", "storageClassName", check_same_once_set},
+    {"PersistentVolume", NULL, "spec", check_volume},
+    {"PersistentVolume", "spec", "nodeAffinity", check_same_once_set},
+    {"StorageClass", NULL, "provisioner", check_same},
+    {"StorageClass", NULL, "parameters", check_same},
+    {"StorageClass", NULL, "reclaimPolicy", check_same},
+    {"StorageClass", NULL, "volumeBindingMode", check_same},
+    {"CSIDriver", "spec", "attachRequired", check_same},
+    {"CSIDriver", "spec", "volumeLifecycleModes", check_same},
+    {"CSIStorageCapacity", NULL, "nodeTopology", check_same},
+    {"CSIStorageCapacity", NULL, "storageClassName", check_same},
+    {"VolumeAttachment", NULL, "spec", check_same},
+    {"ConfigMap", NULL, "immutable", check_frozen_data},
+    {"ConfigMap", NULL, "data", check_frozen_data},
+    {"ConfigMap", NULL, "binaryData", check_frozen_data},
+    {"Secret", NULL, "immutable", check_frozen_data},
+    {"Secret", NULL, "data", check_frozen_data},
+    {"Secret", NULL, "type", check_same},
+    {"RoleBinding", NULL, "roleRef", check_same},
+    {"ClusterRoleBinding", NULL, "roleRef", check_same},
+};
+
+void check_immutable(const Checker *checker, const Field *root, const char *kind)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(constants); i++) {
+        if (!g_str_equal(constants[i].kind, kind))
+            continue;
+        const char *outer = constants[i].outer, *key = constants[i].key;
+        const Field *map = outer ? FIELD(root, outer) : root;
+        constants[i].check(checker, FIELD(map, key),
+                           value_get(outer ? value_get(checker->old, outer) : checker->old, key));
+    }
+}

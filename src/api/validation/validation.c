@@ -1,0 +1,127 @@
+#include "api/validation/validation.h"
+
+#include "api/validation/areas.h"
+
+typedef struct {
+    const char *kind;
+    const Rule *rules;
+    Syntax *name;       /* NULL for a subdomain. */
+    bool any_finalizer; /* Most kinds insist that a finalizer has a domain. */
+} KindRules;
+
+#define ANY_NAME .name = syntax_path_segment
+
+/* The most numerous kinds come first. */
+static const KindRules kinds[] = {
+    {"Pod", pod_rules},
+    {"Node", node_rules},
+    {"Deployment", deployment_rules},
+    {"ReplicaSet", replica_set_rules},
+    {"StatefulSet", stateful_set_rules, syntax_dns_label},
+    {"DaemonSet", daemon_set_rules},
+    {"ReplicationController", replication_controller_rules},
+    {"ControllerRevision", revision_rules},
+    {"Job", job_rules},
+    {"CronJob", cron_job_rules},
+    {"HorizontalPodAutoscaler", autoscaler_rules},
+    {"PodDisruptionBudget", budget_rules, ANY_NAME, .any_finalizer = true},
+    {"PodTemplate", RULES({"template", .check = check_template})},
+    {"Service", service_rules, syntax_service_name},
+    {"Namespace", namespace_rules, syntax_dns_label},
+    {"PriorityClass", priority_class_rules},
+    {"RuntimeClass", runtime_class_rules, .any_finalizer = true},
+    {"LimitRange", limit_range_rules},
+    {"ResourceQuota", quota_rules},
+    {"PersistentVolumeClaim", claim_rules},
+    {"PersistentVolume", volume_rules},
+    {"StorageClass", storage_class_rules},
+    {"CSIDriver", csi_driver_rules},
+    {"CSINode", csi_node_rules},
+    {"CSIStorageCapacity", storage_capacity_rules},
+    {"VolumeAttachment", attachment_rules},
+    {"ConfigMap", config_map_rules},
+    {"Secret", secret_rules},
+    {"ServiceAccount"},
+    {"Ingress", ingress_rules},
+    {"NetworkPolicy", network_policy_rules},
+    {"Role", role_rules, ANY_NAME},
+    {"ClusterRole", role_rules, ANY_NAME},
+    {"RoleBinding", role_binding_rules, ANY_NAME},
+    {"ClusterRoleBinding", role_binding_rules, ANY_NAME},
+    {"APIService", NULL, ANY_NAME, .any_finalizer = true},
+    {"CertificateSigningRequest", NULL, ANY_NAME, .any_finalizer = true},
+    {"Event", NULL, ANY_NAME, .any_finalizer = true},
+    {"IPAddress", NULL, ANY_NAME, .any_finalizer = true},
+};
+
+static const KindRules *rules_of(const char *kind)
+{
+    static const KindRules other = {.any_finalizer = true};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (g_str_equal(kinds[i].kind, kind))
+            return &kinds[i];
+    }
+    return &other;
+}
+
+static void check_object(const Checker *checker, const Resource *resource)
+{
+    const KindRules *kind = rules_of(resource->kind);
+    const Field *root = &(Field){.value = checker->object}, *metadata = FIELD(root, "metadata");
+    if (g_str_has_suffix(resource->kind, "Review"))
+        return; /* A question to the server, which is never stored and needs no name. */
+    check_names(checker, metadata, kind->name ? kind->name : syntax_subdomain);
+    check_members(checker, metadata, metadata_rules);
+    if (!kind->any_finalizer)
+        check_rule(checker, FIELD(metadata, "finalizers"), &(Rule){.syntax = syntax_finalizer});
+    if (kind->rules)
+        check_members(checker, root, kind->rules);
+}
+
+void validation_check_new(Arena *arena, const Resource *resource, const Value *object, Faults *faults)
+{
+    check_object(&(Checker){.arena = arena, .faults = faults, .object = object}, resource);
+}
+
+static const char *identify(Arena *arena, const Fault *fault)
+{
+    return arena_printf(arena, "%s %s", fault->field, fault->message);
+}
+
+/* Takes back those errors, from the first new one on, that checker->old has too. */
+static void forgive_old_errors(const Checker *checker, const Resource *resource, size_t first)
+{
+    g_auto(Faults) of_old = {0};
+    check_object(&(Checker){checker->arena, &of_old, checker->old, checker->old}, resource);
+    g_auto(Seen) forgiven = {0};
+    SPAN_EACH (fault, of_old.errors)
+        seen_add(&forgiven, identify(checker->arena, fault), checker->old);
+    FaultList *errors = &checker->faults->errors;
+    size_t kept = first;
+    for (size_t i = first; i < errors->n; i++) {
+        if (!seen_find(&forgiven, identify(checker->arena, &errors->items[i])))
+            errors->items[kept++] = errors->items[i];
+    }
+    errors->n = kept;
+}
+
+void validation_check_update(Arena *arena, const Resource *resource, const Value *object, const Value *old,
+                             Faults *faults)
+{
+    const Checker checker = {arena, faults, object, old};
+    size_t first = faults->errors.n;
+    check_object(&checker, resource);
+    if (faults->errors.n > first)
+        forgive_old_errors(&checker, resource, first);
+    check_immutable(&checker, &(Field){.value = object}, resource->kind);
+}
+
+void validation_check_replica(Arena *arena, const Value *pod, Faults *faults)
+{
+    const Checker checker = {.arena = arena, .faults = faults, .object = pod};
+    const Field *root = &(Field){.value = pod}, *metadata = FIELD(root, "metadata");
+    check_names(&checker, metadata, syntax_subdomain);
+    check_members(&checker, metadata, own_metadata_rules);
+    check_rule(&checker, FIELD(metadata, "finalizers"), &(Rule){.syntax = syntax_finalizer});
+    check_rule(&checker, FIELD(FIELD(root, "spec"), "nodeName"), &(Rule){.syntax = syntax_subdomain});
+}

@@ -1,0 +1,14 @@
+/* kube-apiserver's validation. Each function takes a decoded document that has its defaults, and reports every fault
+ * at the path where the server reports it. arena is for scratch use, and is barely touched by a sound object. */
+#pragma once
+#include "doc/fault.h"
+#include "doc/schema.h"
+
+void validation_check_new(Arena *arena, const Resource *resource, const Value *object, Faults *faults);
+
+/* Also refuses a change to an immutable field. A fault that old already had is let pass: some server accepted it. */
+void validation_check_update(Arena *arena, const Resource *resource, const Value *object, const Value *old,
+                             Faults *faults);
+
+/* Only what a pod does not share with its replicas: its nodeName, and its metadata less the labels. */
+void validation_check_replica(Arena *arena, const Value *pod, Faults *faults);
