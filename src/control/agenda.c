@@ -235,14 +235,10 @@ void agenda_end(Agenda *agenda, Key key, BatchEnd end, const char *message, Inst
     want_at(agenda, task, end == BATCH_FAILED ? instant_after(now, task->retry_seconds) : INSTANT_NEVER);
 }
 
-Instant agenda_wake_time(const Agenda *agenda)
+Instant agenda_wake_time(const Agenda *agenda, Lane lane)
 {
-    Instant wake = INSTANT_NEVER;
-    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-        const Task *task = first_in(agenda->lanes[lane]);
-        wake = task ? MIN(wake, task->due) : wake;
-    }
-    return wake;
+    const Task *task = first_in(agenda->lanes[lane]);
+    return task ? task->due : INSTANT_NEVER;
 }
 
 static bool shows_effect(Verb verb, const Object *target, const Object *current)

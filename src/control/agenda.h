@@ -28,7 +28,7 @@ Memory *agenda_recall(Agenda *agenda, Key key);
 Memory *agenda_begin(Agenda *agenda, Lane lane, Instant now, Key *key);
 void agenda_wake_at(Agenda *agenda, Key key, Instant wake);
 void agenda_end(Agenda *agenda, Key key, BatchEnd end, const char *message, Instant now);
-Instant agenda_wake_time(const Agenda *agenda);
+Instant agenda_wake_time(const Agenda *agenda, Lane lane);
 
 /* Makes key rest until the catalog shows the action's effect on the object called name. */
 void agenda_expect(Agenda *agenda, Key key, const Action *action, const char *name, const Catalog *catalog);

@@ -99,9 +99,9 @@ const Batch *control_next(Control *control, Lane lane, Instant now, Arena *arena
     return NULL;
 }
 
-Instant control_wake_time(const Control *control)
+Instant control_wake_time(const Control *control, Lane lane)
 {
-    return agenda_wake_time(control->agenda);
+    return agenda_wake_time(control->agenda, lane);
 }
 
 void control_report(Control *control, const Batch *batch, const Action *action, const char *name)

@@ -26,7 +26,7 @@ typedef enum { LANE_MAIN, LANE_BUDGETS, LANE_COUNT } Lane;
 const Batch *control_next(Control *control, Lane lane, Instant now, Arena *arena);
 
 /* When control_next will next have work, if nothing changes: INSTANT_NEVER, or a time that may have passed. */
-Instant control_wake_time(const Control *control);
+Instant control_wake_time(const Control *control, Lane lane);
 
 /* Call for each object that an action created, changed or deleted. name is that object's. */
 void control_report(Control *control, const Batch *batch, const Action *action, const char *name);

@@ -1,3 +1,4 @@
+#include "api/workload.h"
 #include "plan/intake_state.h"
 
 #include "base/hash.h"
@@ -195,6 +196,8 @@ bool intake_add(void *context, Value *object, Arena *arena)
 void intake_put(Intake *intake, const Object *object)
 {
     const Object *replaced = catalog_put(intake->catalog, object);
+    if (replaced && kind_is_workload(object->kind))
+        workload_set_applied_over((const Workload *)object, (const Workload *)replaced);
     if (intake->ledger)
         quota_observe(intake->ledger, replaced, object);
     object_unref(replaced);

@@ -19,8 +19,7 @@ const char *registry_generate_name(const Request *request, Kind kind, const char
     return name;
 }
 
-/* A version 4 UUID. */
-static const char *generate_uid(const Request *request)
+const char *registry_generate_uid(const Request *request)
 {
     char *uid = arena_strdup(request->arena, "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx");
     unsigned __int128 bits = (unsigned __int128)rng_next(request->rng) << 64;
@@ -61,7 +60,7 @@ static void stamp_new(const Request *request, Kind kind, Value *object)
         value_set_text(arena, metadata, "name",
                        registry_generate_name(request, kind, value_text_at(metadata, "namespace"), value_text(prefix)));
     if (!value_get(metadata, "uid"))
-        value_set_text(arena, metadata, "uid", generate_uid(request));
+        value_set_text(arena, metadata, "uid", registry_generate_uid(request));
     if (!value_get(metadata, "creationTimestamp"))
         value_set_text(arena, metadata, "creationTimestamp", instant_format(arena, request->now));
     if (counts_generations(kind) && !value_get(metadata, "generation"))

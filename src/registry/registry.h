@@ -28,6 +28,9 @@ bool registry_create_replica(const Request *request, Value *object);
 /* prefix and five random characters, as generateName gives, not yet taken in the catalog. */
 const char *registry_generate_name(const Request *request, Kind kind, const char *namespace, const char *prefix);
 
+/* A version 4 UUID. */
+const char *registry_generate_uid(const Request *request);
+
 /* The server stores a new node with the not-ready taint, which goes as soon as the node reports. registry_create
  * leaves it out, as a plan's nodes are up; this adds it, for showing a new node as it would be stored. */
 void registry_taint_new_node(Arena *arena, Value *node);

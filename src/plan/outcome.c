@@ -1,0 +1,154 @@
+#include "base/error.h"
+#include "control/daemon_set.h"
+#include "plan/limits.h"
+#include "plan/outcome_parts.h"
+
+static const char *const cause_names[] = {
+    [CAUSE_SCALE_DOWN] = "ScaleDown",
+    [CAUSE_ROLLOUT] = "Rollout",
+    [CAUSE_CLEANUP] = "Cleanup",
+    [CAUSE_TERMINATING] = "Terminating",
+    [CAUSE_JOB_FAILED] = "JobFailed",
+    [CAUSE_PREEMPTION] = "Preemption",
+    [CAUSE_TAINT_EVICTION] = "TaintEviction",
+    [CAUSE_NODE_ADMISSION] = "NodeAdmission",
+    [CAUSE_MISSING_NODE] = "MissingNode",
+};
+
+static void add_pods(Outcome *outcome, World *world, Arena *arena)
+{
+    Objects unbound = catalog_by_arrival(catalog_on_node(world->catalog, KIND_POD, SYMBOL_EMPTY), arena);
+    span_reserve(arena, outcome->pods, world->placed->len + unbound.n);
+    for (size_t i = 0; i < world->placed->len; i++) {
+        const Object *placed = world->placed->pdata[i];
+        const Pod *pod = catalog_get(world->catalog, KIND_POD, placed->namespace, placed->name);
+        if (pod && pod->meta.serial == placed->serial && *pod->node && !pod_is_finished(pod))
+            *span_next(outcome->pods) = (PodOutcome){pod, NULL, DECISION_PLACE};
+    }
+    SPAN_EACH (object, unbound) {
+        const Pod *pod = (const Pod *)*object;
+        if (!pod_is_active(pod))
+            continue;
+        Rng rng = world->rng;
+        const char *message = engine_message(world->engine, pod, arena);
+        *span_next(outcome->pods) = (PodOutcome){pod, message ? message : "it fits, and has not been scheduled yet",
+                                                 engine_decide(world->engine, pod, &rng, arena).kind};
+        outcome->pending++;
+    }
+}
+
+static void add_nodes(Outcome *outcome, const World *world, Arena *arena)
+{
+    Objects nodes = catalog_by_arrival(catalog_all(world->catalog, KIND_NODE), arena);
+    span_reserve(arena, outcome->nodes, nodes.n);
+    SPAN_EACH (node, nodes) {
+        NodeOutcome *row = span_next(outcome->nodes);
+        row->node = (const Node *)*node;
+        CATALOG_EACH (Pod, pod, catalog_on_node(world->catalog, KIND_POD, (*node)->name))
+            row->pods += !pod_is_finished(pod);
+        outcome->scheduled += row->pods;
+    }
+}
+
+static bool has_daemon_on(const Catalog *catalog, const Workload *set, Symbol node)
+{
+    Symbol places[] = {node, SYMBOL_EMPTY};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        CATALOG_EACH (Pod, pod, catalog_on_node(catalog, KIND_POD, places[i])) {
+            if (key_equal(key_of_owner(&pod->meta), key_of(&set->meta)) && pod_is_active(pod) &&
+                daemon_pod_node(pod) == node)
+                return true;
+        }
+    }
+    return false;
+}
+
+static int64_t count_missing(const Catalog *catalog, const Workload *owner)
+{
+    bool has_failed = owner->meta.kind == KIND_JOB && owner->job.failed > owner->job.backoff_limit;
+    int64_t missing = has_failed || owner->job.is_managed_elsewhere ? owner->replicas : outcome_desired(catalog, owner);
+    CATALOG_EACH (Pod, pod, catalog_owned_by(catalog, KIND_POD, &owner->meta))
+        missing -= pod_is_active(pod);
+    return missing;
+}
+
+/* An owner that ends some pods short is taken to have lost the last that it did. missing counts them down. */
+static bool is_replaced(const Catalog *catalog, const Departure *departure, GHashTable *missing)
+{
+    const Object *pod = &departure->pod->meta;
+    if (cause_is_voluntary(departure->cause) || departure->has_stand_in)
+        return true;
+    const Workload *owner = kind_is_workload(pod->owner.kind)
+                                ? catalog_get(catalog, pod->owner.kind, pod->namespace, pod->owner.name)
+                                : NULL;
+    if (!owner)
+        return false;
+    if (owner->meta.kind == KIND_DAEMON_SET)
+        return has_daemon_on(catalog, owner, departure->pod->node);
+    int64_t *count = g_hash_table_lookup(missing, owner);
+    if (!count) {
+        count = g_memdup2(&(int64_t){count_missing(catalog, owner)}, sizeof *count);
+        g_hash_table_insert(missing, (Workload *)owner, count);
+    }
+    return (*count)-- <= 0;
+}
+
+static void add_removals(Outcome *outcome, const World *world, Arena *arena)
+{
+    g_autoptr(GHashTable) missing = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    span_reserve(arena, outcome->removed, world->departures->len);
+    outcome->removed.n = world->departures->len;
+    for (size_t i = outcome->removed.n; i-- > 0;) {
+        const Departure *departure = &g_array_index(world->departures, Departure, i);
+        outcome->removed.items[i] =
+            (Removal){departure->pod, cause_names[departure->cause], departure->detail, departure->after_seconds,
+                      is_replaced(world->catalog, departure, missing)};
+    }
+}
+
+static bool refuse_size(const World *world, Arena *arena, GError **error)
+{
+    const Workload *largest = NULL;
+    int64_t most = 0;
+    for (Kind kind = KIND_REPLICATION_CONTROLLER; kind <= KIND_JOB; kind++) {
+        CATALOG_EACH (Workload, workload, catalog_all(world->catalog, kind)) {
+            int64_t desired = outcome_desired(world->catalog, workload);
+            if (desired >= most) {
+                largest = workload;
+                most = desired;
+            }
+        }
+    }
+    const char *example = largest ? arena_printf(arena, "; %s %s asks for %" G_GINT64_FORMAT " replicas",
+                                                 kind_name(largest->meta.kind), object_key(arena, &largest->meta), most)
+                                  : "";
+    return error_set(error, BERTH_ERROR_LIMIT, "the plan needs more than %d pods, the limit for one run%s", MAX_PODS,
+                     example);
+}
+
+const Outcome *outcome_new(World *world, Arena *arena, GError **error)
+{
+    if (world->is_too_large) {
+        refuse_size(world, arena, error);
+        return NULL;
+    }
+    Outcome *outcome = arena_new(arena, Outcome, 1);
+    add_pods(outcome, world, arena);
+    add_nodes(outcome, world, arena);
+    add_removals(outcome, world, arena);
+    outcome_add_workloads(outcome, world, arena);
+    outcome_add_notes(outcome, world, arena);
+    return outcome;
+}
+
+bool outcome_is_bad_news(const Outcome *outcome)
+{
+    bool is_bad = outcome->pending > 0 || outcome->blocked.n > 0;
+    SPAN_EACH (removal, outcome->removed)
+        is_bad = is_bad || !removal->replaced;
+    SPAN_EACH (workload, outcome->workloads)
+        is_bad = is_bad || workload->cannot_create;
+    SPAN_EACH (note, outcome->notes)
+        is_bad = is_bad || note->is_bad_news;
+    return is_bad;
+}

@@ -1,0 +1,65 @@
+#include "plan/world_state.h"
+
+/* A toleration of years means "for ever". */
+enum { HORIZON_SECONDS = 365 * 24 * 3600 };
+
+bool settle_controllers(World *world, Lane lane)
+{
+    bool has_acted = false;
+    g_auto(Arena) arena = {0};
+    for (const Batch *batch;
+         world->control && !world->is_too_large && (batch = control_next(world->control, lane, world->now, &arena));
+         arena_reset(&arena)) {
+        requests_carry_out(world, batch);
+        has_acted = true;
+    }
+    return has_acted;
+}
+
+static bool pass_time(World *world)
+{
+    Instant wake = world->control ? control_wake_time(world->control, LANE_MAIN) : INSTANT_NEVER;
+    if (wake > instant_after(world->now, HORIZON_SECONDS))
+        return false;
+    world->now = MAX(world->now, wake);
+    return true;
+}
+
+static bool release_held(World *world)
+{
+    bool has_released = false;
+    for (Key key; watchdog_release(world->watchdog, &key); has_released = true)
+        control_mark(world->control, key);
+    return has_released;
+}
+
+/* What looped last time gets a new chance, as its cause may be gone. */
+static void renew_watchdog(World *world)
+{
+    Loops loops = watchdog_loops(world->watchdog);
+    SPAN_EACH (loop, loops)
+        control_mark(world->control, loop->key);
+    watchdog_unref(world->watchdog);
+    world->watchdog = watchdog_new();
+}
+
+/* Nodes go first, so that controllers see each pod that can run as Ready. The scheduler goes after the controllers,
+ * so that it sees all that they want, and takes it by priority. Time passes only when all three are idle. */
+static bool take_turn(World *world)
+{
+    arena_reset(&world->scratch);
+    watchdog_next_round(world->watchdog);
+    return nodes_run(world) || settle_controllers(world, LANE_MAIN) || scheduling_run(world) || pass_time(world) ||
+           release_held(world) || settle_controllers(world, LANE_BUDGETS);
+}
+
+void world_settle(World *world)
+{
+    world->began = world->now;
+    if (!world->queue)
+        world_start(world);
+    renew_watchdog(world);
+    while (!world->is_too_large && take_turn(world))
+        ;
+    arena_reset(&world->scratch);
+}
