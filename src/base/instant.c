@@ -56,13 +56,25 @@ bool instant_parse(const char *text, Instant *instant)
     return true;
 }
 
+static void put_two_digits(char *text, int number)
+{
+    text[0] = (char)('0' + number / 10 % 10);
+    text[1] = (char)('0' + number % 10);
+}
+
+/* Not by printf, which would take a tenth of the time that admitting a pod does. */
 const char *instant_format(Arena *arena, Instant instant)
 {
     time_t seconds = instant / INSTANT_SECOND;
     struct tm utc;
     gmtime_r(&seconds, &utc);
-    return arena_printf(arena, "%04d-%02d-%02dT%02d:%02d:%02dZ", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
-                        utc.tm_hour, utc.tm_min, utc.tm_sec);
+    int year = CLAMP(utc.tm_year + 1900, 0, 9999);
+    const int parts[] = {year % 100, utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec};
+    char *text = arena_strdup(arena, "CCYY-MM-DDThh:mm:ssZ");
+    put_two_digits(text, year / 100);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        put_two_digits(text + 2 + 3 * i, parts[i]);
+    return text;
 }
 
 Instant instant_after(Instant start, int64_t seconds)

@@ -14,59 +14,59 @@ typedef struct {
     uint32_t line;
 } Packer;
 
-static void make_room(Packer *packer, size_t size)
+static void grow(Packer *packer, size_t size)
 {
-    if (packer->size + size <= packer->capacity)
-        return;
     packer->capacity = 2 * (packer->size + size);
     packer->bytes = memcpy(arena_take(packer->arena, packer->capacity), packer->bytes, packer->size);
 }
 
-static void put_number(Packer *packer, uint64_t number)
+/* Where to write the next size bytes. */
+static inline uint8_t *make_room(Packer *packer, size_t size)
 {
-    for (; number >= 0x80; number >>= 7)
-        packer->bytes[packer->size++] = (uint8_t)(number | 0x80);
-    packer->bytes[packer->size++] = (uint8_t)number;
+    if (packer->size + size > packer->capacity)
+        grow(packer, size);
+    return packer->bytes + packer->size;
 }
 
-static void put_text(Packer *packer, const char *text, size_t length)
+/* Each returns the end of what it wrote. */
+static inline uint8_t *put_number(uint8_t *out, uint64_t number)
 {
-    make_room(packer, length + LONGEST_HEAD);
-    put_number(packer, length);
-    memcpy(packer->bytes + packer->size, text, length + 1);
-    packer->size += length + 1;
+    for (; number >= 0x80; number >>= 7)
+        *out++ = (uint8_t)(number | 0x80);
+    *out = (uint8_t)number;
+    return out + 1;
+}
+
+static inline uint8_t *put_text(uint8_t *out, const char *text, size_t length)
+{
+    return mempcpy(put_number(out, length), text, length + 1);
 }
 
 static void pack(Packer *packer, const Value *value, bool with_key)
 {
-    make_room(packer, LONGEST_HEAD);
+    size_t key_length = with_key ? strlen(value->key) : 0;
+    uint8_t *out = make_room(packer, LONGEST_HEAD + key_length + (value->type == VALUE_STRING ? value->length : 0));
     bool new_line = packer->with_lines && value->line && value->line != packer->line;
-    put_number(packer, value->type | (new_line ? NEW_LINE : 0));
+    *out++ = value->type | (new_line ? NEW_LINE : 0);
     if (new_line) {
-        put_number(packer, (uint32_t)(value->line - packer->line));
+        out = put_number(out, (uint32_t)(value->line - packer->line));
         packer->line = value->line;
     }
     if (with_key)
-        put_text(packer, value->key, strlen(value->key));
-    switch (value->type) {
-    case VALUE_NULL:
-        break;
-    case VALUE_BOOL:
-        put_number(packer, value->boolean);
-        break;
-    case VALUE_INT:
-    case VALUE_FLOAT: /* By its bits. */
-        put_number(packer, (uint64_t)value->integer);
-        break;
-    case VALUE_STRING:
-        put_text(packer, value->text, value->length);
-        break;
-    default:
-        VALUE_EACH (child, value)
-            pack(packer, child, value->type == VALUE_MAP);
-        make_room(packer, 1);
-        put_number(packer, END);
-    }
+        out = put_text(out, value->key, key_length);
+    if (value->type == VALUE_STRING)
+        out = put_text(out, value->text, value->length);
+    else if (value->type == VALUE_BOOL)
+        out = put_number(out, value->boolean);
+    else if (value->type == VALUE_INT || value->type == VALUE_FLOAT) /* A float by its bits. */
+        out = put_number(out, (uint64_t)value->integer);
+    packer->size = out - packer->bytes;
+    if (value->type != VALUE_LIST && value->type != VALUE_MAP)
+        return;
+    VALUE_EACH (child, value)
+        pack(packer, child, value->type == VALUE_MAP);
+    *make_room(packer, 1) = END;
+    packer->size++;
 }
 
 static Packed pack_root(Arena *arena, const Value *value, bool with_lines)
