@@ -1,5 +1,5 @@
 /* The arguments of each plugin: their defaults and their limits. */
-#include "base/spelling.h"
+#include "api/validation/areas.h"
 #include "doc/decode.h"
 #include "engine/config_parts.h"
 
@@ -7,25 +7,20 @@ typedef struct {
     Arena *arena;
     Profile *profile;
     Faults *faults;
+    Checker checker;
 } Reader;
 
 typedef void ArgsReader(const Reader *reader, const Field *args);
 
-/* The index of the field's text among choices, which end in NULL. The first is the default. */
+/* The index of the field's text among choices, which end in NULL. 0 after an error. */
 static size_t read_choice(const Reader *reader, const Field *field, const char *const *choices)
 {
-    Spelling spelling = {.typed = value_text(field->value)};
-    for (size_t i = 0; choices[i]; i++) {
-        if (value_text_is(field->value, choices[i]))
-            return i;
-        spelling_consider(&spelling, choices[i]);
+    size_t index = 0;
+    if (check_choice(&reader->checker, field, choices)) {
+        while (!value_text_is(field->value, choices[index]))
+            index++;
     }
-    g_autofree char *list = g_strjoinv(", ", (char **)choices);
-    if (spelling.best)
-        fault_error(reader->faults, field, "unknown value `%s`: did you mean `%s`?", spelling.typed, spelling.best);
-    else
-        fault_error(reader->faults, field, "must be one of %s", list);
-    return 0;
+    return index;
 }
 
 static Amounts read_weights(const Reader *reader, const Field *resources, int64_t heaviest)
@@ -65,6 +60,8 @@ static Symbols read_names(const Reader *reader, const Field *list, bool are_grou
     FIELD_EACH (item, list) {
         if (are_groups && strchr(value_text(item.value), '/'))
             fault_error(reader->faults, &item, "a group is the part of a resource's name before the `/`");
+        else
+            check_syntax(&reader->checker, &item, syntax_label_key);
         span_append(reader->arena, names, symbol_in(reader->arena, value_text(item.value)));
     }
     return names;
@@ -98,10 +95,37 @@ static void read_balanced_allocation(const Reader *reader, const Field *args)
     }
 }
 
+static void check_comparisons(const Reader *reader, const Field *affinity, const NodeTerm *term)
+{
+    SPAN_EACH (requirement, term->labels) {
+        if (requirement->op == OP_MALFORMED)
+            fault_error(reader->faults, affinity,
+                        "the requirement on `%s` is malformed: Gt and Lt take a whole number, and In and NotIn take "
+                        "label values",
+                        requirement->key);
+    }
+}
+
 static void read_node_affinity(const Reader *reader, const Field *args)
 {
-    const Field *affinity = FIELD(args, "addedAffinity");
-    reader->profile->added_affinity = node_affinity_read(reader->arena, affinity->value);
+    /* Unlike a pod's, a weight here may be above 100. */
+    static const Rule preference[] = {{"weight", COUNT}, {"preference", .members = node_preference_rules}, {0}};
+    static const Rule rules[] = {
+        {"requiredDuringSchedulingIgnoredDuringExecution", .members = node_selector_rules},
+        {"preferredDuringSchedulingIgnoredDuringExecution", .members = preference},
+        {0},
+    };
+    const Field *field = FIELD(args, "addedAffinity");
+    size_t n_errors = reader->faults->errors.n;
+    check_members(&reader->checker, field, rules);
+    if (reader->faults->errors.n > n_errors)
+        return;
+    NodeAffinity *affinity = &reader->profile->added_affinity;
+    *affinity = node_affinity_read(reader->arena, field->value);
+    SPAN_EACH (term, affinity->required)
+        check_comparisons(reader, field, term);
+    SPAN_EACH (preferred, affinity->preferred)
+        check_comparisons(reader, field, &preferred->term);
 }
 
 static void read_pod_affinity(const Reader *reader, const Field *args)
@@ -118,8 +142,8 @@ static void check_constraint(const Reader *reader, const Field *constraint)
     const Field *key = FIELD(constraint, "topologyKey"), *action = FIELD(constraint, "whenUnsatisfiable");
     const Field *selector = FIELD(constraint, "labelSelector");
     config_number(FIELD(constraint, "maxSkew"), 0, 1, INT32_MAX, reader->faults);
-    if (!*value_text(key->value))
-        fault_error(reader->faults, key, "required");
+    if (check_required(&reader->checker, key))
+        check_syntax(&reader->checker, key, syntax_label_key);
     read_choice(reader, action, actions);
     if (selector->value)
         fault_error(reader->faults, selector, "must not be set: it comes from each pod's Services and controller");
@@ -202,7 +226,7 @@ static void read_args(const Reader *reader, PluginId id, const Field *args)
 
 void config_read_args(Arena *arena, Profile *profile, const Field *plugin_config, Faults *faults)
 {
-    const Reader reader = {arena, profile, faults};
+    const Reader reader = {arena, profile, faults, {arena, faults}};
     bool is_read[PLUGIN_COUNT] = {0};
     FIELD_EACH (item, plugin_config) {
         const Field *name = FIELD(&item, "name");

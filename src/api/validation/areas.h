@@ -26,7 +26,7 @@ bool resource_is_counted(const char *name);          /* By a quota, in whole obj
 bool amount_exceeds(const Value *a, const Value *b); /* False when either is absent. */
 
 /* placement.c */
-extern const Rule affinity_rules[], node_selector_rules[], toleration_rules[];
+extern const Rule affinity_rules[], node_selector_rules[], node_preference_rules[], toleration_rules[];
 Check check_spread;
 const char *toleration_identity(Arena *arena, const Value *toleration); /* All of it but its seconds. */
 

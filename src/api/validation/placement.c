@@ -33,7 +33,7 @@ static const Rule required_term[] = {
     {0},
 };
 
-static const Rule preferred_term[] = {
+const Rule node_preference_rules[] = {
     {"matchExpressions", .members = preferred_requirement},
     {"matchFields", .members = field_requirement},
     {0},
@@ -44,7 +44,7 @@ const Rule node_selector_rules[] = {{"nodeSelectorTerms", REQUIRED, .members = r
 static const Rule node_affinity[] = {
     {"requiredDuringSchedulingIgnoredDuringExecution", .members = node_selector_rules},
     {"preferredDuringSchedulingIgnoredDuringExecution",
-     MEMBERS({"weight", WEIGHT}, {"preference", .members = preferred_term})},
+     MEMBERS({"weight", WEIGHT}, {"preference", .members = node_preference_rules})},
     {0},
 };
 

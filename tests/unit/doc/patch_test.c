@@ -1,0 +1,127 @@
+#include "support/test.h"
+
+#include "doc/patch.h"
+#include "support/expect.h"
+
+#define SPEC "core.v1.PodSpec"
+#define CONTAINER "core.v1.Container"
+#define METADATA "meta.v1.ObjectMeta"
+#define DEPLOYMENT_SPEC "apps.v1.DeploymentSpec"
+
+TEST(merges_maps_and_replaces_all_else)
+{
+    static const struct {
+        const char *target, *patch, *result;
+    } cases[] = {
+        {"{a: 1, b: {c: 2, d: 3}}", "{a: null, b: {c: 4}, e: 5}", "{b: {c: 4, d: 3}, e: 5}"},
+        {"{a: [1, 2]}", "{a: [null]}", "{a: [null]}"},
+        {"{a: 1}", "{a: {b: null, c: 1}}", "{a: {c: 1}}"},
+        {"{a: 1}", "[1]", "[1]"},
+        {"{a: 1}", "{$patch: delete}", "{a: 1, $patch: delete}"},
+    };
+    g_auto(Arena) arena = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const Value *target = test_value(&arena, "%s", cases[i].target);
+        expect_tree(patch_merge(&arena, target, test_value(&arena, "%s", cases[i].patch)), cases[i].result);
+        expect_tree(target, cases[i].target);
+    }
+}
+
+static Value *strategic(Arena *arena, const char *message, const char *target, const char *patch, GError **error)
+{
+    return patch_strategic(arena, schema_message(message), test_value(arena, "%s", target),
+                           test_value(arena, "%s", patch), error);
+}
+
+TEST(merges_lists_by_key_and_follows_directives)
+{
+    static const struct {
+        const char *message, *target, *patch, *result;
+    } cases[] = {
+        {CONTAINER, "env: [{name: A}, {name: B, value: x}]", "env: [{name: B, value: z}]",
+         "env: [{name: A}, {name: B, value: z}]"},
+        {CONTAINER, "env: [{name: A}]", "env: [{name: B}]", "env: [{name: B}, {name: A}]"},
+        {CONTAINER, "ports: [{containerPort: 80}]", "ports: [{containerPort: 80, name: a}]",
+         "ports: [{containerPort: 80, name: a}]"},
+        {CONTAINER, "args: [a]", "args: [b]", "args: [b]"},
+        {CONTAINER, "env: [{name: A}, {name: B}]", "env: [{name: A, $patch: delete}]", "env: [{name: B}]"},
+        {CONTAINER, "env: [{name: A}]", "env: [{$patch: replace}, {name: B}]", "env: [{name: B}]"},
+        {CONTAINER, "env: [{name: A}, {name: B}, {name: C}]", "$setElementOrder/env: [{name: C}, {name: B}]",
+         "env: [{name: A}, {name: C}, {name: B}]"},
+        {SPEC, "nodeSelector: {a: b}", "nodeSelector: {$patch: replace, c: d}", "nodeSelector: {c: d}"},
+        {SPEC, "nodeSelector: {a: b}", "nodeSelector: {$patch: delete}", "nodeSelector: {}"},
+        {METADATA, "finalizers: [a, b]", "finalizers: [b, c]", "finalizers: [a, b, c]"},
+        {METADATA, "finalizers: [a, b]", "$deleteFromPrimitiveList/finalizers: [a]", "finalizers: [b]"},
+        {DEPLOYMENT_SPEC, "strategy: {type: RollingUpdate, rollingUpdate: {}}",
+         "strategy: {$retainKeys: [type], type: Recreate}", "strategy: {type: Recreate}"},
+        {"policy.v1.PodDisruptionBudgetSpec", "selector: {matchLabels: {a: b}}", "selector: {matchLabels: {c: d}}",
+         "selector: {matchLabels: {c: d}}"},
+    };
+    g_auto(Arena) arena = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        expect_tree(strategic(&arena, cases[i].message, cases[i].target, cases[i].patch, NULL), cases[i].result);
+}
+
+TEST(refuses_a_malformed_patch)
+{
+    static const struct {
+        const char *patch, *words;
+    } cases[] = {
+        {"env: [{value: x}]", "has no name"},
+        {"$patch: shuffle", "replace or delete"},
+        {"{$retainKeys: [env], image: a}", "lacks image"},
+        {"{$setElementOrder/env: [{name: A}], env: [{name: B}]}", "lacks an item"},
+        {"$setElementOrder/env: 1", "must be a list"},
+        {"[]", "must be a map"},
+    };
+    g_auto(Arena) arena = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        assert_null(strategic(&arena, CONTAINER, "env: [{name: A}]", cases[i].patch, &error));
+        assert_non_null(strstr(error->message, cases[i].words));
+    }
+}
+
+TEST(applies_by_three_way_merge)
+{
+    static const struct {
+        const char *message, *current, *last_applied, *wanted, *result;
+    } cases[] = {
+        {DEPLOYMENT_SPEC, "{replicas: 5, paused: true}", "{replicas: 3}", "{}", "{paused: true}"},
+        {DEPLOYMENT_SPEC, "{replicas: 5}", NULL, "{}", "{replicas: 5}"},
+        {DEPLOYMENT_SPEC, "{replicas: 5}", NULL, "{replicas: null}", "{}"},
+        {DEPLOYMENT_SPEC, "strategy: {type: RollingUpdate, rollingUpdate: {}}", "{}", "strategy: {type: Recreate}",
+         "strategy: {type: Recreate}"},
+        {DEPLOYMENT_SPEC, "strategy: {type: Recreate}", "{}", "strategy: {}", "strategy: {type: Recreate}"},
+        {SPEC, "containers: [{name: a, image: x, tty: true}, {name: b}, {name: injected}]",
+         "containers: [{name: a, image: x}, {name: b}]", "containers: [{name: a, image: z}]",
+         "containers: [{name: a, image: z, tty: true}, {name: injected}]"},
+        {SPEC, "volumes: [{name: v, emptyDir: {}}]", NULL, "volumes: [{name: v, hostPath: {path: /}}]",
+         "volumes: [{name: v, hostPath: {path: /}}]"},
+        {SPEC, "tolerations: [{key: a}]", NULL, "tolerations: [{key: b}]", "tolerations: [{key: b}]"},
+        {CONTAINER, "env: [{name: A}, {name: B}]", "{}", "env: [{name: B}, {name: C}, {name: A}]",
+         "env: [{name: B}, {name: C}, {name: A}]"},
+        {CONTAINER, "ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53, protocol: TCP}]", NULL,
+         "ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53}]",
+         "ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53, protocol: TCP}]"},
+        {METADATA, "finalizers: [a, b]", "finalizers: [a]", "finalizers: []", "finalizers: [b]"},
+    };
+    g_auto(Arena) arena = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const Value *last_applied = cases[i].last_applied ? test_value(&arena, "%s", cases[i].last_applied) : NULL;
+        expect_tree(patch_apply(&arena, schema_message(cases[i].message), test_value(&arena, "%s", cases[i].current),
+                                last_applied, test_value(&arena, "%s", cases[i].wanted), NULL),
+                    cases[i].result);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(merges_maps_and_replaces_all_else),
+        cmocka_unit_test(merges_lists_by_key_and_follows_directives),
+        cmocka_unit_test(refuses_a_malformed_patch),
+        cmocka_unit_test(applies_by_three_way_merge),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
