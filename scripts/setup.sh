@@ -11,17 +11,22 @@ lists_are_fresh=false
 say() { printf '%s\n' "$*" >&2; }
 have() { command -v "$1" >/dev/null; }
 
+# Shows a command's output only when it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) && return
+    say "$output"
+    return 1
+}
+
 need_program() { have "$1" || missing_packages+=("${2:-$1}"); }
 need_library() { pkg-config --exists "$1" 2>/dev/null || missing_packages+=("$2"); }
 
 as_root() {
     if ((EUID == 0)); then
         "$@"
-    elif have sudo; then
-        sudo "$@"
     else
-        say "This needs root, and there is no sudo. Run it as root: $*"
-        return 1
+        sudo "$@"
     fi
 }
 
@@ -38,8 +43,8 @@ install_missing() {
     fi
     say "Installing ${missing_packages[*]}"
     refresh_lists
-    as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing_packages[@]}" >&2
+    quietly as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing_packages[@]}"
     missing_packages=()
 }
 
@@ -69,7 +74,9 @@ provide_etcd() {
     PATH=$PATH:$folder/usr/bin
     have etcd && return
     say "Unpacking etcd into $folder"
-    have apt-get && refresh_lists && rm -rf "$folder" "$folder.new" && mkdir -p "$folder.new" &&
+    have apt-get || return
+    refresh_lists || true # The download takes no root, and the lists at hand may do.
+    rm -rf "$folder" "$folder.new" && mkdir -p "$folder.new" &&
         (cd "$folder.new" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download etcd-server &&
             dpkg-deb --extract etcd-server_*.deb . && rm etcd-server_*.deb) &&
         mv "$folder.new" "$folder"
