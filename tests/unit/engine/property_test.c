@@ -1,0 +1,266 @@
+/* Holds the tuned path to the plain rules while a random cluster changes under it.
+ * BERTH_SEEDS=FIRST,COUNT runs other seeds. */
+#include "engine/internal.h"
+#include "engine/preempt.h"
+#include "engine/search.h"
+#include "support/random_objects.h"
+#include "support/test.h"
+
+enum { STEPS = 120, SPECS = 10 };
+
+typedef struct {
+    uint64_t seed;
+    Dice dice;
+    Catalog *catalog;
+    SchedulerConfig *config;
+    Engine *engine;
+    const char *specs[SPECS]; /* Few, so that what the engine keeps for one gets used again. */
+} Trial;
+
+static size_t decisions_seen[DECISION_NOT_MODELLED + 1];
+
+#define EXPECT(trial, condition) \
+    do { \
+        if (!(condition)) \
+            fail_msg("seed %" G_GUINT64_FORMAT ": %s", (trial)->seed, #condition); \
+    } while (0)
+
+static void put(Trial *trial, const Object *object)
+{
+    AUTO_UNREF const Object *old = catalog_put(trial->catalog, object);
+    engine_observe(trial->engine, old, object);
+}
+
+static void put_text(Trial *trial, const char *yaml)
+{
+    AUTO_UNREF const Object *object = test_object("%s", yaml);
+    put(trial, object);
+}
+
+static void take_out(Trial *trial, const Object *object)
+{
+    AUTO_UNREF const Object *old = catalog_remove(trial->catalog, object);
+    if (old)
+        engine_observe(trial->engine, old, NULL);
+}
+
+static const char *some_pod(Trial *trial, const char *node, const char *nominated_node)
+{
+    Dice *dice = &trial->dice;
+    const char *name = arena_printf(dice->arena, "p%zu", rng_below(&dice->rng, 4 * dice->n_node_names));
+    return random_pod(dice, name, trial->specs[rng_below(&dice->rng, SPECS)], node, nominated_node);
+}
+
+static const char *some_object(Trial *trial)
+{
+    Dice *dice = &trial->dice;
+    if (dice_chance(dice, 20))
+        return random_node(dice, random_node_name(dice));
+    if (dice_chance(dice, 25))
+        return random_other(dice);
+    return dice_chance(dice, 8) ? some_pod(trial, "", random_node_name(dice))
+                                : some_pod(trial, random_node_name(dice), "");
+}
+
+static void change_something(Trial *trial)
+{
+    AUTO_UNREF const Object *object = test_object("%s", some_object(trial));
+    if (dice_chance(&trial->dice, 20))
+        take_out(trial, object);
+    else
+        put(trial, object);
+}
+
+/* The counts, from the catalog alone. */
+
+static bool term_matches(const Trial *trial, const PodTerm *term, const Pod *pod)
+{
+    const Object *namespace = catalog_get(trial->catalog, KIND_NAMESPACE, SYMBOL_EMPTY, pod->meta.namespace);
+    const LabelSet *labels = namespace ? namespace->labels : &(LabelSet){0};
+    return selector_matches(&term->selector, pod->meta.labels) &&
+           (symbols_contain(term->namespaces, pod->meta.namespace) ||
+            selector_matches(&term->namespace_selector, labels));
+}
+
+static bool in_scope(const Scope *scope, const Node *node)
+{
+    if (!scope)
+        return true;
+    SPAN_EACH (key, scope->rule.keys) {
+        if (!labels_get(node->meta.labels, *key))
+            return false;
+    }
+    if (scope->rule.honors_taints && taints_first_repelling(node->taints, scope->rule.spec->tolerations))
+        return false;
+    return !scope->rule.honors_node_affinity || pod_spec_selects_node(scope->rule.spec, node);
+}
+
+static Symbol domain_name(const Topology *topology, const Node *node)
+{
+    Symbol value = labels_get(node->meta.labels, topology->key);
+    if (topology->division == DIVIDE_BY_NODE)
+        return node->meta.name;
+    return value || topology->division == DIVIDE_BY_VALUE ? value : SYMBOL_EMPTY;
+}
+
+static void check_selecting_tally(const Trial *trial, const Tally *tally)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    CATALOG_EACH (Pod, pod, catalog_all(trial->catalog, KIND_POD)) {
+        const Node *node = catalog_get(trial->catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
+        bool counted = node && !pod_is_finished(pod) && !(tally->skips_terminating && pod->meta.deleted);
+        SPAN_EACH (term, tally->terms)
+            counted &= term_matches(trial, term, pod);
+        Symbol domain = counted && in_scope(tally->scope, node) ? domain_name(tally->topology, node) : NULL;
+        if (domain)
+            g_hash_table_insert(counts, (char *)domain,
+                                GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(counts, domain)) + 1));
+    }
+    CATALOG_EACH (Node, node, catalog_all(trial->catalog, KIND_NODE)) {
+        int expected = GPOINTER_TO_INT(g_hash_table_lookup(counts, domain_name(tally->topology, node)));
+        EXPECT(trial, tally_at(tally, cluster_host(tally->cluster, node->meta.name)->slot) == expected);
+    }
+}
+
+static void check_counts(const Trial *trial, Arena *arena)
+{
+    const Cluster *cluster = trial->engine->cluster;
+    CACHE_EACH (const Shape, shape, &cluster->shapes) {
+        Candidates tallies = label_index_selecting(&cluster->selecting_tallies, shape->example->meta.labels, arena);
+        if (tallies.n > 0 && shape->example->meta.serial % 16 == 0)
+            check_selecting_tally(trial, tallies.items[shape->example->meta.serial / 16 % tallies.n]);
+    }
+}
+
+/* One decision. */
+
+static void check_sets_against_rules(const Trial *trial, Cycle *cycle)
+{
+    const Cluster *cluster = cycle->cluster;
+    Bitset feasible = search_feasible(cycle);
+    for (size_t slot = 0; slot < cluster->width; slot++) {
+        const Host *host = &cluster->hosts[slot];
+        bool fits = host->node && !cycle->refusal.reason && cycle_judge_host(cycle, host) == VERDICT_FITS;
+        EXPECT(trial, bitset_has(feasible, slot) == fits);
+    }
+    if (bitset_is_empty(feasible))
+        return;
+
+    const Scorecard card = cycle_scorecard(cycle, feasible);
+    const int32_t *totals = search_totals(cycle, feasible);
+    size_t first = bitset_next(feasible, 0);
+    int64_t top = 0;
+    BITSET_EACH (slot, feasible) {
+        EXPECT(trial, !totals || totals[slot] - totals[first] == card.totals[slot] - card.totals[first]);
+        top = MAX(top, card.totals[slot]);
+    }
+    Bitset best = bitset_clone(cycle->arena, feasible);
+    search_keep_best(cycle, best);
+    BITSET_EACH (slot, feasible)
+        EXPECT(trial, bitset_has(best, slot) == (card.totals[slot] == top));
+}
+
+/* All that the engine says about a pod, in a form that does not depend on slots. */
+static const char *full_account(Trial *trial, Engine *engine, const Pod *pod, Arena *arena)
+{
+    Cycle cycle;
+    DecisionKind kind;
+    Bitset tied = {0};
+    EXPECT(trial, engine_begin(engine, pod, &cycle, &kind, NULL));
+    check_sets_against_rules(trial, &cycle);
+    kind = engine_run(&cycle, &(Rng){0}, arena, &tied).kind;
+    g_autoptr(GString) account = g_string_new(NULL);
+    CATALOG_EACH (Node, node, catalog_all(trial->catalog, KIND_NODE)) {
+        const Host *host = cluster_host(engine->cluster, node->meta.name);
+        if (!tied.words || !bitset_has(tied, host->slot))
+            continue;
+        g_string_append_printf(account, "best %s\n", node->meta.name);
+        Pods victims = kind == DECISION_PREEMPT ? preempt_victims(&cycle, host, arena) : (Pods){0};
+        SPAN_EACH (victim, victims)
+            g_string_append_printf(account, "victim %s\n", (*victim)->meta.name);
+    }
+    const char *message = engine_message(engine, pod, arena);
+    Explanation explanation = engine_explain(engine, pod, &(Rng){0}, arena);
+    EXPECT(trial, g_strcmp0(message, explanation.message) == 0);
+    SPAN_EACH (report, explanation.nodes) {
+        g_string_append_printf(account, "%s: score %" G_GINT64_FORMAT ", %zu objections\n", report->node->meta.name,
+                               report->score, report->objections.n);
+        EXPECT(trial, kind == DECISION_PLACE || report->objections.n > 0);
+    }
+    return arena_printf(arena, "%d %s\n%s", kind, message ? message : "", account->str);
+}
+
+static void carry_out(Trial *trial, const Pod *pod, Arena *arena)
+{
+    Decision decision = engine_decide(trial->engine, pod, &trial->dice.rng, arena);
+    decisions_seen[decision.kind]++;
+    if (!decision.node)
+        return;
+    AUTO_UNREF Pod *bound = pod_copy(pod);
+    symbol_assign(&bound->node, decision.node->meta.name);
+    SPAN_EACH (victim, decision.victims)
+        take_out(trial, &(*victim)->meta);
+    put(trial, &bound->meta);
+}
+
+static void ask(Trial *trial)
+{
+    g_auto(Arena) arena = {0};
+    const char *nominated_node = dice_chance(&trial->dice, 5) ? random_node_name(&trial->dice) : "";
+    AUTO_UNREF const Pod *pod = (const Pod *)test_object("%s", some_pod(trial, "", nominated_node));
+    g_autoptr(Engine) fresh = engine_new(trial->catalog, trial->config);
+    fresh->cluster->kernels = &portable_kernels;
+    const char *kept = full_account(trial, trial->engine, pod, &arena), *anew = full_account(trial, fresh, pod, &arena);
+    if (!g_str_equal(kept, anew))
+        fail_msg("seed %" G_GUINT64_FORMAT ": the running engine says\n%s\nand a new one\n%s", trial->seed, kept, anew);
+    check_counts(trial, &arena);
+    carry_out(trial, pod, &arena);
+}
+
+static void run_trial(uint64_t seed)
+{
+    static const size_t sizes[] = {3, 8, 30, 150};
+    g_auto(Arena) arena = {0};
+    g_auto(Faults) faults = {0};
+    Trial trial = {.seed = seed, .dice = {{seed}, &arena, sizes[seed % G_N_ELEMENTS(sizes)]}};
+    g_autoptr(Catalog) catalog = trial.catalog = catalog_new();
+    g_autoptr(SchedulerConfig) config = trial.config =
+        scheduler_config_new(test_value(&arena, "%s", random_scheduler_config(&trial.dice)), &faults);
+    assert_non_null(config);
+    g_autoptr(Engine) engine = trial.engine = engine_new(catalog, config);
+    for (size_t i = 0; i < SPECS; i++)
+        trial.specs[i] = random_pod_spec(&trial.dice);
+
+    for (size_t i = 0; i < trial.dice.n_node_names; i++) {
+        put_text(&trial, random_node(&trial.dice, random_node_name(&trial.dice)));
+        put_text(&trial, some_pod(&trial, random_node_name(&trial.dice), ""));
+    }
+    for (size_t i = 0; i < 30; i++)
+        put_text(&trial, random_other(&trial.dice));
+    for (size_t step = 0; step < STEPS; step++) {
+        while (dice_chance(&trial.dice, 50))
+            change_something(&trial);
+        ask(&trial);
+    }
+}
+
+TEST(tuned_path_equals_plain_rules)
+{
+    uint64_t first = 1, count = 40;
+    const char *seeds = g_getenv("BERTH_SEEDS");
+    if (seeds) {
+        char *comma;
+        first = g_ascii_strtoull(seeds, &comma, 10);
+        count = *comma ? g_ascii_strtoull(comma + 1, NULL, 10) : 1;
+    }
+    for (uint64_t seed = first; seed < first + count; seed++)
+        run_trial(seed);
+    for (DecisionKind kind = DECISION_PLACE; !seeds && kind <= DECISION_NO_FIT; kind++)
+        assert_true(decisions_seen[kind] > 100);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(tuned_path_equals_plain_rules)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
