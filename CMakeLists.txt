@@ -14,6 +14,8 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE BERTH_VERSION="${PROJECT_VERSION}")
+# Holds GLib to the API of the oldest version that berth supports, and keeps later deprecations quiet.
+add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
                     -Wno-missing-field-initializers)
 # A fused multiply-add rounds once where kube-scheduler rounds twice, and would change scores.

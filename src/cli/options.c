@@ -11,24 +11,24 @@ enum { HELP_COLUMN = 26, LONGEST_NAMESPACE = 63 };
 
 typedef struct {
     const char *name;
-    int key;
     const char *value; /* What the help calls it; NULL for a switch. */
+    int key;
     FlagSets set;      /* 0 for a flag of every command. */
     const char *help;
 } Flag;
 
 static const Flag flags[] = {
-    {"filename", 'f', "PATH", FLAGS_INPUT,
+    {"filename", "PATH", 'f', FLAGS_INPUT,
      "A YAML or JSON file, a folder of them, or - for standard input. Repeatable: later objects are applied over "
      "earlier ones."},
-    {"recursive", 'R', NULL, FLAGS_INPUT, "Read subfolders too."},
-    {"namespace", 'n', "NAME", FLAGS_INPUT, "The namespace of objects that name none (default: default)."},
-    {"config", KEY_CONFIG, "FILE", FLAGS_INPUT, "A KubeSchedulerConfiguration."},
-    {"seed", KEY_SEED, "NUMBER", FLAGS_INPUT, "Breaks ties and draws generated names (default: 0)."},
-    {"scheduler-only", KEY_SCHEDULER_ONLY, NULL, FLAGS_SETTLING,
+    {"recursive", NULL, 'R', FLAGS_INPUT, "Read subfolders too."},
+    {"namespace", "NAME", 'n', FLAGS_INPUT, "The namespace of objects that name none (default: default)."},
+    {"config", "FILE", KEY_CONFIG, FLAGS_INPUT, "A KubeSchedulerConfiguration."},
+    {"seed", "NUMBER", KEY_SEED, FLAGS_INPUT, "Breaks ties and draws generated names (default: 0)."},
+    {"scheduler-only", NULL, KEY_SCHEDULER_ONLY, FLAGS_SETTLING,
      "Run no controller and no node admission: bound pods stay as they are."},
-    {"output", 'o', "FORMAT", FLAGS_OUTPUT, "table (default), wide, json or yaml."},
-    {"help", 'h', NULL, 0, "Show this help."},
+    {"output", "FORMAT", 'o', FLAGS_OUTPUT, "table (default), wide, json or yaml."},
+    {"help", NULL, 'h', 0, "Show this help."},
 };
 
 static const char *const format_names[] = {"table", "wide", "json", "yaml"};

@@ -4,42 +4,20 @@
 #include "base/error.h"
 #include "base/spelling.h"
 
-static const struct {
-    Kind kind;
-    const char *short_name;
-} types[] = {
-    {KIND_POD, "po"},  {KIND_DEPLOYMENT, "deploy"}, {KIND_STATEFUL_SET, "sts"}, {KIND_DAEMON_SET, "ds"},
-    {KIND_JOB, "job"}, {KIND_CRON_JOB, "cj"},       {KIND_REPLICA_SET, "rs"},   {KIND_REPLICATION_CONTROLLER, "rc"},
-};
-
-/* NULL for a kind that has none. */
-static const char *short_name(const char *kind)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        if (g_str_equal(kind, kind_name(types[i].kind)))
-            return types[i].short_name;
-    }
-    return NULL;
-}
-
-/* Singular, plural or short, in any case. A version and a group may follow a dot. */
+/* kind may be a custom resource, of which berth knows only the name: then singular or plural, in any case. */
 static bool type_means(const char *type, const char *kind)
 {
+    const Resource *resource = schema_resource_named(type);
+    if (resource && g_str_equal(resource->kind, kind))
+        return true;
     size_t length = strcspn(type, "."), kind_length = strlen(kind);
     bool is_plural = length == kind_length + 1 && g_ascii_tolower(type[kind_length]) == 's';
-    if (length == kind_length || is_plural)
-        return g_ascii_strncasecmp(type, kind, kind_length) == 0;
-    const char *brief = short_name(kind);
-    return brief && length == strlen(brief) && g_ascii_strncasecmp(type, brief, length) == 0;
+    return (length == kind_length || is_plural) && g_ascii_strncasecmp(type, kind, kind_length) == 0;
 }
 
-static Kind kind_of_type(const char *type)
+static bool runs_pods(Kind kind)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        if (type_means(type, kind_name(types[i].kind)))
-            return types[i].kind;
-    }
-    return KIND_OTHER;
+    return kind >= KIND_REPLICATION_CONTROLLER && kind <= KIND_CRON_JOB;
 }
 
 static bool allows_kind(const Target *target, const char *kind)
@@ -50,15 +28,16 @@ static bool allows_kind(const Target *target, const char *kind)
 /* Whether the first word of A/B is a namespace. It may also be a type that berth knows only as the owner of pods. */
 static bool is_namespace(const char *word, const Target *target, const Catalog *catalog)
 {
-    Kind kind = kind_of_type(word);
-    if (kind != KIND_OTHER)
+    const Resource *resource = schema_resource_named(word);
+    Kind kind = resource ? kind_named(resource->kind) : KIND_OTHER;
+    if (kind == KIND_POD || runs_pods(kind))
         return !catalog_find(catalog, kind, target->namespace, target->name) &&
                catalog_find(catalog, KIND_POD, word, target->name);
     CATALOG_EACH (Pod, pod, catalog_all(catalog, KIND_POD)) {
         if (g_str_equal(pod->meta.owner.name, target->name) && type_means(word, pod->meta.owner.kind_name))
             return false;
     }
-    return true;
+    return !resource || catalog_find(catalog, KIND_POD, word, target->name);
 }
 
 bool target_parse(const char *text, const char *namespace, const Catalog *catalog, Arena *arena, Target *target,
@@ -108,14 +87,13 @@ const Pod *target_pod(const Target *target, const Catalog *catalog, GError **err
     return (const Pod *)find_object(target, catalog, KIND_POD, error);
 }
 
-/* namespace is NULL for any. */
-static const WorkloadOutcome *find_workload(const Target *target, const char *namespace, const Outcome *outcome,
+static const WorkloadOutcome *find_workload(const Target *target, bool any_namespace, const Outcome *outcome,
                                             Arena *arena, GError **error)
 {
     const WorkloadOutcome *found = NULL;
     SPAN_EACH (workload, outcome->workloads) {
         if (!g_str_equal(workload->name, target->name) || !allows_kind(target, workload->kind) ||
-            (namespace && !g_str_equal(workload->namespace, namespace)))
+            (!any_namespace && !g_str_equal(workload->namespace, target->namespace)))
             continue;
         if (found) {
             error_set(error, BERTH_ERROR_USAGE, "several workloads are named \"%s\": say %s or %s", target->name,
@@ -146,9 +124,9 @@ static const WorkloadOutcome *owned_workload(const Catalog *catalog, const Workl
 const WorkloadOutcome *target_workload(const Target *target, const Catalog *catalog, const Outcome *outcome,
                                        Arena *arena, GError **error)
 {
-    const WorkloadOutcome *found = find_workload(target, target->namespace, outcome, arena, error);
+    const WorkloadOutcome *found = find_workload(target, false, outcome, arena, error);
     if (!found && !*error && target->any_namespace)
-        found = find_workload(target, NULL, outcome, arena, error);
+        found = find_workload(target, true, outcome, arena, error);
     for (Kind kind = KIND_REPLICATION_CONTROLLER; !found && !*error && kind <= KIND_JOB; kind++) {
         const Object *object = find_object(target, catalog, kind, error);
         found = object ? owned_workload(catalog, (const Workload *)object, arena) : NULL;
@@ -161,10 +139,14 @@ const WorkloadOutcome *target_workload(const Target *target, const Catalog *cata
 
 const char *target_text(Arena *arena, const WorkloadOutcome *workload, const char *namespace)
 {
-    const char *type = short_name(workload->kind);
-    if (type && g_str_equal(workload->namespace, namespace))
+    Kind kind = kind_named(workload->kind);
+    if (!runs_pods(kind))
+        return arena_printf(arena, "%s/%s/%s", workload->namespace, workload->kind, workload->name);
+    const Resource *resource = kind_resource(kind);
+    const char *type = resource->short_names ? resource->short_names[0] : resource->singular;
+    if (g_str_equal(workload->namespace, namespace))
         return arena_printf(arena, "%s/%s", type, workload->name);
-    return arena_printf(arena, "%s/%s/%s", workload->namespace, type ? type : workload->kind, workload->name);
+    return arena_printf(arena, "%s/%s/%s", workload->namespace, type, workload->name);
 }
 
 /* The closest name, whatever its namespace or type: those may be what was mistyped. NULL when none is close. */
@@ -194,8 +176,12 @@ static const char *likely_meaning(const Target *target, const Catalog *catalog, 
 bool target_not_found(const Target *target, const Catalog *catalog, const Outcome *outcome, GError **error)
 {
     g_auto(Arena) arena = {0};
-    Kind kind = target->type ? kind_of_type(target->type) : KIND_OTHER;
-    const char *what = kind != KIND_OTHER ? kind_name(kind) : target->type ? target->type : "pod or workload";
+    const Resource *resource = target->type ? schema_resource_named(target->type) : NULL;
+    Kind kind = resource ? kind_named(resource->kind) : KIND_POD;
+    if (kind != KIND_POD && !runs_pods(kind))
+        return error_set(error, BERTH_ERROR_USAGE, "only pods and workloads can be explained, not %s",
+                         resource->plural);
+    const char *what = resource ? resource->kind : target->type ? target->type : "pod or workload";
     const char *where = target->any_namespace ? "the input" : arena_printf(&arena, "namespace %s", target->namespace);
     const char *meaning = likely_meaning(target, catalog, outcome, &arena);
     return error_set(error, BERTH_ERROR_USAGE, "there is no %s named \"%s\" in %s%s", what, target->name, where,

@@ -122,12 +122,12 @@ static void print_facts(Page *page, Groups facts, size_t indent)
 /* The rule at one place in the objections of each node of the group. */
 static void print_rule(Page *page, Arena *arena, const Group *group, size_t place, size_t indent)
 {
+    const Objection *objection = &group->nodes.items[0]->objections.items[place];
     Grouping facts = grouping_new(arena);
     SPAN_EACH (node, group->nodes) {
         if (place < (*node)->objections.n && *(*node)->objections.items[place].fact)
             grouping_add(&facts, (*node)->objections.items[place].fact, *node);
     }
-    const Objection *objection = &group->nodes.items[0]->objections.items[place];
     bool is_shared = facts.groups.n == 1 && facts.groups.items[0].nodes.n == group->nodes.n;
     story_begin_verdict(page, indent, false);
     page_print(page, TONE_PLAIN, "%s%s%s", objection->rule, is_shared ? ": " : "", is_shared ? objection->fact : "");
