@@ -13,7 +13,7 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_compile_definitions(_GNU_SOURCE BERTH_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE BERTH_VERSION="${PROJECT_VERSION}" BERTH_CHECKS_LEAKS=$<BOOL:${BERTH_SANITIZE}>)
 # Holds GLib to the API of the oldest version that berth supports, and keeps later deprecations quiet.
 add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla

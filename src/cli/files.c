@@ -107,7 +107,7 @@ static void read_file(Walk *walk, const char *path)
     close(descriptor);
 }
 
-static bool has_manifest_extension(const char *name)
+bool files_has_manifest_extension(const char *name)
 {
     return g_str_has_suffix(name, ".yaml") || g_str_has_suffix(name, ".yml") || g_str_has_suffix(name, ".json");
 }
@@ -129,7 +129,7 @@ static void read_entry(Walk *walk, const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        if (has_manifest_extension(name))
+        if (files_has_manifest_extension(name))
             read_file(walk, path);
     } else if (!walk->options->recursive) {
         walk->n_subfolders_left_out++;

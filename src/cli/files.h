@@ -16,3 +16,6 @@ typedef struct {
 /* Gives sink each object in turn, while faults->file names its file; that is NULL again afterwards. A bad file does not
  * stop the reading, so that every error is reported. Returns false if there was one, or the sink stopped it. */
 bool files_read(const FileOptions *options, ObjectSink *sink, void *context, Faults *faults);
+
+/* Whether a file of that name is read when its folder is. */
+bool files_has_manifest_extension(const char *name);

@@ -88,6 +88,9 @@ Story input_story(const Input *input, const Options *options, Page *page)
 
 void input_clear(Input *input)
 {
+    /* The process is about to end, and taking a large cluster apart would be a tenth of its time. */
+    if (!BERTH_CHECKS_LEAKS)
+        return;
     world_free(input->world);
     catalog_free(input->catalog);
     intake_free(input->intake);

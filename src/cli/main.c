@@ -1,5 +1,7 @@
 /* Finds the command, parses its flags and runs it. */
+#include "base/error.h"
 #include "base/spelling.h"
+#include "cli/files.h"
 #include "cli/help.h"
 
 static const Command help_command;
@@ -61,11 +63,17 @@ static Status refuse(Console *console, const Command *command, const char *messa
     return STATUS_ERROR;
 }
 
-/* A file among the arguments is a missing -f, or a shell pattern that gave one -f several names. */
-static const char *describe_surplus(Arena *arena, const Command *command, const char *word)
+/* A manifest among the arguments is a missing -f, or a shell pattern that gave one -f several names. */
+static bool check_arguments(const Command *command, Texts arguments, GError **error)
 {
-    bool is_file = (command->flags & FLAGS_INPUT) && g_file_test(word, G_FILE_TEST_EXISTS);
-    return arena_printf(arena, "unexpected argument \"%s\"%s", word, is_file ? "; each file needs its own -f" : "");
+    SPAN_EACH (word, arguments) {
+        if ((command->flags & FLAGS_INPUT) && files_has_manifest_extension(*word) &&
+            g_file_test(*word, G_FILE_TEST_EXISTS))
+            return error_set(error, BERTH_ERROR_USAGE, "unexpected argument \"%s\"; each file needs its own -f", *word);
+        if (word == arguments.items + command->most_arguments)
+            return error_set(error, BERTH_ERROR_USAGE, "unexpected argument \"%s\"", *word);
+    }
+    return true;
 }
 
 static Status run_command(const Command *command, int argc, char **argv, Console *console)
@@ -78,9 +86,8 @@ static Status run_command(const Command *command, int argc, char **argv, Console
         help_print_command(&console->out, command);
         return STATUS_OK;
     }
-    if (options.arguments.n > command->most_arguments)
-        return refuse(console, command,
-                      describe_surplus(&options.arena, command, options.arguments.items[command->most_arguments]));
+    if (!check_arguments(command, options.arguments, &error))
+        return refuse(console, command, error->message);
     console->out.wide = console->err.wide = options.format == FORMAT_WIDE;
     return command->run(&options, console);
 }

@@ -4,18 +4,11 @@
 #include "control/ownership.h"
 #include "control/revision.h"
 
-/* What decides where its pods belong. */
-typedef struct {
-    Value *template; /* With the tolerations that every daemon pod gets. */
-    const PodSpec *spec;
-    const char *only_node;
-} Reach;
-
 typedef struct {
     Pass *pass;
     const Workload *set;
     const Revision *revision;
-    Reach reach;
+    DaemonReach reach;
     Slots *slots;
 } Sync;
 
@@ -43,7 +36,7 @@ static void tolerate(Arena *arena, Value *spec, const char *key, Effect effect)
     value_set_text(arena, toleration, "effect", effect_name(effect));
 }
 
-static Reach reach_of(Arena *arena, const Workload *set)
+DaemonReach daemon_set_reach(Arena *arena, const Workload *set)
 {
     Value *template = template_of(arena, &set->meta), *spec = document_map(arena, template, "spec");
     tolerate(arena, spec, TAINT_NOT_READY, EFFECT_NO_EXECUTE);
@@ -54,16 +47,16 @@ static Reach reach_of(Arena *arena, const Workload *set)
     tolerate(arena, spec, TAINT_UNSCHEDULABLE, EFFECT_NO_SCHEDULE);
     if (value_bool(value_get(spec, "hostNetwork"), false))
         tolerate(arena, spec, "node.kubernetes.io/network-unavailable", EFFECT_NO_SCHEDULE);
-    return (Reach){template, pod_spec_in(arena, spec), value_text_at(spec, "nodeName")};
+    return (DaemonReach){template, pod_spec_in(arena, spec), value_text_at(spec, "nodeName")};
 }
 
-static bool selects(const Reach *reach, const Node *node)
+static bool selects(const DaemonReach *reach, const Node *node)
 {
     return node && (!*reach->only_node || g_str_equal(reach->only_node, node->meta.name)) &&
            pod_spec_selects_node(reach->spec, node);
 }
 
-static bool should_run(const Reach *reach, const Node *node)
+static bool should_run(const DaemonReach *reach, const Node *node)
 {
     return selects(reach, node) && !taints_first_repelling(node->taints, reach->spec->tolerations);
 }
@@ -71,7 +64,7 @@ static bool should_run(const Reach *reach, const Node *node)
 int64_t daemon_set_desired(const Catalog *catalog, const Workload *set)
 {
     g_auto(Arena) arena = {0};
-    Reach reach = reach_of(&arena, set);
+    DaemonReach reach = daemon_set_reach(&arena, set);
     int64_t desired = 0;
     CATALOG_EACH (Node, node, catalog_all(catalog, KIND_NODE))
         desired += should_run(&reach, node);
@@ -268,7 +261,7 @@ static void reconcile(Pass *pass, const Object *object)
         return;
     if (!roster->slots)
         roster->slots = make_slots(pass, set);
-    Sync sync = {pass, set, revision, reach_of(pass->arena, set), roster->slots};
+    Sync sync = {pass, set, revision, daemon_set_reach(pass->arena, set), roster->slots};
     slots_refresh(sync.slots, judge, &sync);
     act(&sync);
 }

@@ -3,6 +3,15 @@
 #include "api/catalog.h"
 #include "api/workload.h"
 
+/* What decides where its pods belong. */
+typedef struct {
+    Value *template; /* With the tolerations that every daemon pod gets. */
+    const PodSpec *spec;
+    const char *only_node; /* The template's nodeName, or "". */
+} DaemonReach;
+
+DaemonReach daemon_set_reach(Arena *arena, const Workload *set);
+
 /* The node that a daemon pod is bound or held to, or NULL. */
 Symbol daemon_pod_node(const Pod *pod);
 

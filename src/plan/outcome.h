@@ -19,6 +19,7 @@ typedef struct {
     int64_t desired, ready, pending;
     Pods pods;          /* Its unfinished ones. */
     const char *reason; /* Why it is short of desired or its rollout is stuck, or NULL. */
+    bool only_waits;    /* The reason says no more than that some pods are Pending. */
     bool cannot_create; /* Admission refuses its pods or claims. */
 } WorkloadOutcome;
 

@@ -145,11 +145,12 @@ static const char *why_outdated(Arena *arena, const Row *row, int64_t outdated)
     return arena_printf(arena, "the rollout is stuck: %s while %s%s", kept, trouble, limits);
 }
 
-static const char *why_short(Arena *arena, const Row *row)
+static const char *why_short(Arena *arena, Row *row)
 {
     const Workload *workload = row->workload;
     const char *trouble = trouble_with_pods(arena, &row->outcome);
     int64_t missing = row->outcome.desired - (int64_t)row->outcome.pods.n;
+    row->outcome.only_waits = missing <= 0 && row->outcome.pending > 0;
     if (missing <= 0)
         return trouble;
     if (trouble && workload && workload->meta.kind == KIND_STATEFUL_SET && !workload->stateful.is_parallel)

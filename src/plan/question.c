@@ -1,5 +1,6 @@
 #include "plan/question.h"
 
+#include "control/daemon_set.h"
 #include "plan/target.h"
 
 static bool has_idle_workload(const Catalog *catalog)
@@ -48,8 +49,44 @@ static void keep_workload(Question *question, const WorkloadOutcome *workload, A
     question->has_bad_news |= workload->cannot_create;
 }
 
-static void ask_about_workload(Question *question, const Outcome *outcome, const WorkloadOutcome *workload,
-                               Arena *arena)
+static Objections daemon_objections(const DaemonReach *reach, const Node *node, const char *selection, Arena *arena)
+{
+    Objections objections = {0};
+    if (*reach->only_node && !g_str_equal(reach->only_node, node->meta.name))
+        span_append(arena, objections,
+                    (Objection){PLUGIN_NODE_NAME, "", arena_printf(arena, "nodeName is %s", reach->only_node), ""});
+    SPAN_EACH (taint, node->taints) {
+        if (!taint_repels(taint) || tolerations_match(reach->spec->tolerations, taint))
+            continue;
+        const char *rule = arena_printf(arena, "taint %s is not tolerated", taint_format(arena, taint));
+        span_append(arena, objections, (Objection){PLUGIN_TAINT_TOLERATION, "", rule, ""});
+    }
+    if (!pod_spec_selects_node(reach->spec, node))
+        span_append(arena, objections, (Objection){PLUGIN_NODE_AFFINITY, "", selection, ""});
+    return objections;
+}
+
+/* The controller makes no pod for these nodes, so the scheduler is never asked about them. */
+static Explanation explain_daemon_set(const Catalog *catalog, const Workload *set, Arena *arena)
+{
+    DaemonReach reach = daemon_set_reach(arena, set);
+    const NodeSelector *affinity = &reach.spec->node_affinity.required;
+    g_autoptr(GString) selection = g_string_new("it selects only nodes with ");
+    selector_format(selection, &reach.spec->node_selector);
+    if (affinity->given)
+        node_selector_format(g_string_append(selection, reach.spec->node_selector.n ? " and " : ""), affinity);
+    const char *rule = arena_strdup(arena, selection->str);
+    Explanation explanation = {0};
+    CATALOG_EACH (Node, node, catalog_all(catalog, KIND_NODE)) {
+        Objections objections = daemon_objections(&reach, node, rule, arena);
+        if (objections.n > 0)
+            span_append(arena, explanation.nodes, (NodeReport){node, objections});
+    }
+    return explanation;
+}
+
+static void ask_about_workload(Question *question, const Catalog *catalog, const Outcome *outcome,
+                               const WorkloadOutcome *workload, Arena *arena)
 {
     question->kind = QUESTION_WORKLOAD;
     keep_workload(question, workload, arena);
@@ -63,6 +100,9 @@ static void ask_about_workload(Question *question, const Outcome *outcome, const
         if (g_hash_table_contains(own, group->pods.items[0]))
             span_append(arena, question->groups, *group);
     }
+    const Workload *daemons = catalog_find(catalog, KIND_DAEMON_SET, workload->namespace, workload->name);
+    if (daemons && kind_named(workload->kind) == KIND_DAEMON_SET)
+        question->passed_over = explain_daemon_set(catalog, daemons, arena);
 }
 
 static void ask_about_everything(Question *question, const Outcome *outcome, Arena *arena)
@@ -94,7 +134,7 @@ static bool ask_after_settling(World *world, const Target *target, Arena *arena,
     if (pod)
         ask_about_pod(question, QUESTION_CREATED_POD, pod, arena);
     else if (workload)
-        ask_about_workload(question, outcome, workload, arena);
+        ask_about_workload(question, catalog, outcome, workload, arena);
     else if (!*error)
         return target_not_found(target, catalog, outcome, error);
     return !*error;

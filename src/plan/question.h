@@ -16,9 +16,10 @@ typedef struct {
     PendingGroups groups;            /* The pods to explain. One that is named is here even if it has a node. */
     SPAN(WorkloadOutcome) workloads; /* The one that is named; with no name, all that cannot create pods. */
     SPAN(Note) notes;
-    size_t scheduled;  /* Pods with a node, once settled. */
-    bool others_wait;  /* With QUESTION_GIVEN_POD: settling would place or create other pods. */
-    bool has_bad_news; /* Beyond what explaining the pods will show. */
+    Explanation passed_over; /* For a named DaemonSet: the nodes that it wants no pod on, and why. */
+    size_t scheduled;        /* Pods with a node, once settled. */
+    bool others_wait;        /* With QUESTION_GIVEN_POD: settling would place or create other pods. */
+    bool has_bad_news;       /* Beyond what explaining the pods will show. */
 } Question;
 
 /* name is NULL for everything, namespace when -n was not given. Settles the world unless name is a pod of the input. */

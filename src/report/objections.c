@@ -2,7 +2,11 @@
 
 #include "report/story.h"
 
-enum { NAMES_SHOWN = 4, FACTS_SHOWN = 4, RULES_SHOWN = 6 };
+enum { NAMES_SHOWN = 4, FACTS_SHOWN = 3 };
+
+static const struct {
+    size_t groups, rules;
+} limits[] = {[DETAIL_BRIEF] = {3, 3}, [DETAIL_FULL] = {10, 10}};
 
 /* Nodes that have some text in common: their rules, or a fact. */
 typedef struct {
@@ -43,13 +47,15 @@ static int compare_names(const void *a, const void *b)
                                   (*(const NodeReport *const *)b)->node->meta.name);
 }
 
-/* A rule that no eviction can mend is a longer way from fitting than a node that is merely full. */
+/* Each plugin that objects is one thing to change, and a harder one where no eviction can help. */
 static size_t distance(const Group *group)
 {
-    size_t sum = 0;
+    size_t costs[PLUGIN_COUNT] = {0}, sum = 0;
     SPAN_EACH (objection, group->nodes.items[0]->objections)
-        sum += objection->preemption_helps ? 2 : 3;
-    return sum;
+        costs[objection->plugin] = MAX(costs[objection->plugin], objection->preemption_helps ? 2U : 3U);
+    for (PluginId plugin = 0; plugin < PLUGIN_COUNT; plugin++)
+        sum += costs[plugin];
+    return sum * PLUGIN_COUNT + group->nodes.items[0]->objections.n;
 }
 
 static int compare_distances(const void *a, const void *b)
@@ -119,36 +125,59 @@ static void print_facts(Page *page, Groups facts, size_t indent)
     page_left_out(page, indent, hidden, "node");
 }
 
-/* The rule at one place in the objections of each node of the group. */
-static void print_rule(Page *page, Arena *arena, const Group *group, size_t place, size_t indent)
+/* The nodes of a group have the same rules, so a place in their objections names one. "" past the last. */
+static const char *fact_at(const NodeReport *node, size_t place)
 {
-    const Objection *objection = &group->nodes.items[0]->objections.items[place];
-    Grouping facts = grouping_new(arena);
+    return place < node->objections.n ? node->objections.items[place].fact : "";
+}
+
+/* Replicas that repel each other break two rules by the same facts, which are then told once. */
+static bool next_rule_has_same_facts(const Group *group, size_t place)
+{
     SPAN_EACH (node, group->nodes) {
-        if (place < (*node)->objections.n && *(*node)->objections.items[place].fact)
-            grouping_add(&facts, (*node)->objections.items[place].fact, *node);
+        if (!g_str_equal(fact_at(*node, place), fact_at(*node, place + 1)))
+            return false;
     }
-    bool is_shared = facts.groups.n == 1 && facts.groups.items[0].nodes.n == group->nodes.n;
+    return true;
+}
+
+static void print_rule(Page *page, Arena *arena, const Group *group, const Objection *objection, size_t indent,
+                       Detail detail)
+{
+    size_t place = objection - group->nodes.items[0]->objections.items;
+    Grouping grouping = grouping_new(arena);
+    SPAN_EACH (node, group->nodes) {
+        if (*fact_at(*node, place))
+            grouping_add(&grouping, fact_at(*node, place), *node);
+    }
+    Groups facts = next_rule_has_same_facts(group, place) ? (Groups){0} : grouping.groups;
+    bool is_shared = facts.n == 1 && facts.items[0].nodes.n == group->nodes.n;
+    bool is_sampled = detail == DETAIL_BRIEF && page_limit(page, facts.n, FACTS_SHOWN) < facts.n;
     story_begin_verdict(page, indent, false);
-    page_print(page, TONE_PLAIN, "%s%s%s", objection->rule, is_shared ? ": " : "", is_shared ? objection->fact : "");
+    page_print(page, TONE_PLAIN, "%s", objection->rule);
+    if (is_shared)
+        page_print(page, TONE_PLAIN, " (%s)", objection->fact);
+    else if (is_sampled)
+        page_print(page, TONE_PLAIN, " (on %s: %s)", facts.items[0].nodes.items[0]->node->meta.name,
+                   facts.items[0].text);
     if (page->wide)
         page_print(page, TONE_FAINT, " [%s]", plugin_name(objection->plugin));
     page_end(page);
-    if (!is_shared)
-        print_facts(page, facts.groups, indent + 4);
+    if (!is_shared && !is_sampled)
+        print_facts(page, facts, indent + 4);
 }
 
-static void print_group(Page *page, Arena *arena, const Group *group, size_t indent)
+static void print_group(Page *page, Arena *arena, const Group *group, size_t indent, Detail detail)
 {
     page_begin(page, indent, indent + 4);
     page_print(page, TONE_STRONG, "%s: ", text_count(arena, group->nodes.n, "node"));
     page_print(page, TONE_PLAIN, "%s", node_names(page, group, NAMES_SHOWN));
     page_end(page);
-    for (size_t i = 0; i < group->nodes.items[0]->objections.n; i++)
-        print_rule(page, arena, group, i, indent + 2);
+    SPAN_EACH (objection, group->nodes.items[0]->objections)
+        print_rule(page, arena, group, objection, indent + 2, detail);
 }
 
-static void print_remainder(Page *page, Arena *arena, Groups rest, size_t indent)
+static void print_remainder(Page *page, Arena *arena, Groups rest, size_t indent, Detail detail)
 {
     Grouping rules = grouping_new(arena);
     size_t nodes = 0;
@@ -161,7 +190,7 @@ static void print_remainder(Page *page, Arena *arena, Groups rest, size_t indent
     }
     sort_groups(rules.groups, compare_sizes);
     page_line(page, indent, TONE_STRONG, "%s, by rule:", text_count(arena, nodes, "other node"));
-    size_t shown = page_limit(page, rules.groups.n, RULES_SHOWN);
+    size_t shown = page_limit(page, rules.groups.n, limits[detail].rules);
     for (size_t i = 0; i < shown; i++) {
         story_begin_verdict(page, indent + 2, false);
         page_print(page, TONE_PLAIN, "%s", rules.groups.items[i].text);
@@ -171,13 +200,13 @@ static void print_remainder(Page *page, Arena *arena, Groups rest, size_t indent
     page_left_out(page, indent + 2, rules.groups.n - shown, "rule");
 }
 
-void objections_print(Page *page, const Explanation *explanation, size_t indent, size_t most_groups)
+void objections_print(Page *page, const Explanation *explanation, size_t indent, Detail detail)
 {
     g_auto(Arena) arena = {0};
     Groups groups = group_by_rules(&arena, explanation);
-    size_t shown = page_limit(page, groups.n, most_groups);
+    size_t shown = page_limit(page, groups.n, limits[detail].groups);
     for (size_t i = 0; i < shown; i++)
-        print_group(page, &arena, &groups.items[i], indent);
+        print_group(page, &arena, &groups.items[i], indent, detail);
     if (shown < groups.n)
-        print_remainder(page, &arena, (Groups){groups.items + shown, groups.n - shown}, indent);
+        print_remainder(page, &arena, (Groups){groups.items + shown, groups.n - shown}, indent, detail);
 }

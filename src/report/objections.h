@@ -3,5 +3,7 @@
 #include "engine/explain.h"
 #include "report/page.h"
 
-/* The nodes that come closest to fitting come first. Past most_groups, the rules are only counted. */
-void objections_print(Page *page, const Explanation *explanation, size_t indent, size_t most_groups);
+typedef enum { DETAIL_BRIEF, DETAIL_FULL } Detail;
+
+/* The nodes that come closest to fitting come first. Past some number of groups, the rules are only counted. */
+void objections_print(Page *page, const Explanation *explanation, size_t indent, Detail detail);

@@ -6,14 +6,7 @@
 #include "report/objections.h"
 #include "report/workloads.h"
 
-enum {
-    INDENT = 2,
-    REMOVALS_SHOWN = 15,
-    REASONS_SHOWN = 20,
-    PODS_EXPLAINED = 8,
-    NODE_GROUPS_SHOWN = 3,
-    NAMES_SHOWN = 2
-};
+enum { INDENT = 2, REMOVALS_SHOWN = 15, REASONS_SHOWN = 20, PODS_EXPLAINED = 5, NAMES_SHOWN = 2 };
 
 static size_t count_lost(const Outcome *outcome)
 {
@@ -93,6 +86,11 @@ static void print_reasons(Page *page, const Outcome *outcome)
     page_left_out(page, 0, hidden, "workload");
 }
 
+static bool adds_to_pending(const WorkloadOutcome *workload)
+{
+    return workload->reason && !workload->only_waits && !workload->cannot_create;
+}
+
 static void print_pending_group(const Story *story, const PendingGroup *group)
 {
     Page *page = story->page;
@@ -103,16 +101,14 @@ static void print_pending_group(const Story *story, const PendingGroup *group)
     if (group->workload)
         page_print(page, TONE_PLAIN, " (%s %s)", group->workload->kind, group->workload->name);
     page_end(page);
-    if (group->workload && group->workload->reason && !group->workload->cannot_create)
+    if (group->workload && adds_to_pending(group->workload))
         page_line(page, INDENT, TONE_WARNING, "%s", group->workload->reason);
 
     g_auto(Arena) arena = {0};
     Explanation explanation = question_explain(story->world, group->pods.items[0], story->seed, &arena);
-    objections_print(page, &explanation, INDENT, NODE_GROUPS_SHOWN);
-    bool is_judged = group->decision != DECISION_GATED && group->decision != DECISION_NOT_MODELLED;
-    page_line(page, INDENT, is_judged ? TONE_FAINT : TONE_WARNING, "%s%s", is_judged ? "kube-scheduler: " : "",
-              group->message);
-    if (explanation.nodes.n > 0)
+    objections_print(page, &explanation, INDENT, DETAIL_BRIEF);
+    story_print_message(page, INDENT, group->pods.items[0], group->decision, group->message);
+    if (group->workload && explanation.nodes.n > 0)
         story_suggest_why(story, INDENT, group->workload);
 }
 
@@ -121,7 +117,9 @@ static void print_pending(const Story *story, const Outcome *outcome)
     Page *page = story->page;
     PendingGroups groups = pending_groups(outcome, &page->arena);
     size_t explained = page_limit(page, groups.n, PODS_EXPLAINED), left_out = 0;
+    bool has_bare_pods = false;
     for (size_t i = 0; i < groups.n; i++) {
+        has_bare_pods |= !groups.items[i].workload && groups.items[i].decision == DECISION_NO_FIT;
         if (i < explained && !page->error)
             print_pending_group(story, &groups.items[i]);
         else
@@ -129,6 +127,9 @@ static void print_pending(const Story *story, const Outcome *outcome)
     }
     page_gap(page);
     page_left_out(page, 0, left_out, "Pending pod");
+    /* Asked by name, a bare pod would be judged on the input as given, where it may well fit. */
+    if (has_bare_pods || left_out > 0)
+        story_suggest_why(story, 0, NULL);
 }
 
 static Texts list_troubles(Arena *arena, const Outcome *outcome)
@@ -167,12 +168,10 @@ static void print_verdict(Page *page, const Outcome *outcome)
     if (outcome->nodes.n == 0)
         page_print(page, TONE_WARNING, " The input has no nodes: add them with another -f.");
     else
-        page_print(page, TONE_PLAIN, " %s scheduled on a cluster of %s", text_count(arena, outcome->scheduled, "pod"),
+        page_print(page, TONE_PLAIN, " %s scheduled on a cluster of %s.", text_count(arena, outcome->scheduled, "pod"),
                    text_count(arena, outcome->nodes.n, "node"));
-    if (outcome->nodes.n > 0)
-        page_print(page, TONE_PLAIN, "%s.",
-                   outcome->notes.n ? arena_printf(arena, "; see the %s", outcome->notes.n == 1 ? "note" : "notes")
-                                    : "");
+    if (outcome->notes.n > 0 && troubles.n == 0)
+        page_print(page, TONE_WARNING, " See the %s.", outcome->notes.n == 1 ? "note" : "notes");
     page_end(page);
 }
 

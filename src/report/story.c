@@ -56,6 +56,18 @@ void story_begin_verdict(Page *page, size_t indent, bool is_good)
     page_skip_to(page, indent + 2);
 }
 
+void story_print_message(Page *page, size_t indent, const Pod *pod, DecisionKind decision, const char *message)
+{
+    Symbols gates = pod->spec->gates;
+    if (decision == DECISION_GATED)
+        page_line(page, indent, TONE_WARNING, "%s: %s", message,
+                  text_list(&page->arena, (Texts){gates.items, gates.n}, gates.n));
+    else if (decision == DECISION_NOT_MODELLED)
+        page_line(page, indent, TONE_WARNING, "%s", message);
+    else
+        page_line(page, indent, TONE_FAINT, "kube-scheduler: %s", message);
+}
+
 void story_suggest_why(const Story *story, size_t indent, const WorkloadOutcome *workload)
 {
     Page *page = story->page;

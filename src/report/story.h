@@ -25,6 +25,9 @@ void story_heading(Page *page, const char *heading);
 /* A line that begins with a tick or a cross. The caller ends it. */
 void story_begin_verdict(Page *page, size_t indent, bool is_good);
 
+/* kube-scheduler's message about a pod that it cannot place, or the reason why it was not judged. */
+void story_print_message(Page *page, size_t indent, const Pod *pod, DecisionKind decision, const char *message);
+
 /* A line with the command that explains workload, or for NULL every Pending pod. */
 void story_suggest_why(const Story *story, size_t indent, const WorkloadOutcome *workload);
 

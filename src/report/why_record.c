@@ -21,7 +21,7 @@ static Value *reason_entry(Arena *arena, const Objection *objection)
     record_add_text(arena, entry, "plugin", plugin_name(objection->plugin));
     record_add_text(arena, entry, "reason", objection->reason);
     record_add_text(arena, entry, "detail",
-                    *objection->fact ? arena_printf(arena, "%s: %s", objection->rule, objection->fact)
+                    *objection->fact ? arena_printf(arena, "%s (%s)", objection->rule, objection->fact)
                                      : objection->rule);
     return entry;
 }

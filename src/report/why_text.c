@@ -3,7 +3,7 @@
 #include "report/objections.h"
 #include "report/scores.h"
 
-enum { INDENT = 2, PODS_EXPLAINED = 25, NODE_GROUPS_SHOWN = 10, NAMES_SHOWN = 5, PLACES_SHOWN = 12 };
+enum { INDENT = 2, PODS_EXPLAINED = 25, NAMES_SHOWN = 5, PLACES_SHOWN = 12 };
 
 static size_t count_feasible(const Explanation *explanation)
 {
@@ -18,12 +18,11 @@ static const char *describe_choice(Arena *arena, const Explanation *explanation)
     size_t feasible = count_feasible(explanation);
     if (feasible == 1)
         return "the only node that fits";
-    const char *nodes = text_count(arena, feasible, "node");
     if (explanation->took_nomination)
         return "its nominated node";
     if (explanation->tied > 1)
         return arena_printf(arena, "one of %s that tie", text_count(arena, explanation->tied, "node"));
-    return arena_printf(arena, "the best of %s that fit", nodes);
+    return arena_printf(arena, "the best of %s that fit", text_count(arena, feasible, "node"));
 }
 
 static const char *describe_decision(Arena *arena, const Explanation *explanation)
@@ -63,9 +62,9 @@ static void print_pod_facts(Page *page, const PendingGroup *group)
     const Owner *owner = &pod->meta.owner;
     page_begin(page, INDENT, INDENT);
     if (group->workload)
-        page_print(page, TONE_FAINT, "Of %s %s. ", group->workload->kind, group->workload->name);
+        page_print(page, TONE_FAINT, "Part of %s %s. ", group->workload->kind, group->workload->name);
     else if (*owner->name)
-        page_print(page, TONE_FAINT, "Of %s %s. ", owner->kind_name, owner->name);
+        page_print(page, TONE_FAINT, "Part of %s %s. ", owner->kind_name, owner->name);
     page_print(page, TONE_FAINT, "Requests %s.", describe_requests(&page->arena, pod));
     if (pod->spec->priority)
         page_print(page, TONE_FAINT, " Priority %d.", pod->spec->priority);
@@ -109,18 +108,6 @@ static void print_preemption(Page *page, const Explanation *explanation)
                   text_count(&page->arena, explanation->tied, "node"));
 }
 
-static void print_message(Page *page, const Explanation *explanation)
-{
-    DecisionKind kind = explanation->decision.kind;
-    if (!explanation->message)
-        return;
-    page_gap(page);
-    if (kind == DECISION_GATED || kind == DECISION_NOT_MODELLED)
-        page_line(page, INDENT, TONE_WARNING, "%s", explanation->message);
-    else
-        page_line(page, INDENT, TONE_FAINT, "kube-scheduler: %s", explanation->message);
-}
-
 static bool explain(const Story *story, const PendingGroup *group, QuestionKind kind)
 {
     Page *page = story->page;
@@ -137,7 +124,7 @@ static bool explain(const Story *story, const PendingGroup *group, QuestionKind 
     if (fits)
         scores_print(page, &explanation, pod->node, INDENT);
     page_gap(page);
-    objections_print(page, &explanation, INDENT, NODE_GROUPS_SHOWN);
+    objections_print(page, &explanation, INDENT, DETAIL_FULL);
     if (explanation.decision.kind == DECISION_PREEMPT)
         print_preemption(page, &explanation);
     if (explanation.decision.keeps_nomination) {
@@ -145,7 +132,9 @@ static bool explain(const Story *story, const PendingGroup *group, QuestionKind 
         page_line(page, INDENT, TONE_PLAIN, "It is nominated for %s, and waits for the pods that it preempted to go.",
                   pod->nominated_node);
     }
-    print_message(page, &explanation);
+    page_gap(page);
+    if (explanation.message)
+        story_print_message(page, INDENT, pod, explanation.decision.kind, explanation.message);
     return fits;
 }
 
@@ -160,7 +149,7 @@ static void print_workload(Page *page, const WorkloadOutcome *workload)
         page_print(page, TONE_STRONG, ", %s Pending", text_number(arena, workload->pending));
     page_print(page, TONE_STRONG, ".");
     page_end(page);
-    if (workload->reason)
+    if (workload->reason && !workload->only_waits)
         page_line(page, INDENT, workload->cannot_create ? TONE_BAD : TONE_WARNING, "%s", workload->reason);
     const char *places = story_placement(page, workload->pods, PLACES_SHOWN);
     if (*places)
@@ -175,10 +164,10 @@ static void print_all_clear(Page *page, const Question *question)
     page_end(page);
 }
 
-static void print_caveat(const Story *story)
+static void print_caveat(Page *page)
 {
-    page_gap(story->page);
-    page_line(story->page, 0, TONE_FAINT,
+    page_gap(page);
+    page_line(page, 0, TONE_FAINT,
               "This is the input as given: other pods that are yet to be created or placed take no room. "
               "With no name, why settles the cluster first.");
 }
@@ -190,6 +179,12 @@ bool why_text_print(const Story *story, const Question *question)
         print_all_clear(page, question);
     SPAN_EACH (workload, question->workloads)
         print_workload(page, workload);
+    if (question->passed_over.nodes.n > 0) {
+        page_gap(page);
+        page_line(page, INDENT, TONE_WARNING,
+                  "It leaves out %s:", text_count(&page->arena, question->passed_over.nodes.n, "node"));
+        objections_print(page, &question->passed_over, INDENT, DETAIL_FULL);
+    }
 
     bool all_fit = true;
     size_t explained = page_limit(page, question->groups.n, PODS_EXPLAINED), left_out = 0;
@@ -203,6 +198,6 @@ bool why_text_print(const Story *story, const Question *question)
     page_left_out(page, 0, left_out, "Pending pod");
     story_print_notes(page, question->notes.items, question->notes.n);
     if (question->others_wait)
-        print_caveat(story);
+        print_caveat(page);
     return all_fit && left_out == 0;
 }

@@ -18,10 +18,10 @@ static int compare_pods(const void *a, const void *b)
 {
     const Object *first = *(const Object *const *)a, *second = *(const Object *const *)b;
     int order = first->namespace == second->namespace ? 0 : strcmp(first->namespace, second->namespace);
-    return order ? order : (first->serial > second->serial) - (first->serial < second->serial);
+    return order ? order : text_compare_naturally(first->name, second->name);
 }
 
-/* The unfinished pods that no workload lists, by namespace and then in the order of the input. */
+/* The unfinished pods that no workload lists, by namespace and name. */
 static Pods bare_pods(const Catalog *catalog, const Outcome *outcome, Arena *arena)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
@@ -44,8 +44,8 @@ static Row bare_row(Pods pods)
     const Object *first = &pods.items[0]->meta;
     Row row = {{first->namespace, pods.n == 1 ? "Pod" : NULL, first->name, .desired = (int64_t)pods.n, .pods = pods}};
     SPAN_EACH (pod, pods) {
-        row.workload.ready += (*pod)->ready;
-        row.workload.pending += !*(*pod)->node;
+        row.workload.ready += (*pod)->ready || (*(*pod)->node && !(*pod)->unready);
+        row.workload.pending += !*(*pod)->node && pod_is_active(*pod);
     }
     return row;
 }
@@ -74,9 +74,14 @@ static void count_placed(Rows rows, const Outcome *outcome)
     }
 }
 
+static bool wants_no_node(const WorkloadOutcome *workload)
+{
+    return workload->desired == 0 && g_strcmp0(workload->kind, kind_name(KIND_DAEMON_SET)) == 0;
+}
+
 static Interest interest(const Row *row)
 {
-    if (row->workload.pending > 0 || row->workload.reason)
+    if (row->workload.pending > 0 || row->workload.reason || wants_no_node(&row->workload))
         return INTEREST_TROUBLE;
     return row->placed > 0 ? INTEREST_CHANGE : INTEREST_NONE;
 }
@@ -112,7 +117,9 @@ static const char *row_status(Arena *arena, const WorkloadOutcome *workload)
         return arena_printf(arena, "%s Pending", text_number(arena, workload->pending));
     if (workload->cannot_create)
         return "cannot create";
-    return workload->reason ? "see below" : "";
+    if (workload->reason)
+        return "see below";
+    return wants_no_node(workload) ? "suits no node" : "";
 }
 
 static void add_row(Grid *grid, const Row *row, bool shows_namespace)
@@ -120,7 +127,8 @@ static void add_row(Grid *grid, const Row *row, bool shows_namespace)
     Arena *arena = &grid->page->arena;
     const WorkloadOutcome *workload = &row->workload;
     bool is_bad = workload->pending > 0 || workload->cannot_create;
-    Tone tone = is_bad ? TONE_BAD : workload->reason || workload->ready < workload->desired ? TONE_WARNING : TONE_GOOD;
+    bool is_odd = interest(row) == INTEREST_TROUBLE || workload->ready < workload->desired;
+    Tone tone = is_bad ? TONE_BAD : is_odd ? TONE_WARNING : TONE_GOOD;
     grid_cell(grid, TONE_PLAIN, shows_namespace ? workload->namespace : "");
     grid_cell(grid, TONE_PLAIN, row_name(arena, workload));
     grid_cell(grid, tone,

@@ -121,7 +121,8 @@ class Usage(TestCase):
             (("plan", *ZOOKEEPER, "--seed", "-1"), "--seed takes"),
             (("plan", *ZOOKEEPER, "-n", "Shop"), "-n takes a namespace"),
             (("plan", *ZOOKEEPER, "--recursive=perhaps"), "true or false"),
-            (("plan", *ZOOKEEPER, "README.md"), "needs its own -f"),
+            (("plan", *ZOOKEEPER, "zk"), 'unexpected argument "zk"'),
+            (("why", "-f", EXAMPLE / "nodes.yaml", EXAMPLE / "zookeeper.yaml"), "needs its own -f"),
             (("plan", *ZOOKEEPER, "--config", "absent.yaml"), "absent.yaml: error"),
             (("validate", *ZOOKEEPER, "--scheduler-only"), "validate has no flag --scheduler-only"),
         ]:
@@ -251,6 +252,15 @@ class Why(TestCase):
             answer, text = self.why(*args, objects=[node("n"), quota, deployment("web", 2)], status=1)
             self.assertIn("exceeded quota", answer["workloads"][0]["reason"])
             self.assertIn("exceeded quota", text)
+
+    def test_a_daemon_set_says_which_nodes_it_leaves_out(self):
+        daemons = deployment("logs", 1, nodeSelector={"os": "linux"}) | {"kind": "DaemonSet"}
+        del daemons["spec"]["replicas"]
+        taints = [{"key": key, "effect": "NoSchedule"} for key in ("node.kubernetes.io/disk-pressure", "gpu")]
+        objects = [node("n1", labels={"os": "linux"}, taints=taints), node("n2"), daemons]
+        _, text = self.why("ds/logs", objects=objects, status=0)
+        self.assertRegex(text, r"n1\n.* taint gpu:NoSchedule is not tolerated\n.*n2\n.* only nodes with os=linux\n")
+        self.assertIn("suits no node", berth("plan", "-f", "-", stdin=stream(*objects)).stdout)
 
     def test_a_tie_is_a_tie(self):
         objects = [node("n1"), node("n2"), node("small", cpu="2"), pod("a")]
