@@ -136,7 +136,13 @@ static void read_resources(PodSpec *spec, const Value *document, Arena *scratch)
     Value *a_little = value_new(scratch, VALUE_MAP);
     value_set_text(scratch, a_little, "cpu", "100m");
     value_set_text(scratch, a_little, "memory", "200Mi");
-    Amounts padded = resources_of_pod(scratch, document, "requests", a_little);
+    Value *containers_alone = value_new(scratch, VALUE_MAP);
+    VALUE_EACH (member, document) {
+        if (!g_str_equal(member->key, "resources"))
+            value_add(containers_alone, member->key, value_alias(scratch, member));
+    }
+    /* Upstream's score for the pod being placed overlooks spec.resources. */
+    Amounts padded = resources_of_pod(scratch, containers_alone, "requests", a_little);
     spec->scored_when_placing = (CpuAndMemory){amounts_get(padded, "cpu"), amounts_get(padded, "memory")};
 
     /* On a node, a pod with requests of its own is padded only for a resource that it asks for nowhere. */
@@ -234,14 +240,20 @@ bool pod_spec_selects_node(const PodSpec *spec, const Node *node)
            node_selector_matches(&spec->node_affinity.required, node->meta.name, node->meta.labels);
 }
 
-const HostPort *pod_spec_port_clash(const PodSpec *spec, const PodSpec *other)
+const HostPort *pod_spec_wants_port(const PodSpec *spec, const HostPort *held)
 {
     SPAN_EACH (wanted, spec->host_ports) {
-        SPAN_EACH (held, other->host_ports) {
-            bool same_address = !*wanted->ip || !*held->ip || wanted->ip == held->ip;
-            if (same_address && wanted->port == held->port && wanted->protocol == held->protocol)
-                return wanted;
-        }
+        bool same_address = !*wanted->ip || !*held->ip || wanted->ip == held->ip;
+        if (same_address && wanted->port == held->port && wanted->protocol == held->protocol)
+            return wanted;
     }
     return NULL;
+}
+
+const HostPort *pod_spec_port_clash(const PodSpec *spec, const PodSpec *other)
+{
+    const HostPort *wanted = NULL;
+    for (size_t i = 0; !wanted && i < other->host_ports.n; i++)
+        wanted = pod_spec_wants_port(spec, &other->host_ports.items[i]);
+    return wanted;
 }

@@ -96,5 +96,6 @@ SpreadConstraints spread_constraints_read(Arena *arena, const Value *list);
 /* nodeSelector and required node affinity together. */
 bool pod_spec_selects_node(const PodSpec *spec, const Node *node);
 
-/* The first of spec's host ports that other already holds, or NULL. */
+/* A host port of spec's that clashes with held, or with any of other's. NULL when none does. */
+const HostPort *pod_spec_wants_port(const PodSpec *spec, const HostPort *held);
 const HostPort *pod_spec_port_clash(const PodSpec *spec, const PodSpec *other);

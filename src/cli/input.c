@@ -40,6 +40,7 @@ static void read_objects(Input *input, const Options *options, Console *console)
 {
     IntakeOptions intake = {
         .namespace = namespace_of(options),
+        .asked_pod = input->asked_pod,
         .seed = options->seed,
         .on_stored = input->on_stored,
         .context = input->context,

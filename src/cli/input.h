@@ -11,6 +11,7 @@ typedef struct {
     void (*on_read)(void *context, const Value *object);
     void (*on_stored)(void *context, const Value *object);
     void *context;
+    const char *asked_pod; /* See IntakeOptions. */
 
     Faults faults;
     SchedulerConfig *config;

@@ -14,13 +14,14 @@ static const char *name_in(Texts arguments, Arena *arena)
 
 static Status run(const Options *options, Console *console)
 {
-    g_auto(Input) input = {0};
+    g_auto(Arena) arena = {0};
+    const char *name = name_in(options->arguments, &arena);
+    g_auto(Input) input = {.asked_pod = name && strchr(name, '/') ? strrchr(name, '/') + 1 : name};
     if (!input_load_world(&input, options, console))
         return STATUS_ERROR;
-    g_auto(Arena) arena = {0};
     g_autoptr(GError) error = NULL;
     Question question;
-    if (!question_pose(input.world, name_in(options->arguments, &arena), options->namespace, &arena, &question, &error))
+    if (!question_pose(input.world, name, options->namespace, &arena, &question, &error))
         return console_fail(console, "%s", error->message);
 
     bool all_fit;

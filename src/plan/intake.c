@@ -155,6 +155,38 @@ static void add_stored(Intake *intake, const Entry *key, Value *object, Arena *a
     entry->printed = as_given;
 }
 
+static bool has_nodes(const Intake *intake, const char *file)
+{
+    SPAN_EACH (other, intake->files_with_nodes) {
+        if (*other == file)
+            return true;
+    }
+    return false;
+}
+
+static void note_namespace_hints(Intake *intake, const Entry *key)
+{
+    const IntakeOptions *options = &intake->options;
+    if (!options->asked_pod)
+        return;
+    if (key->kind == KIND_NODE && !has_nodes(intake, intake->file))
+        span_append(&intake->arena, intake->files_with_nodes, intake->file);
+    if (key->kind == KIND_POD && g_str_equal(key->name, options->asked_pod) &&
+        g_str_equal(key->namespace, options->namespace))
+        intake->asked_pod_states_namespace = !key->is_placed_by_option && !has_nodes(intake, intake->file);
+}
+
+/* See IntakeOptions.asked_pod. */
+static void keep_clusters_in_default(Intake *intake)
+{
+    SPAN_EACH (item, intake->entries) {
+        Entry *entry = *item;
+        bool is_stored = catalog_find(intake->catalog, entry->kind, entry->namespace, entry->name);
+        if (entry->is_placed_by_option && !is_stored && entry->first && has_nodes(intake, entry->first->file))
+            entry->namespace = use_namespace(intake, "default");
+    }
+}
+
 static void add_object(Intake *intake, Value *object, Arena *arena)
 {
     Faults *faults = intake->faults;
@@ -168,17 +200,21 @@ static void add_object(Intake *intake, Value *object, Arena *arena)
     Entry key = {.resource = resource, .kind = kind_named(resource->kind), .name = faults->name};
     if (key.kind == KIND_OTHER && !intake->options.on_stored)
         return;
+    key.is_placed_by_option = resource->namespaced && !*value_text_at(metadata, "namespace");
     faults->namespace = key.namespace = place_in_namespace(intake, resource, object, arena);
     if (key.kind == KIND_POD && ++intake->n_pods > MAX_PODS) {
         fault_error_at_line(faults, object->line, "the input has more than %d pods, the limit for one run", MAX_PODS);
         return;
     }
     note_times(intake, key.kind, object);
+    note_namespace_hints(intake, &key);
     if (is_stored) {
         add_stored(intake, &key, object, arena);
         return;
     }
     Entry *entry = find_entry(intake, &key);
+    if (entry)
+        entry->is_placed_by_option &= key.is_placed_by_option;
     intake_keep_draft(intake, entry ? entry : add_entry(intake, &key), resource, object, arena);
 }
 
@@ -262,6 +298,8 @@ Catalog *intake_finish(Intake *intake)
 {
     Faults *faults = intake->faults;
     const char *file = faults->file;
+    if (intake->asked_pod_states_namespace)
+        keep_clusters_in_default(intake);
     intake->ledger = quota_ledger_new(intake->catalog);
     admit_kinds(intake, KIND_NAMESPACE, KIND_PRIORITY_CLASS);
     assume_namespaces(intake);

@@ -8,6 +8,9 @@ typedef struct Intake Intake;
 
 typedef struct {
     const char *namespace; /* For objects that name none. */
+    /* The pod that the caller asks about, or NULL. If it states `namespace` itself, that was given to pick it out: then
+     * a file with Nodes, which describes a cluster and is no manifest to apply, keeps its objects in default. */
+    const char *asked_pod;
     uint64_t seed;
     /* If set, gets each accepted object of every kind as it would be stored, in the order of the input. */
     void (*on_stored)(void *context, const Value *object);

@@ -66,6 +66,8 @@ static Value *open_draft(Intake *intake, const Entry *entry, const Draft *draft)
     Value *object = packed_open_at(&intake->scratch, draft->body->document, draft->line);
     if (entry->kind == KIND_POD)
         set_identity(object, entry->name, draft->node);
+    if (entry->is_placed_by_option)
+        replace_text(value_at(object, "metadata.namespace"), entry->namespace);
     return object;
 }
 
@@ -217,7 +219,9 @@ static bool admit_replica(Intake *intake, const Entry *entry)
 {
     Arena *arena = &intake->scratch;
     const Draft *draft = entry->first;
-    if (!draft->body->model || draft->later || !*entry->name || intake->options.on_stored)
+    const Pod *model = draft->body->model;
+    if (!model || model->meta.namespace != entry->namespace || draft->later || !*entry->name ||
+        intake->options.on_stored)
         return false;
     Value *own = value_new(arena, VALUE_MAP), *metadata = value_add(own, "metadata", value_new(arena, VALUE_MAP));
     value_add(metadata, "name", value_new_text(arena, entry->name));
@@ -231,7 +235,7 @@ static bool admit_replica(Intake *intake, const Entry *entry)
     if (!registry_create_replica(&request, own) || faults.warnings.n > 0)
         return false;
 
-    Pod *pod = pod_copy(draft->body->model);
+    Pod *pod = pod_copy(model);
     pod->meta.serial = 0; /* For the catalog to give. */
     symbol_assign(&pod->meta.name, symbol_in(arena, entry->name));
     symbol_assign(&pod->meta.uid, symbol_in(arena, value_text(value_get(metadata, "uid"))));

@@ -27,9 +27,10 @@ typedef struct Entry {
     const Resource *resource;
     Kind kind;
     Symbol namespace;
-    const char *name;    /* "" when it has none. */
-    Draft *first, *last; /* What is to be applied over the stored version, if there is one. */
-    Packed printed;      /* For on_stored. */
+    const char *name;         /* "" when it has none. */
+    Draft *first, *last;      /* What is to be applied over the stored version, if there is one. */
+    bool is_placed_by_option; /* No version of it names a namespace. */
+    Packed printed;           /* For on_stored. */
 } Entry;
 
 typedef SPAN(Entry *) Entries;
@@ -44,6 +45,8 @@ struct Intake {
     size_t n_pods;
     const char *file; /* A lasting copy of faults->file. */
     bool has_warned_of_no_history;
+    bool asked_pod_states_namespace;
+    SPAN(const char *) files_with_nodes;
 
     Entries entries; /* In the order of the input. A stored object has one only for on_stored. */
     Entries of_kind[KIND_OTHER + 1];

@@ -21,11 +21,34 @@ static const void *prepare(Cycle *cycle)
     return cycle->spec->host_ports.n ? cycle : NULL;
 }
 
+static bool holds(const PodSpec *spec, const HostPort *port)
+{
+    SPAN_EACH (held, spec->host_ports) {
+        if (held->port == port->port && held->protocol == port->protocol && held->ip == port->ip)
+            return true;
+    }
+    return false;
+}
+
+/* Upstream keeps a node's ports as a set, so where two pods were bound with the same one, either frees it by leaving.
+ */
+static bool was_freed(const Site *site, const HostPort *port)
+{
+    bool freed = false;
+    SPAN_EACH (change, site->changes) {
+        if (holds(change->resident->pod->spec, port))
+            freed = change->sign < 0;
+    }
+    return freed;
+}
+
 static void filter(Cycle *cycle, const void *state, const Site *site)
 {
     SPAN_EACH (resident, site->residents) {
-        if (pod_spec_port_clash(cycle->spec, (*resident)->pod->spec))
-            cycle_object(cycle, (Finding){.reason = &taken, .culprit = (*resident)->pod});
+        SPAN_EACH (held, (*resident)->pod->spec->host_ports) {
+            if (pod_spec_wants_port(cycle->spec, held) && !was_freed(site, held))
+                cycle_object(cycle, (Finding){.reason = &taken, .culprit = (*resident)->pod});
+        }
     }
 }
 
