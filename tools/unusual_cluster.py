@@ -334,8 +334,11 @@ class UnusualCluster(Cluster):
     def add_bad_number(self, spec: Object) -> None:
         value = self.pick("abc", "1.5", "5", "007", "9223372036854775806", "9223372036854775808")
         term = {"matchExpressions": [{"key": "gen", "operator": self.pick("Gt", "Lt"), "values": [value]}]}
-        if self.chance(0.7):
+        if self.chance(0.5):
             affinity: Object = {REQUIRED: {"nodeSelectorTerms": self.pick([term], [term, self.node_term()])}}
         else:
-            affinity = {PREFERRED: [{"weight": 10, "preference": term}]}
+            # In a preference, the API server does not even ask for label values.
+            operator, values = self.pick(("Gt", ["-1"]), ("Lt", ["1 Gi"]), ("In", ["ssd", "a b"]))
+            other = {"matchExpressions": [{"key": "disk", "operator": operator, "values": values}]}
+            affinity = {PREFERRED: [{"weight": 10, "preference": t} for t in self.some([term, other, {}])]}
         spec.setdefault("affinity", {})["nodeAffinity"] = affinity

@@ -138,7 +138,7 @@ def in_tree(cluster: Cluster) -> list[Object]:
     for i in range(4):
         zone = cluster.pick(*ZONES)
         labels = cluster.pick({}, {ZONE: zone}, {BETA_ZONE: zone})
-        pinned = {"nodeAffinity": cluster.pinned(ZONE, [zone])} if cluster.chance(0.3) else {}
+        pinned = {"nodeAffinity": cluster.pinned(cluster.pick(ZONE, BETA_ZONE), [zone])} if cluster.chance(0.3) else {}
         objects += bound_pair(f"disk{i}", labels, **pinned, **disk(cluster.pick("a", "b", f"c{i}")))
     return add(cluster, objects) + [disk(cluster.pick("a", "b")) for _ in range(8)]
 

@@ -1,5 +1,7 @@
 #include "api/selector.h"
 
+#include "api/validation/syntax.h"
+
 static bool parse_integer(const char *text, int64_t *integer)
 {
     return g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, integer, NULL);
@@ -177,6 +179,17 @@ NodeSelector node_selector_read(Arena *arena, const Value *node_selector)
     return selector;
 }
 
+static bool is_nonsense(Selector selector)
+{
+    SPAN_EACH (requirement, selector) {
+        SPAN_EACH (value, requirement->values) {
+            if (requirement->op == OP_MALFORMED || syntax_label_value(*value))
+                return true;
+        }
+    }
+    return false;
+}
+
 NodeAffinity node_affinity_read(Arena *arena, const Value *node_affinity)
 {
     NodeAffinity affinity = {
@@ -187,6 +200,7 @@ NodeAffinity node_affinity_read(Arena *arena, const Value *node_affinity)
         PreferredNodeTerm preferred = {read_node_term(arena, value_get(item, "preference")),
                                        (int32_t)value_int(value_get(item, "weight"), 0)};
         span_append(arena, affinity.preferred, preferred);
+        affinity.prefers_nonsense |= is_nonsense(preferred.term.labels);
     }
     return affinity;
 }

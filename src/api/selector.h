@@ -59,6 +59,7 @@ typedef struct {
 typedef struct {
     NodeSelector required;
     SPAN(PreferredNodeTerm) preferred;
+    bool prefers_nonsense; /* A preference has a value that is no label value, or no number where it must be one. */
 } NodeAffinity;
 
 NodeSelector node_selector_read(Arena *arena, const Value *node_selector);

@@ -1,12 +1,13 @@
 #include "api/storage.h"
 
 static const struct {
-    const char *source, *id_field, *provisioner, *driver;
+    const char *source, *id_field, *provisioner, *driver, *zone_label;
 } migrations[] = {
-    {"awsElasticBlockStore", "volumeID", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"},
+    {"awsElasticBlockStore", "volumeID", "kubernetes.io/aws-ebs", "ebs.csi.aws.com", "topology.ebs.csi.aws.com/zone"},
     {"azureDisk", "diskURI", "kubernetes.io/azure-disk", "disk.csi.azure.com"},
-    {"cinder", "volumeID", "kubernetes.io/cinder", "cinder.csi.openstack.org"},
-    {"gcePersistentDisk", "pdName", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"},
+    {"cinder", "volumeID", "kubernetes.io/cinder", "cinder.csi.openstack.org",
+     "topology.cinder.csi.openstack.org/zone"},
+    {"gcePersistentDisk", "pdName", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io", "topology.gke.io/zone"},
     {"portworxVolume", "volumeID", "kubernetes.io/portworx-volume", "pxd.portworx.com"},
 };
 
@@ -60,6 +61,84 @@ static StorageTerms read_terms(Object *object, const Value *document, const char
     return terms;
 }
 
+static bool has_requirement_on(const NodeSelector *selector, const char *key)
+{
+    SPAN_EACH (term, *selector) {
+        SPAN_EACH (requirement, term->labels) {
+            if (g_str_equal(requirement->key, key))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void rename_key(Arena *arena, NodeSelector *selector, const char *from, const char *to)
+{
+    SPAN_EACH (term, *selector) {
+        SPAN_EACH (requirement, term->labels) {
+            if (g_str_equal(requirement->key, from))
+                requirement->key = symbol_in(arena, to);
+        }
+    }
+}
+
+static Symbols split_symbols(Arena *arena, const char *text, const char *separator)
+{
+    Symbols symbols = {0};
+    g_auto(GStrv) parts = g_strsplit(text, separator, -1);
+    for (char **part = parts; *part; part++) {
+        if (**part)
+            span_append(arena, symbols, symbol_in(arena, *part));
+    }
+    return symbols;
+}
+
+static void require_in_every_term(Arena *arena, NodeSelector *selector, Requirement requirement)
+{
+    if (selector->n == 0)
+        span_append(arena, *selector, (NodeTerm){0});
+    selector->given = true;
+    SPAN_EACH (term, *selector)
+        term->labels = selector_and(arena, term->labels, (Selector){&requirement, 1});
+}
+
+/* The zones come from the node affinity, else from the labels; and from the current key, else from the beta one. */
+static void move_to_zone_label(Volume *volume, const char *label)
+{
+    Arena *arena = &volume->meta.arena;
+    NodeSelector *affinity = &volume->migrated_affinity;
+    bool is_beta =
+        !has_requirement_on(affinity, LABEL_ZONE) &&
+        (has_requirement_on(affinity, LABEL_BETA_ZONE) ||
+         (!labels_find(volume->meta.labels, LABEL_ZONE) && labels_find(volume->meta.labels, LABEL_BETA_ZONE)));
+    const char *key = is_beta ? LABEL_BETA_ZONE : LABEL_ZONE;
+    Symbol listed = labels_find(volume->meta.labels, key);
+    Symbols zones = split_symbols(arena, listed ? listed : "", "__");
+    if (has_requirement_on(affinity, key))
+        rename_key(arena, affinity, key, label);
+    else if (zones.n > 0)
+        require_in_every_term(arena, affinity, (Requirement){symbol_in(arena, label), OP_IN, zones});
+    if (is_beta)
+        rename_key(arena, affinity, LABEL_BETA_REGION, LABEL_REGION);
+}
+
+static void read_migration(Volume *volume, const Value *spec)
+{
+    Arena *arena = &volume->meta.arena;
+    for (size_t i = 0; i < G_N_ELEMENTS(migrations); i++) {
+        if (!migrations[i].zone_label || !value_get(spec, migrations[i].source))
+            continue;
+        volume->in_tree_plugin = symbol_in(arena, migrations[i].provisioner);
+        volume->migrated_affinity = node_selector_read(arena, value_at(spec, "nodeAffinity.required"));
+        move_to_zone_label(volume, migrations[i].zone_label);
+    }
+    /* A GCE disk's name is unique only in its zone. */
+    Symbol zone = labels_find(volume->meta.labels, LABEL_BETA_ZONE);
+    zone = zone ? zone : labels_find(volume->meta.labels, LABEL_ZONE);
+    if (zone && value_get(spec, "gcePersistentDisk"))
+        volume->handle = symbol_in(arena, arena_printf(arena, "%s/%s", zone, volume->handle));
+}
+
 void volume_read(Object *object, const Value *document)
 {
     Volume *volume = (Volume *)object;
@@ -75,6 +154,7 @@ void volume_read(Object *object, const Value *document)
     volume->handle = symbol_in(&object->arena, handle);
     volume->provisioned_by = symbol_in(&object->arena, value_text(annotation(document, ANNOTATION_PROVISIONED_BY)));
     volume->is_available = value_text_is(value_at(document, "status.phase"), "Available");
+    read_migration(volume, spec);
 }
 
 void claim_read(Object *object, const Value *document)
@@ -127,6 +207,8 @@ void csi_driver_read(Object *object, const Value *document)
 void csi_node_read(Object *object, const Value *document)
 {
     CsiNode *node = (CsiNode *)object;
+    node->migrated_plugins = split_symbols(
+        &object->arena, value_text(annotation(document, "storage.alpha.kubernetes.io/migrated-plugins")), ",");
     VALUE_EACH (driver, value_at(document, "spec.drivers")) {
         Amount limit = {read_symbol(object, driver, "name"), value_int(value_at(driver, "allocatable.count"), -1)};
         if (limit.value >= 0)
@@ -188,12 +270,18 @@ bool volume_is_better(const Volume *a, const Volume *b)
     return strcmp(a->meta.name, b->meta.name) < 0;
 }
 
-bool volume_reaches(const Volume *volume, const Node *node)
+const NodeSelector *volume_affinity_on(const Volume *volume, const CsiNode *csi_node)
+{
+    bool has_moved = csi_node && symbols_contain(csi_node->migrated_plugins, volume->in_tree_plugin);
+    return has_moved ? &volume->migrated_affinity : &volume->node_affinity;
+}
+
+bool volume_affinity_reaches(const NodeSelector *affinity, const Node *node)
 {
     /* Upstream matches the labels alone, so a requirement on the node's name always holds. */
-    SPAN_EACH (term, volume->node_affinity) {
+    SPAN_EACH (term, *affinity) {
         if (term->labels.n + term->fields.n > 0 && selector_matches(&term->labels, node->meta.labels))
             return true;
     }
-    return !volume->node_affinity.given;
+    return !affinity->given;
 }

@@ -30,6 +30,8 @@ typedef struct {
     NodeSelector node_affinity;
     Symbol claim_namespace, claim_name, claim_uid; /* Empty with no claimRef. */
     Symbol driver, handle;                         /* Empty unless a CSI driver serves it. */
+    Symbol in_tree_plugin;          /* Set for an in-tree disk whose CSI driver has a zone label of its own... */
+    NodeSelector migrated_affinity; /* ...which stands for the zone on nodes that have moved to that driver. */
     Symbol provisioned_by;
     bool is_available;
 } Volume;
@@ -60,6 +62,7 @@ typedef struct {
 typedef struct {
     Object meta;
     Amounts volume_limits; /* By driver. */
+    Symbols migrated_plugins;
 } CsiNode;
 
 /* A CSIStorageCapacity. */
@@ -92,7 +95,9 @@ bool volume_suits(const Volume *volume, const Claim *claim);
 /* Of two volumes that suit a claim, whether a is the one to take: reserved for it, else smaller. b may be NULL. */
 bool volume_is_better(const Volume *a, const Volume *b);
 
-bool volume_reaches(const Volume *volume, const Node *node);
+/* What a bound volume asks of a node, whose CSINode may be NULL. */
+const NodeSelector *volume_affinity_on(const Volume *volume, const CsiNode *csi_node);
+bool volume_affinity_reaches(const NodeSelector *affinity, const Node *node);
 
 void volume_read(Object *object, const Value *document);
 void claim_read(Object *object, const Value *document);

@@ -43,6 +43,7 @@ typedef struct {
     PluginIds prefilters, filters; /* In the order in which they run, which decides a node's first reason. */
     int32_t weights[PLUGIN_COUNT]; /* 0 for a plugin that does not score. */
     bool honors_gates, preempts;
+    bool parses_preferences; /* NodeAffinity runs at preScore. */
 
     struct {
         Strategy strategy;

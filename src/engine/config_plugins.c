@@ -219,5 +219,6 @@ void config_read_plugins(Arena *arena, Profile *profile, const Field *field, Fau
     memcpy(profile->weights, lineups[SCORE].weights, sizeof profile->weights);
     profile->weights[PLUGIN_VOLUME_BINDING] = 0; /* It scores only behind a feature gate that is off. */
     profile->honors_gates = has(&lineups[PRE_ENQUEUE], PLUGIN_SCHEDULING_GATES);
+    profile->parses_preferences = has(&lineups[PRE_SCORE], PLUGIN_NODE_AFFINITY);
     profile->preempts = has(&lineups[POST_FILTER], PLUGIN_DEFAULT_PREEMPTION);
 }

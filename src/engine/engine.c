@@ -1,4 +1,5 @@
 #include "engine/internal.h"
+#include "engine/plugins/node_affinity.h"
 #include "engine/plugins/volume_binding.h"
 #include "engine/preempt.h"
 #include "engine/search.h"
@@ -119,6 +120,12 @@ Decision engine_run(Cycle *cycle, Rng *rng, Arena *arena, Bitset *tied)
     const Host *nominated = cluster_host(cycle->cluster, cycle->pod->nominated_node);
     if (nominated && bitset_has(feasible, nominated->slot))
         return place_on(cycle, nominated, arena);
+    /* A single feasible node is taken without scoring. */
+    if (cycle->spec->node_affinity.prefers_nonsense && cycle->profile->parses_preferences &&
+        bitset_count(feasible) > 1) {
+        node_affinity_fail_scoring(cycle);
+        return (Decision){.kind = DECISION_NO_FIT};
+    }
     if (!bitset_is_empty(feasible)) {
         search_keep_best(cycle, feasible);
         *tied = feasible;

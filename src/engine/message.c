@@ -35,7 +35,7 @@ const char *message_of_failure(Cycle *cycle, bool preemption_helps)
     if (cluster->n_nodes == 0)
         return "no nodes available to schedule pods";
     if (cycle->refusal.reason)
-        return message_of_refusal(cycle);
+        return cycle->has_failed ? cycle->refusal.reason : message_of_refusal(cycle);
 
     bool preempts = cycle->profile->preempts;
     const char *obstacle = preempts ? preempt_obstacle(cycle) : NULL;

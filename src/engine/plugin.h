@@ -84,6 +84,7 @@ struct Cycle {
     size_t n_filters;
     Basis widest_basis;
     Objection refusal;  /* Its reason is set when no node can do, whatever it is like. */
+    bool has_failed;    /* The refusal is an error of kube-scheduler's, and its reason is the whole message. */
     Bitset named_nodes; /* It has words when the pod's affinity names the only nodes to try. */
 
     SPAN(Finding) findings;

@@ -191,7 +191,10 @@ static Waits waits_of(const Queue *queue, const PodSpec *spec)
     bool has_hard_spread = queue->spreads_by_default;
     SPAN_EACH (constraint, spec->spread)
         has_hard_spread |= constraint->is_hard;
-    return has_hard_spread || spec->affinity.required.n > 0 ? WAITS_FOR_NEIGHBOURS : WAITS_FOR_ROOM;
+    /* A pod that cannot be scored is placed once the others leave it one node. */
+    return has_hard_spread || spec->affinity.required.n > 0 || spec->node_affinity.prefers_nonsense
+               ? WAITS_FOR_NEIGHBOURS
+               : WAITS_FOR_ROOM;
 }
 
 const Pod *queue_pop(Queue *queue)

@@ -1,6 +1,8 @@
 /* NodeAffinity keeps a pod to the nodes that its nodeSelector and required node affinity select, and draws it to those
  * that it prefers. A profile may add affinity of its own. */
-#include "engine/plugin.h"
+#include "engine/plugins/node_affinity.h"
+
+#include "api/validation/syntax.h"
 #include "engine/selection.h"
 
 static void append_label(GString *out, const Node *node, Symbol key)
@@ -106,6 +108,56 @@ static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 {
     keep_matching_any_term(cycle->cluster, nodes, &cycle->profile->added_affinity.required, cycle->arena);
     keep_selected_by_spec(cycle->cluster, nodes, cycle->spec, cycle->arena);
+}
+
+/* Exact texts of kube-scheduler 1.34.3. */
+static const char not_a_number[] = "for 'Gt', 'Lt' operators, the value must be an integer";
+static const char not_a_label_value[] =
+    "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and must start and "
+    "end with an alphanumeric character (e.g. 'MyValue',  or 'my_value',  or '12345', regex used for validation is "
+    "'(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?')";
+
+typedef struct {
+    GString *text;
+    size_t n;
+    const char *advice; /* On the first. */
+} Complaints;
+
+static void complain(Arena *arena, Complaints *complaints, const char *path, const Requirement *requirement)
+{
+    SPAN_EACH (value, requirement->values) {
+        bool needs_number = requirement->op == OP_MALFORMED, is_label = !syntax_label_value(*value);
+        ptrdiff_t i = value - requirement->values.items;
+        if (needs_number && !g_ascii_string_to_signed(*value, 10, INT64_MIN, INT64_MAX, NULL, NULL))
+            g_string_append_printf(complaints->text, "%s%s.values[%td]: Invalid value: \"%s\": %s",
+                                   complaints->n++ ? ", " : "", path, i, *value, not_a_number);
+        if (!is_label)
+            g_string_append_printf(complaints->text, "%s%s.values[%td][%s]: Invalid value: \"%s\": %s",
+                                   complaints->n++ ? ", " : "", path, i, requirement->key, *value, not_a_label_value);
+        if (complaints->n > 0 && !complaints->advice)
+            complaints->advice = arena_printf(
+                arena, "preferred node affinity compares %s with \"%s\", which is not %s, so no node can be scored",
+                requirement->key, *value, needs_number ? "a whole number from 0 up" : "a label value");
+    }
+}
+
+void node_affinity_fail_scoring(Cycle *cycle)
+{
+    const NodeAffinity *affinity = &cycle->spec->node_affinity;
+    Complaints complaints = {g_string_new(NULL)};
+    SPAN_EACH (preference, affinity->preferred) {
+        SPAN_EACH (requirement, preference->term.labels) {
+            const char *path =
+                arena_printf(cycle->arena, "[%td].matchExpressions[%td]", preference - affinity->preferred.items,
+                             requirement - preference->term.labels.items);
+            complain(cycle->arena, &complaints, path, requirement);
+        }
+    }
+    if (complaints.n > 1)
+        g_string_append_c(g_string_prepend_c(complaints.text, '['), ']');
+    g_string_prepend(complaints.text, "running PreScore plugin \"NodeAffinity\": ");
+    cycle_refuse(cycle, PLUGIN_NODE_AFFINITY, cycle_keep_text(cycle, complaints.text), complaints.advice);
+    cycle->has_failed = true;
 }
 
 typedef SPAN(PreferredNodeTerm) Preferences;

@@ -23,7 +23,7 @@ static void describe_unreachable(Cycle *cycle, const Host *host, const Finding *
     GString *rule = g_string_new(NULL);
     g_string_printf(rule, "claim %s is bound to volume %s, which needs ", binding->claim->meta.name,
                     binding->volume->meta.name);
-    node_selector_format(rule, &binding->volume->node_affinity);
+    node_selector_format(rule, volume_affinity_on(binding->volume, host->csi_node));
     objection->rule = cycle_keep_text(cycle, rule);
 }
 
@@ -99,7 +99,7 @@ static const char *why_unusable(Cycle *cycle, const Claim *claim, const ClaimUse
                             claim->meta.name, claim->volume_name);
     if (claim->meta.deleted)
         return arena_printf(cycle->arena, "persistentvolumeclaim \"%s\" is being deleted", claim->meta.name);
-    if (use->is_ephemeral && (owner->kind != KIND_POD || owner->name != pod->name))
+    if (use->is_ephemeral && (owner->kind != KIND_POD || owner->uid != pod->uid))
         return arena_printf(cycle->arena, "PVC %s/%s was not created for pod %s/%s (pod is not owner)", pod->namespace,
                             claim->meta.name, pod->namespace, pod->name);
     return NULL;
@@ -133,10 +133,15 @@ static const void *prepare(Cycle *cycle)
     return state;
 }
 
+static bool is_within_reach(const Volume *volume, const Host *host)
+{
+    return volume_affinity_reaches(volume_affinity_on(volume, host->csi_node), host->node);
+}
+
 static void check_bound(Cycle *cycle, const State *state, const Host *host)
 {
     SPAN_EACH (binding, state->bound) {
-        if (!binding->volume || !volume_reaches(binding->volume, host->node)) {
+        if (!binding->volume || !is_within_reach(binding->volume, host)) {
             cycle_object(cycle, (Finding){binding->volume ? &unreachable : &lost, binding});
             return;
         }
@@ -173,10 +178,14 @@ static void narrow(Cycle *cycle, const void *untyped, Bitset nodes)
 {
     const State *state = untyped;
     SPAN_EACH (binding, state->bound) {
-        if (binding->volume)
-            keep_reached(cycle, nodes, binding->volume);
-        else
+        if (!binding->volume) {
             bitset_clear(nodes);
+        } else if (!binding->volume->in_tree_plugin) {
+            keep_reached(cycle, nodes, binding->volume);
+        } else {
+            BITSET_EACH (slot, nodes)
+                bitset_put(nodes, slot, is_within_reach(binding->volume, &cycle->cluster->hosts[slot]));
+        }
     }
     SPAN_EACH (supply, state->waiting) {
         Bitset served = bitset_clone(cycle->arena, supply->provisionable);

@@ -16,5 +16,5 @@ typedef SPAN(Supply) Supplies;
 /* Each has its claim and class set. Fills in the rest, and puts them in the order in which they choose. */
 void supplies_survey(Cycle *cycle, Supplies supplies);
 
-/* As volume_reaches. */
+/* As volume_affinity_reaches, for the volume's own affinity. */
 void keep_reached(Cycle *cycle, Bitset nodes, const Volume *volume);

@@ -4,8 +4,8 @@
 static const struct {
     const char *key, *successor;
 } zone_labels[] = {
-    {"failure-domain.beta.kubernetes.io/zone", LABEL_ZONE},
-    {"failure-domain.beta.kubernetes.io/region", LABEL_REGION},
+    {LABEL_BETA_ZONE, LABEL_ZONE},
+    {LABEL_BETA_REGION, LABEL_REGION},
     {LABEL_ZONE, LABEL_ZONE},
     {LABEL_REGION, LABEL_REGION},
 };
