@@ -72,7 +72,8 @@ static Explanation explain_daemon_set(const Catalog *catalog, const Workload *se
     DaemonReach reach = daemon_set_reach(arena, set);
     const NodeSelector *affinity = &reach.spec->node_affinity.required;
     g_autoptr(GString) selection = g_string_new("it selects only nodes with ");
-    selector_format(selection, &reach.spec->node_selector);
+    if (reach.spec->node_selector.n > 0)
+        selector_format(selection, &reach.spec->node_selector);
     if (affinity->given)
         node_selector_format(g_string_append(selection, reach.spec->node_selector.n ? " and " : ""), affinity);
     const char *rule = arena_strdup(arena, selection->str);

@@ -149,6 +149,14 @@ const char *target_text(Arena *arena, const WorkloadOutcome *workload, const cha
     return arena_printf(arena, "%s/%s/%s", workload->namespace, type, workload->name);
 }
 
+/* Names that controllers generate begin with the owner's, which may itself be missing from the input. */
+static void consider(Spelling *spelling, const char *name)
+{
+    if (!spelling->best && g_str_has_prefix(name, spelling->typed))
+        *spelling = (Spelling){spelling->typed, name, SIZE_MAX};
+    spelling_consider(spelling, name);
+}
+
 /* The closest name, whatever its namespace or type: those may be what was mistyped. NULL when none is close. */
 static const char *likely_meaning(const Target *target, const Catalog *catalog, const Outcome *outcome, Arena *arena)
 {
@@ -157,12 +165,12 @@ static const char *likely_meaning(const Target *target, const Catalog *catalog, 
     const Pod *best_pod = NULL;
     SPAN_EACH (workload, outcome->workloads) {
         const char *before = of_workload.best;
-        spelling_consider(&of_workload, workload->name);
+        consider(&of_workload, workload->name);
         best_workload = of_workload.best != before ? workload : best_workload;
     }
     CATALOG_EACH (Pod, pod, catalog_all(catalog, KIND_POD)) {
         const char *before = of_pod.best;
-        spelling_consider(&of_pod, pod->meta.name);
+        consider(&of_pod, pod->meta.name);
         best_pod = of_pod.best != before ? pod : best_pod;
     }
     if (best_workload && (!best_pod || of_workload.distance <= of_pod.distance))

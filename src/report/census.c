@@ -91,7 +91,7 @@ void census_print(Census *census, const char *config, size_t warnings)
     Page *page = census->page;
     grid_print(&census->objects);
     page_gap(page);
-    story_begin_verdict(page, 0, true);
+    story_begin_verdict(page, 0, TONE_GOOD);
     page_print(page, TONE_STRONG, "No errors%s.",
                warnings ? arena_printf(&page->arena, ", %s", text_count(&page->arena, warnings, "warning")) : "");
     page_end(page);

@@ -28,18 +28,28 @@ size_t grid_width(const Grid *grid)
     return grid->indent + width;
 }
 
-static void narrow_to(Grid *grid, size_t limit)
+static void narrow_columns(Grid *grid, ColumnKind kind, size_t limit)
 {
     while (grid_width(grid) > limit) {
         Column *widest = NULL;
         SPAN_EACH (column, grid->columns) {
-            if (column->kind == COLUMN_TEXT && (!widest || column->width >= widest->width))
+            if (column->kind == kind && (!widest || column->width >= widest->width))
                 widest = column;
         }
         if (!widest || widest->width <= NARROWEST_COLUMN)
             return;
         widest->width = MIN(widest->width - 1, MAX(limit, NARROWEST_COLUMN));
     }
+}
+
+static void narrow_to(Grid *grid, size_t limit)
+{
+    narrow_columns(grid, COLUMN_EXTRA, limit);
+    SPAN_EACH (column, grid->columns) {
+        if (column->kind == COLUMN_EXTRA && !grid->page->wide && grid_width(grid) > limit)
+            column->width = 0;
+    }
+    narrow_columns(grid, COLUMN_TEXT, limit);
 }
 
 /* Prints what fits of each cell, and leaves the rest in it. Returns whether any is left. */

@@ -4,6 +4,7 @@
 
 typedef enum {
     COLUMN_TEXT,
+    COLUMN_EXTRA,  /* Wraps first and, unless the page is wide, is left out before any other wraps. */
     COLUMN_NUMBER, /* Aligned right, and never wrapped. */
     COLUMN_RIGID,  /* Never wrapped. */
 } ColumnKind;

@@ -7,7 +7,6 @@ enum {
     FULLEST_SHOWN = 10,
     MOST_RESOURCES = 16,
     BAR_LENGTH = 10,
-    SHORTEST_BAR = 4,
     TOTAL_BAR_LENGTH = 20,
     NEARLY_FULL = 90,
 };
@@ -158,14 +157,11 @@ static Grid node_grid(const Survey *survey, size_t rows, const char *title, int 
 /* On a narrow page the bars shrink, and then go, before a name is broken. */
 static void print_nodes(const Survey *survey, size_t rows, const char *title)
 {
-    size_t limit = survey->page->style.width, bars = survey->resources.n;
-    Grid grid = node_grid(survey, rows, title, BAR_LENGTH);
-    if (limit && grid_width(&grid) > limit) {
-        size_t cut = (grid_width(&grid) - limit + bars - 1) / bars;
-        grid = node_grid(survey, rows, title, cut + SHORTEST_BAR <= BAR_LENGTH ? BAR_LENGTH - (int)cut : 0);
-    }
-    if (limit && grid_width(&grid) > limit)
-        grid = node_grid(survey, rows, title, 0);
+    static const int bar_lengths[] = {BAR_LENGTH, 8, 6, 4, 0};
+    size_t limit = survey->page->style.width;
+    Grid grid = node_grid(survey, rows, title, bar_lengths[0]);
+    for (size_t i = 1; i < G_N_ELEMENTS(bar_lengths) && limit && grid_width(&grid) > limit; i++)
+        grid = node_grid(survey, rows, title, bar_lengths[i]);
     page_gap(survey->page);
     grid_print(&grid);
 }

@@ -141,10 +141,9 @@ static bool next_rule_has_same_facts(const Group *group, size_t place)
     return true;
 }
 
-static void print_rule(Page *page, Arena *arena, const Group *group, const Objection *objection, size_t indent,
-                       Detail detail)
+static void print_rule(Page *page, Arena *arena, const Group *group, size_t place, size_t indent, Detail detail)
 {
-    size_t place = objection - group->nodes.items[0]->objections.items;
+    const Objection *objection = &group->nodes.items[0]->objections.items[place];
     Grouping grouping = grouping_new(arena);
     SPAN_EACH (node, group->nodes) {
         if (*fact_at(*node, place))
@@ -152,8 +151,9 @@ static void print_rule(Page *page, Arena *arena, const Group *group, const Objec
     }
     Groups facts = next_rule_has_same_facts(group, place) ? (Groups){0} : grouping.groups;
     bool is_shared = facts.n == 1 && facts.items[0].nodes.n == group->nodes.n;
-    bool is_sampled = detail == DETAIL_BRIEF && page_limit(page, facts.n, FACTS_SHOWN) < facts.n;
-    story_begin_verdict(page, indent, false);
+    bool is_sampled =
+        detail == DETAIL_BRIEF && facts.n > 0 && page_limit(page, group->nodes.n, FACTS_SHOWN) < group->nodes.n;
+    story_begin_verdict(page, indent, TONE_BAD);
     page_print(page, TONE_PLAIN, "%s", objection->rule);
     if (is_shared)
         page_print(page, TONE_PLAIN, " (%s)", objection->fact);
@@ -169,12 +169,13 @@ static void print_rule(Page *page, Arena *arena, const Group *group, const Objec
 
 static void print_group(Page *page, Arena *arena, const Group *group, size_t indent, Detail detail)
 {
+    Objections objections = group->nodes.items[0]->objections;
     page_begin(page, indent, indent + 4);
     page_print(page, TONE_STRONG, "%s: ", text_count(arena, group->nodes.n, "node"));
     page_print(page, TONE_PLAIN, "%s", node_names(page, group, NAMES_SHOWN));
     page_end(page);
-    SPAN_EACH (objection, group->nodes.items[0]->objections)
-        print_rule(page, arena, group, objection, indent + 2, detail);
+    for (size_t place = 0; place < objections.n; place++)
+        print_rule(page, arena, group, place, indent + 2, detail);
 }
 
 static void print_remainder(Page *page, Arena *arena, Groups rest, size_t indent, Detail detail)

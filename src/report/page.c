@@ -14,8 +14,8 @@ static const char *const tone_codes[] = {
 static const struct {
     const char *unicode, *ascii;
 } glyphs[] = {
-    [GLYPH_GOOD] = {"✓", "+"}, [GLYPH_BAD] = {"✗", "x"},   [GLYPH_WINNER] = {"▸", ">"},
-    [GLYPH_FULL] = {"█", "#"}, [GLYPH_EMPTY] = {"░", "."}, [GLYPH_TIMES] = {"×", "x"},
+    [GLYPH_GOOD] = {"✓", "+"}, [GLYPH_WARNING] = {"!", "!"}, [GLYPH_BAD] = {"✗", "x"},   [GLYPH_WINNER] = {"▸", ">"},
+    [GLYPH_FULL] = {"█", "#"}, [GLYPH_EMPTY] = {"░", "."},   [GLYPH_TIMES] = {"×", "x"},
 };
 
 Page page_new(int fd, PageStyle style)
@@ -71,7 +71,7 @@ size_t page_limit(const Page *page, size_t count, size_t limit)
 
 void page_gap(Page *page)
 {
-    page->needs_gap = page->has_lines;
+    page->needs_gap = page->lines > 0;
 }
 
 void page_skip_to(Page *page, size_t column)
@@ -85,7 +85,7 @@ void page_begin(Page *page, size_t indent, size_t hanging)
     if (page->needs_gap)
         g_string_append_c(page->text, '\n');
     page->needs_gap = false;
-    page->has_lines = true;
+    page->lines++;
     page->indent = hanging;
     page_skip_to(page, indent);
 }

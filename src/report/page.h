@@ -4,7 +4,7 @@
 
 typedef enum { TONE_PLAIN, TONE_STRONG, TONE_FAINT, TONE_GOOD, TONE_WARNING, TONE_BAD, TONE_COMMAND } Tone;
 
-typedef enum { GLYPH_GOOD, GLYPH_BAD, GLYPH_WINNER, GLYPH_FULL, GLYPH_EMPTY, GLYPH_TIMES } Glyph;
+typedef enum { GLYPH_GOOD, GLYPH_WARNING, GLYPH_BAD, GLYPH_WINNER, GLYPH_FULL, GLYPH_EMPTY, GLYPH_TIMES } Glyph;
 
 /* A zeroed one is plain ASCII in lines of any length. */
 typedef struct {
@@ -19,8 +19,8 @@ typedef struct {
     int error; /* The errno of the first write that failed. Nothing is written after it. */
     GString *text;
     Arena arena; /* For the pieces of a report. */
-    size_t column, indent;
-    bool needs_gap, has_lines;
+    size_t lines, column, indent;
+    bool needs_gap;
 } Page;
 
 Page page_new(int fd, PageStyle style);

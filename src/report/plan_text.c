@@ -6,7 +6,7 @@
 #include "report/objections.h"
 #include "report/workloads.h"
 
-enum { INDENT = 2, REMOVALS_SHOWN = 15, REASONS_SHOWN = 20, PODS_EXPLAINED = 5, NAMES_SHOWN = 2 };
+enum { INDENT = 2, REMOVALS_SHOWN = 15, REASONS_SHOWN = 20, PENDING_LINES = 50, NAMES_SHOWN = 2 };
 
 static size_t count_lost(const Outcome *outcome)
 {
@@ -54,7 +54,7 @@ static void print_blockages(Page *page, const Outcome *outcome)
 {
     SPAN_EACH (blockage, outcome->blocked) {
         page_gap(page);
-        story_begin_verdict(page, 0, false);
+        story_begin_verdict(page, 0, TONE_BAD);
         page_print(page, TONE_STRONG, "%s is blocked", blockage->step);
         if (blockage->pod)
             page_print(page, TONE_STRONG, " at %s", object_key(&page->arena, &blockage->pod->meta));
@@ -75,12 +75,9 @@ static void print_reasons(Page *page, const Outcome *outcome)
             hidden++;
             continue;
         }
-        if (workload->cannot_create)
-            story_begin_verdict(page, 0, false);
-        else
-            page_begin(page, 0, INDENT);
+        story_begin_verdict(page, 0, workload->cannot_create ? TONE_BAD : TONE_WARNING);
         page_print(page, TONE_STRONG, "%s: ", story_workload_name(&page->arena, workload));
-        page_print(page, workload->cannot_create ? TONE_PLAIN : TONE_WARNING, "%s", workload->reason);
+        page_print(page, TONE_PLAIN, "%s", workload->reason);
         page_end(page);
     }
     page_left_out(page, 0, hidden, "workload");
@@ -95,7 +92,7 @@ static void print_pending_group(const Story *story, const PendingGroup *group)
 {
     Page *page = story->page;
     page_gap(page);
-    story_begin_verdict(page, 0, false);
+    story_begin_verdict(page, 0, TONE_BAD);
     page_print(page, TONE_STRONG, "%s %s Pending", story_pod_names(page, group->pods, NAMES_SHOWN),
                group->pods.n == 1 ? "is" : "are");
     if (group->workload)
@@ -116,11 +113,11 @@ static void print_pending(const Story *story, const Outcome *outcome)
 {
     Page *page = story->page;
     PendingGroups groups = pending_groups(outcome, &page->arena);
-    size_t explained = page_limit(page, groups.n, PODS_EXPLAINED), left_out = 0;
+    size_t last_line = page->wide ? SIZE_MAX : page->lines + PENDING_LINES, left_out = 0;
     bool has_bare_pods = false;
     for (size_t i = 0; i < groups.n; i++) {
         has_bare_pods |= !groups.items[i].workload && groups.items[i].decision == DECISION_NO_FIT;
-        if (i < explained && !page->error)
+        if (page->lines < last_line && !page->error)
             print_pending_group(story, &groups.items[i]);
         else
             left_out += groups.items[i].pods.n;
@@ -163,7 +160,7 @@ static void print_verdict(Page *page, const Outcome *outcome)
     Arena *arena = &page->arena;
     Texts troubles = list_troubles(arena, outcome);
     page_gap(page);
-    story_begin_verdict(page, 0, !outcome_is_bad_news(outcome));
+    story_begin_verdict(page, 0, outcome_is_bad_news(outcome) ? TONE_BAD : TONE_GOOD);
     page_print(page, TONE_STRONG, "%s.", troubles.n ? text_list(arena, troubles, troubles.n) : "Nothing is Pending");
     if (outcome->nodes.n == 0)
         page_print(page, TONE_WARNING, " The input has no nodes: add them with another -f.");

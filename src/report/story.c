@@ -49,10 +49,13 @@ void story_heading(Page *page, const char *heading)
     page_line(page, 0, TONE_STRONG, "%s", heading);
 }
 
-void story_begin_verdict(Page *page, size_t indent, bool is_good)
+void story_begin_verdict(Page *page, size_t indent, Tone tone)
 {
     page_begin(page, indent, indent + 2);
-    page_put(page, is_good ? TONE_GOOD : TONE_BAD, page_glyph(page, is_good ? GLYPH_GOOD : GLYPH_BAD));
+    page_put(page, tone,
+             page_glyph(page, tone == TONE_GOOD  ? GLYPH_GOOD
+                              : tone == TONE_BAD ? GLYPH_BAD
+                                                 : GLYPH_WARNING));
     page_skip_to(page, indent + 2);
 }
 

@@ -22,8 +22,8 @@ const char *story_placement(Page *page, Pods pods, size_t limit);
 
 void story_heading(Page *page, const char *heading);
 
-/* A line that begins with a tick or a cross. The caller ends it. */
-void story_begin_verdict(Page *page, size_t indent, bool is_good);
+/* A line that begins with the mark of TONE_GOOD, TONE_WARNING or TONE_BAD. The caller ends it. */
+void story_begin_verdict(Page *page, size_t indent, Tone tone);
 
 /* kube-scheduler's message about a pod that it cannot place, or the reason why it was not judged. */
 void story_print_message(Page *page, size_t indent, const Pod *pod, DecisionKind decision, const char *message);

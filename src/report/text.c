@@ -45,13 +45,15 @@ size_t text_width(const char *text)
 
 size_t text_fit(const char *text, size_t width)
 {
-    const char *end = text, *end_of_word = NULL;
+    const char *end = text, *end_of_word = NULL, *end_of_part = NULL;
     for (size_t used = 0; *end; end = g_utf8_next_char(end)) {
         if (*end == ' ' && end > text && end[-1] != ' ')
             end_of_word = end;
+        if (end > text && strchr("-/.", end[-1]))
+            end_of_part = end;
         used += character_width(end);
         if (used > width && end > text)
-            return (end_of_word ? end_of_word : end) - text;
+            return (end_of_word ? end_of_word : end_of_part ? end_of_part : end) - text;
     }
     return end - text;
 }

@@ -11,7 +11,8 @@ void text_append_harmless(GString *out, const char *text, bool ascii_only);
 /* The columns that harmless text takes. */
 size_t text_width(const char *text);
 
-/* The bytes of harmless text that go on a line of that width: whole words if one fits, and at least one character. */
+/* The bytes of harmless text that go on a line of that width: whole words if one fits, else whole parts of a name,
+ * and at least one character. */
 size_t text_fit(const char *text, size_t width);
 
 /* 12,345 */

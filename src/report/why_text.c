@@ -63,7 +63,7 @@ static void print_pod_facts(Page *page, const PendingGroup *group)
     page_begin(page, INDENT, INDENT);
     if (group->workload)
         page_print(page, TONE_FAINT, "Part of %s %s. ", group->workload->kind, group->workload->name);
-    else if (*owner->name)
+    else if (*owner->name && owner->kind != KIND_NODE)
         page_print(page, TONE_FAINT, "Part of %s %s. ", owner->kind_name, owner->name);
     page_print(page, TONE_FAINT, "Requests %s.", describe_requests(&page->arena, pod));
     if (pod->spec->priority)
@@ -116,7 +116,7 @@ static bool explain(const Story *story, const PendingGroup *group, QuestionKind 
     Explanation explanation = question_explain(story->world, pod, story->seed, &arena);
     bool fits = explanation.decision.kind == DECISION_PLACE;
     page_gap(page);
-    story_begin_verdict(page, 0, fits);
+    story_begin_verdict(page, 0, fits ? TONE_GOOD : TONE_BAD);
     page_print(page, TONE_STRONG, "%s %s.", object_key(&arena, &pod->meta), describe_decision(&arena, &explanation));
     page_end(page);
     print_pod_facts(page, group);
@@ -142,7 +142,8 @@ static void print_workload(Page *page, const WorkloadOutcome *workload)
 {
     Arena *arena = &page->arena;
     page_gap(page);
-    story_begin_verdict(page, 0, workload->pending == 0 && !workload->cannot_create);
+    bool is_bad = workload->pending > 0 || workload->cannot_create;
+    story_begin_verdict(page, 0, is_bad ? TONE_BAD : workload->reason || !workload->desired ? TONE_WARNING : TONE_GOOD);
     page_print(page, TONE_STRONG, "%s: %s of %s ready", story_workload_name(arena, workload),
                text_number(arena, workload->ready), text_count(arena, (size_t)workload->desired, "pod"));
     if (workload->pending > 0)
@@ -158,7 +159,7 @@ static void print_workload(Page *page, const WorkloadOutcome *workload)
 
 static void print_all_clear(Page *page, const Question *question)
 {
-    story_begin_verdict(page, 0, true);
+    story_begin_verdict(page, 0, TONE_GOOD);
     page_print(page, TONE_STRONG, "No pod is Pending: %s placed.",
                text_count(&page->arena, question->scheduled, "pod"));
     page_end(page);
@@ -169,7 +170,7 @@ static void print_caveat(Page *page)
     page_gap(page);
     page_line(page, 0, TONE_FAINT,
               "This is the input as given: other pods that are yet to be created or placed take no room. "
-              "With no name, why settles the cluster first.");
+              "With no name, 'berth why' settles the cluster first.");
 }
 
 bool why_text_print(const Story *story, const Question *question)
@@ -181,8 +182,7 @@ bool why_text_print(const Story *story, const Question *question)
         print_workload(page, workload);
     if (question->passed_over.nodes.n > 0) {
         page_gap(page);
-        page_line(page, INDENT, TONE_WARNING,
-                  "It leaves out %s:", text_count(&page->arena, question->passed_over.nodes.n, "node"));
+        page_line(page, INDENT, TONE_WARNING, "It creates no pod for these nodes:");
         objections_print(page, &question->passed_over, INDENT, DETAIL_FULL);
     }
 

@@ -160,7 +160,7 @@ void workloads_print(const Story *story, const Outcome *outcome)
     grid_column(&grid, "READY", COLUMN_NUMBER);
     grid_column(&grid, "PLACED", COLUMN_NUMBER);
     grid_column(&grid, "STATUS", COLUMN_RIGID);
-    grid_column(&grid, "NODES", COLUMN_TEXT);
+    grid_column(&grid, "NODES", COLUMN_EXTRA);
     SPAN_EACH (row, rows) {
         if (row->is_shown)
             add_row(&grid, row, shows_namespace);

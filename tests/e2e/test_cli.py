@@ -203,6 +203,7 @@ class Names(TestCase):
             (["b", "-n", "default"], "in namespace default; did you mean shop/b"),
             (["deploy/wbe"], "did you mean shop/deploy/web"),
             (["sts/web"], "no StatefulSet named .*did you mean shop/deploy/web"),
+            (["deploy/w"], "did you mean shop/deploy/web"),
             (["node/n"], "only pods and workloads"),
             (["a//b"], "is not NAME"),
         ]:
@@ -260,6 +261,8 @@ class Why(TestCase):
         objects = [node("n1", labels={"os": "linux"}, taints=taints), node("n2"), daemons]
         _, text = self.why("ds/logs", objects=objects, status=0)
         self.assertRegex(text, r"n1\n.* taint gpu:NoSchedule is not tolerated\n.*n2\n.* only nodes with os=linux\n")
+        selected = berth("why", "ds/tuner", *report("selector-terms-are-or")).stdout
+        self.assertRegex(selected, r"worker-4\n.* only nodes with role=db or env=prod\n")
         self.assertIn("suits no node", berth("plan", "-f", "-", stdin=stream(*objects)).stdout)
 
     def test_a_tie_is_a_tie(self):
@@ -322,6 +325,13 @@ class Plan(TestCase):
         self.assertIn("and 90 more nodes", brief)
         self.assertEqual(len(re.findall(r"^(n|pod/p)\d+ ", wide, re.MULTILINE)), 200)
 
+    def test_many_pending_pods_are_cut_short_and_counted(self):
+        cluster = stream(node("n"), *(pod(f"p{i}", cpu=str(5 + i)) for i in range(60)))
+        for command, mark in (("plan", " is Pending\n"), ("why", "fits on no node")):
+            brief = berth(command, "-f", "-", stdin=cluster).stdout
+            self.assertIn(f"and {60 - brief.count(mark)} more Pending pods", brief)
+            self.assertEqual(berth(command, "-f", "-", "-o", "wide", stdin=cluster).stdout.count(mark), 60)
+
     def test_every_list_is_present(self):
         answer = self.answer("plan", "-f", "-", stdin=stream(node("n")), status=0)
         empty = {key: [] for key in ("pods", "workloads", "removed", "blocked", "notes")}
@@ -346,6 +356,9 @@ class Streams(TestCase):
             for args in (("plan",), ("why",), ("why", "zk-0")):
                 lines = COLOUR.sub("", on_terminal(*args, *ZOOKEEPER, columns=columns)).splitlines()
                 self.assertEqual([line for line in lines if len(line) > columns and "More: " not in line], [])
+
+    def test_bars_shrink_before_they_go(self):
+        self.assertRegex(on_terminal("plan", *ZOOKEEPER, columns=80), "[^█░][█░]{8} +25%")
 
     def test_input_cannot_write_to_the_terminal(self):
         stored = node("n\x1b[2J", taints=[{"key": "\x9b31m\n", "effect": "NoSchedule"}])

@@ -48,13 +48,13 @@ TEST(a_limit_never_hides_just_one)
     assert_int_equal(page_limit(&page, 5, 3), 5);
 }
 
-static void print_grid(Page *page)
+static void print_grid(Page *page, ColumnKind last)
 {
     Grid grid = {.page = page};
     grid_column(&grid, "NAME", COLUMN_TEXT);
     grid_column(&grid, "UNUSED", COLUMN_TEXT);
     grid_column(&grid, "N", COLUMN_NUMBER);
-    grid_column(&grid, "NOTE", COLUMN_TEXT);
+    grid_column(&grid, "NOTE", last);
     const char *cells[] = {"日本", "", "7", "", "web", "", "120", "a remark of several words"};
     for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
         grid_cell(&grid, TONE_PLAIN, cells[i]);
@@ -64,7 +64,7 @@ static void print_grid(Page *page)
 TEST(a_grid_aligns_and_drops_empty_columns)
 {
     g_auto(Page) page = page_new(-1, (PageStyle){.unicode = true});
-    print_grid(&page);
+    print_grid(&page, COLUMN_TEXT);
     assert_string_equal(page.text->str, "NAME    N  NOTE\n"
                                         "日本    7\n"
                                         "web   120  a remark of several words\n");
@@ -73,20 +73,31 @@ TEST(a_grid_aligns_and_drops_empty_columns)
 TEST(a_grid_wraps_its_widest_column)
 {
     g_auto(Page) page = page_new(-1, (PageStyle){.unicode = true, .width = 25});
-    print_grid(&page);
+    print_grid(&page, COLUMN_TEXT);
     assert_string_equal(page.text->str, "NAME    N  NOTE\n"
                                         "日本    7\n"
                                         "web   120  a remark of\n"
                                         "           several words\n");
 }
 
+TEST(a_grid_drops_an_extra_column_that_cannot_fit)
+{
+    g_auto(Page) page = page_new(-1, (PageStyle){.unicode = true, .width = 20});
+    print_grid(&page, COLUMN_EXTRA);
+    assert_string_equal(page.text->str, "NAME    N\n日本    7\nweb   120\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_long_line_hangs_at_its_indent), cmocka_unit_test(a_command_is_never_broken),
-        cmocka_unit_test(gaps_stand_only_between_lines),   cmocka_unit_test(only_the_page_writes_escapes),
-        cmocka_unit_test(a_limit_never_hides_just_one),    cmocka_unit_test(a_grid_aligns_and_drops_empty_columns),
+        cmocka_unit_test(a_long_line_hangs_at_its_indent),
+        cmocka_unit_test(a_command_is_never_broken),
+        cmocka_unit_test(gaps_stand_only_between_lines),
+        cmocka_unit_test(only_the_page_writes_escapes),
+        cmocka_unit_test(a_limit_never_hides_just_one),
+        cmocka_unit_test(a_grid_aligns_and_drops_empty_columns),
         cmocka_unit_test(a_grid_wraps_its_widest_column),
+        cmocka_unit_test(a_grid_drops_an_extra_column_that_cannot_fit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,6 +29,7 @@ TEST(a_line_takes_whole_words_where_it_can)
     assert_int_equal(text_fit("one two three", 7), 7);
     assert_int_equal(text_fit("one two three", 6), 3);
     assert_int_equal(text_fit("one two", 80), 7);
+    assert_int_equal(text_fit("deploy/web-server", 14), strlen("deploy/web-"));
     assert_int_equal(text_fit("unbreakable", 4), 4);
     assert_int_equal(text_fit("日本", 3), strlen("日"));
     assert_int_equal(text_fit("日本", 0), strlen("日"));
