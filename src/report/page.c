@@ -64,11 +64,6 @@ const char *page_harmless(Page *page, const char *text)
     return arena_strdup(&page->arena, harmless->str);
 }
 
-size_t page_limit(const Page *page, size_t count, size_t limit)
-{
-    return page->wide || count <= limit + 1 ? count : limit;
-}
-
 void page_gap(Page *page)
 {
     page->needs_gap = page->lines > 0;

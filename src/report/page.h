@@ -49,7 +49,10 @@ const char *page_glyph(const Page *page, Glyph glyph);
 const char *page_harmless(Page *page, const char *text);
 
 /* How many of count things to show, where a brief report has room for limit. Never hides just one. */
-size_t page_limit(const Page *page, size_t count, size_t limit);
+static inline size_t page_limit(const Page *page, size_t count, size_t limit)
+{
+    return page->wide || count <= limit + 1 ? count : limit;
+}
 
 /* A line that owns up to what a limit hid, if anything. */
 void page_left_out(Page *page, size_t indent, size_t count, const char *noun);

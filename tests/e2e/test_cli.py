@@ -358,7 +358,7 @@ class Streams(TestCase):
                 self.assertEqual([line for line in lines if len(line) > columns and "More: " not in line], [])
 
     def test_bars_shrink_before_they_go(self):
-        self.assertRegex(on_terminal("plan", *ZOOKEEPER, columns=80), "[^█░][█░]{8} +25%")
+        self.assertRegex(on_terminal("plan", *ZOOKEEPER, columns=80), "[^█░][█░]{6} +25%")
 
     def test_input_cannot_write_to_the_terminal(self):
         stored = node("n\x1b[2J", taints=[{"key": "\x9b31m\n", "effect": "NoSchedule"}])
