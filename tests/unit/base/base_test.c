@@ -1,0 +1,118 @@
+#include "base/bitset.h"
+#include "base/cache.h"
+#include "base/rng.h"
+#include "base/spelling.h"
+#include "support/test.h"
+
+static bool is_same(const void *a, const void *b)
+{
+    return a == b;
+}
+
+TEST(table_finds_what_is_left_after_removals_that_collide)
+{
+    enum { ITEMS = 200 };
+    bool present[ITEMS] = {0};
+    Table table = {0};
+    Rng rng = {1};
+    for (size_t step = 0; step < 5000; step++) {
+        size_t i = rng_below(&rng, ITEMS);
+        /* Few hashes, at the end of the table, so that runs are long and wrap around. */
+        if (present[i])
+            table_remove(&table, ~(i % 7), &present[i]);
+        else
+            table_add(&table, ~(i % 7), &present[i]);
+        present[i] = !present[i];
+        size_t probe = rng_below(&rng, ITEMS);
+        assert_ptr_equal(table_find(&table, ~(probe % 7), is_same, &present[probe]),
+                         present[probe] ? &present[probe] : NULL);
+    }
+    table_clear(&table, NULL);
+}
+
+TEST(symbol_lives_as_long_as_a_reference)
+{
+    Arena arena = {0};
+    Symbol held = symbol_in(&arena, "zone"), again = symbol_new("zone");
+    assert_ptr_equal(held, again);
+    arena_clear(&arena);
+    assert_ptr_equal(symbol_find("zone"), again);
+    symbol_unref(again);
+    assert_null(symbol_find("zone"));
+    assert_ptr_equal(symbol_new(""), SYMBOL_EMPTY);
+}
+
+TEST(cache_lets_the_least_recently_used_go_and_keeps_the_pinned)
+{
+    Cache cache = {0};
+    CacheEntry *pinned = cache_add(&cache, CACHE_KEY(1), sizeof(CacheEntry));
+    cache_pin(&cache, pinned);
+    CacheEntry *used = cache_add(&cache, CACHE_KEY(2), sizeof(CacheEntry));
+    cache_add(&cache, CACHE_KEY(2, 0), sizeof(CacheEntry));
+    assert_ptr_equal(cache_find(&cache, CACHE_KEY(2)), used);
+    cache_trim(&cache, 1);
+    assert_null(cache_find(&cache, CACHE_KEY(2, 0)));
+    assert_ptr_equal(cache_find(&cache, CACHE_KEY(2)), used);
+    cache_trim(&cache, 0);
+    assert_ptr_equal(cache_find(&cache, CACHE_KEY(1)), pinned);
+    cache_unpin(&cache, pinned);
+    cache_trim(&cache, 0);
+    assert_int_equal(cache.entries.n, 0);
+}
+
+TEST(bitset_walks_and_selects_across_words)
+{
+    g_auto(Arena) arena = {0};
+    const size_t members[] = {0, 63, 64, 200, 255};
+    Bitset set = bitset_new(&arena, 256);
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+        bitset_put(set, members[i], true);
+    size_t rank = 0;
+    BITSET_EACH (member, set) {
+        assert_int_equal(member, members[rank % G_N_ELEMENTS(members)]);
+        assert_int_equal(bitset_select(set, rank++), member);
+    }
+    assert_int_equal(rank, G_N_ELEMENTS(members));
+    assert_int_equal(bitset_count(set), rank);
+}
+
+TEST(instant_reads_rfc_3339_and_nothing_else)
+{
+    g_auto(Arena) arena = {0};
+    Instant instant = 0;
+    assert_true(instant_parse("2024-02-29T23:59:58.5+01:30", &instant));
+    assert_int_equal(instant, INT64_C(1709245798500000));
+    assert_string_equal(instant_format(&arena, instant), "2024-02-29T22:29:58Z");
+    const char *const wrong[] = {"", "2023-02-29T00:00:00Z", "2024-01-01 00:00:00Z", "2024-01-01T24:00:00Z",
+                                 "2024-01-01T00:00:00"};
+    for (size_t i = 0; i < G_N_ELEMENTS(wrong); i++)
+        assert_false(instant_parse(wrong[i], &instant));
+    assert_int_equal(instant_after(instant, INT64_MAX), INSTANT_NEVER);
+    assert_int_equal(instant_after(instant, -5), instant);
+}
+
+TEST(spelling_suggests_only_what_is_close)
+{
+    Spelling near = {.typed = "noshedule"}, far = {.typed = "Never"};
+    const char *const effects[] = {"NoExecute", "NoSchedule", "PreferNoSchedule"};
+    for (size_t i = 0; i < G_N_ELEMENTS(effects); i++) {
+        spelling_consider(&near, effects[i]);
+        spelling_consider(&far, effects[i]);
+    }
+    assert_string_equal(near.best, "NoSchedule");
+    assert_null(far.best);
+    assert_int_equal(spelling_distance("Deploymnet", "Deployment"), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(table_finds_what_is_left_after_removals_that_collide),
+        cmocka_unit_test(symbol_lives_as_long_as_a_reference),
+        cmocka_unit_test(cache_lets_the_least_recently_used_go_and_keeps_the_pinned),
+        cmocka_unit_test(bitset_walks_and_selects_across_words),
+        cmocka_unit_test(instant_reads_rfc_3339_and_nothing_else),
+        cmocka_unit_test(spelling_suggests_only_what_is_close),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,58 @@
+/* The AVX2 kernels against their portable twins, at the amounts where rounding could tell them apart. */
+#include "base/rng.h"
+#include "engine/kernels.h"
+#include "support/test.h"
+
+enum { WIDTH = 1024, ROUNDS = 100 };
+
+/* Each node ends at a whole percentage, or one unit beside it. */
+static Load load_on_the_edge(Arena *arena, Rng *rng)
+{
+    int64_t *allocatable = arena_new(arena, int64_t, WIDTH), *requested = arena_new(arena, int64_t, WIDTH);
+    int64_t request = (int64_t)rng_below(rng, 3);
+    for (size_t slot = 0; slot < WIDTH; slot++) {
+        allocatable[slot] = (int64_t)rng_below(rng, KERNEL_LARGEST_ALLOCATABLE >> rng_below(rng, 45));
+        int64_t used = allocatable[slot] * (int64_t)rng_below(rng, 110) / 100 + (int64_t)rng_below(rng, 3) - 1;
+        requested[slot] = MAX(used - request, 0);
+    }
+    return (Load){allocatable, requested, request, 1 + (int32_t)rng_below(rng, 100)};
+}
+
+TEST(resource_scores_are_the_same_integers)
+{
+    Rng rng = {1};
+    const Kernels *fast = kernels_fastest(), *portable = &portable_kernels;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        g_auto(Arena) arena = {0};
+        const Load loads[] = {load_on_the_edge(&arena, &rng), load_on_the_edge(&arena, &rng),
+                              load_on_the_edge(&arena, &rng)};
+        int32_t ours[WIDTH], theirs[WIDTH];
+        fast->allocation(ours, WIDTH, loads, 1 + round % 3, round % 2);
+        portable->allocation(theirs, WIDTH, loads, 1 + round % 3, round % 2);
+        assert_memory_equal(ours, theirs, sizeof ours);
+        fast->balance(ours, WIDTH, loads[0], loads[1]);
+        portable->balance(theirs, WIDTH, loads[0], loads[1]);
+        assert_memory_equal(ours, theirs, sizeof ours);
+    }
+}
+
+TEST(halves_round_away_from_zero)
+{
+    const double sums[] = {0.49999999999999994, 0.5, 1.5, 2.5, 2.4999999999999996, 0, 1e9 + 0.5, 7};
+    const int32_t expected[] = {0, 1, 2, 3, 2, 0, 1000000001, 7};
+    const Kernels *both[] = {kernels_fastest(), &portable_kernels};
+    for (size_t i = 0; i < G_N_ELEMENTS(both); i++) {
+        int32_t rounded[G_N_ELEMENTS(sums)];
+        both[i]->round(rounded, G_N_ELEMENTS(sums), sums);
+        assert_memory_equal(rounded, expected, sizeof expected);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(resource_scores_are_the_same_integers),
+        cmocka_unit_test(halves_round_away_from_zero),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
