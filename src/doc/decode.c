@@ -6,12 +6,13 @@
 #include "doc/quantity.h"
 
 /* Nobody reads further, and a search for the meaning of each would take long. */
-enum { MOST_EXPLAINED = 2000 };
+enum { MOST_EXPLAINED = 2000, MOST_EXPLAINED_IN_ONE_OBJECT = 30 };
 
 typedef struct {
     Arena *arena;
     DecodeMode mode;
     Faults *faults;
+    size_t explains_until; /* A count of errors. */
 } Decoder;
 
 static void decode_message(const Decoder *decoder, const Level *level);
@@ -248,7 +249,7 @@ static bool decode_member(const Decoder *decoder, const Level *level, const Sche
 /* A misspelt member gets its right name and its index is returned, so that the faults within it are found too. */
 static int report_unknown(const Decoder *decoder, const Level *level, const Field *field)
 {
-    if (decoder->faults->errors.n >= MOST_EXPLAINED) {
+    if (decoder->faults->errors.n >= decoder->explains_until) {
         fault_error(decoder->faults, field, "unknown field");
         return -1;
     }
@@ -287,7 +288,8 @@ bool decode_part(Arena *arena, const Message *message, const Field *part, Decode
 {
     size_t n_errors = faults->errors.n;
     const SchemaField schema = {.name = "", .type = TYPE_MESSAGE, .message = message};
-    decode_item(&(Decoder){arena, mode, faults}, NULL, &schema, part);
+    const Decoder decoder = {arena, mode, faults, MIN(n_errors + MOST_EXPLAINED_IN_ONE_OBJECT, MOST_EXPLAINED)};
+    decode_item(&decoder, NULL, &schema, part);
     return faults->errors.n == n_errors;
 }
 

@@ -33,7 +33,7 @@ static inline bool value_is(const Value *value, ValueType type)
 
 static inline Value *value_first(const Value *value)
 {
-    return value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP) ? value->first : NULL;
+    return value && (value->type == VALUE_LIST || value->type == VALUE_MAP) ? value->first : NULL;
 }
 
 /* Each item of a list, or member of a map. */

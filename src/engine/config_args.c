@@ -15,12 +15,12 @@ typedef void ArgsReader(const Reader *reader, const Field *args);
 /* The index of the field's text among choices, which end in NULL. 0 after an error. */
 static size_t read_choice(const Reader *reader, const Field *field, const char *const *choices)
 {
-    size_t index = 0;
-    if (check_choice(&reader->checker, field, choices)) {
-        while (!value_text_is(field->value, choices[index]))
-            index++;
+    for (size_t i = 0; choices[i]; i++) {
+        if (value_text_is(field->value, choices[i]))
+            return i;
     }
-    return index;
+    check_choice(&reader->checker, field, choices);
+    return 0;
 }
 
 static Amounts read_weights(const Reader *reader, const Field *resources, int64_t heaviest)

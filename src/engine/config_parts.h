@@ -11,7 +11,7 @@ PluginId config_plugin_named(const char *name);
 const char *config_unknown_plugin(Arena *arena, const char *name);
 
 /* Each takes a field that may be absent, and then gives kube-scheduler's defaults. */
-void config_read_plugins(Arena *arena, Profile *profile, const Field *plugins, Faults *faults);
+void config_read_plugins(Arena *arena, Profile *profile, const Field *field, Faults *faults);
 void config_read_args(Arena *arena, Profile *profile, const Field *plugin_config, Faults *faults);
 
 /* The field's number, or fallback if it is absent. One outside the range is an error. */

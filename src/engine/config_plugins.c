@@ -55,8 +55,8 @@ static const struct {
 
 /* Plugins in order, each at most once. */
 typedef struct {
-    PluginId items[PLUGIN_COUNT];
     size_t n;
+    PluginId items[PLUGIN_COUNT];
     int32_t weights[PLUGIN_COUNT]; /* By plugin; 0 for one that is not here. */
 } Lineup;
 

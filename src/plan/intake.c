@@ -96,16 +96,16 @@ static Symbol place_in_namespace(Intake *intake, const Resource *resource, Value
     Value *metadata = value_get(object, "metadata");
     if (!metadata)
         metadata = value_ensure(arena, object, "metadata", VALUE_MAP);
-    const Value *namespace = value_get(metadata, "namespace");
-    if (metadata->type != VALUE_MAP || (namespace && namespace->type != VALUE_STRING))
+    const Value *given = value_get(metadata, "namespace");
+    if (metadata->type != VALUE_MAP || (given && given->type != VALUE_STRING))
         return SYMBOL_EMPTY;
     if (!resource->namespaced) {
         value_remove(metadata, "namespace");
         return SYMBOL_EMPTY;
     }
-    if (!*value_text(namespace))
-    namespace = value_set_text(arena, metadata, "namespace", intake->options.namespace);
-    return use_namespace(intake, namespace->text);
+    if (!*value_text(given))
+        given = value_set_text(arena, metadata, "namespace", intake->options.namespace);
+    return use_namespace(intake, value_text(given));
 }
 
 static uint64_t hash_entry(const Entry *entry)
@@ -298,6 +298,8 @@ Catalog *intake_finish(Intake *intake)
 {
     Faults *faults = intake->faults;
     const char *file = faults->file;
+    if (intake->n_pods > MAX_PODS) /* Part of the input was never read, so admitting the rest would mislead. */
+        return g_steal_pointer(&intake->catalog);
     if (intake->asked_pod_states_namespace)
         keep_clusters_in_default(intake);
     intake->ledger = quota_ledger_new(intake->catalog);

@@ -285,6 +285,7 @@ void intake_admit(Intake *intake, Entry *entry)
     const Object *stored = find_in_catalog(intake, entry);
     if (!stored && admit_replica(intake, entry))
         return;
+    g_auto(Arena) versions = {0};
     Earlier earlier = stored_version(intake, entry, stored);
     for (const Draft *draft = entry->first; draft; draft = draft->later) {
         point_faults_at(faults, entry, draft);
@@ -294,7 +295,9 @@ void intake_admit(Intake *intake, Entry *entry)
         if (!object || !store(intake, entry, draft, object, can_be_model) || !draft->later)
             continue;
         /* Packing drops the lines, which are not those of the next draft's file. */
-        earlier.document = packed_open(arena, packed_new(arena, object));
+        Packed version = packed_new(&versions, object);
+        arena_reset(arena);
+        earlier.document = packed_open(arena, version);
         earlier.last_applied = open_draft(intake, entry, draft);
         if (earlier.is_essence)
             cut_to_essence(arena, earlier.last_applied);
