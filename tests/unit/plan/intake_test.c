@@ -39,7 +39,8 @@ static Run take(bool prints, const char *const *objects)
 {
     Run run = {0};
     run.printed = value_new(&run.arena, VALUE_LIST);
-    g_autoptr(Intake) intake = intake_new(&(IntakeOptions){"shop", 1, prints ? print : NULL, &run}, &run.faults);
+    const IntakeOptions options = {.namespace = "shop", .on_stored = prints ? print : NULL, .context = &run};
+    g_autoptr(Intake) intake = intake_new(&options, &run.faults);
     for (size_t i = 0; objects[i]; i++) {
         g_auto(Arena) arena = {0};
         run.faults.file = arena_printf(&arena, "%zu", i);
