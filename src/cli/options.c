@@ -13,7 +13,7 @@ typedef struct {
     const char *name;
     const char *value; /* What the help calls it; NULL for a switch. */
     int key;
-    FlagSets set;      /* 0 for a flag of every command. */
+    FlagSets set; /* 0 for a flag of every command. */
     const char *help;
 } Flag;
 
