@@ -129,7 +129,8 @@ def rollout_over_quota(s):
 
 @case
 def rollout_within_quota(s):
-    return [s.quota(pods="4"), s.deployment(4)], [s.deployment(4, version="2")]
+    spec = rolling(maxSurge=1, maxUnavailable=1)
+    return [s.quota(pods="1"), s.deployment(1, spec)], [s.deployment(1, spec, version="2")]
 
 
 @case

@@ -41,9 +41,12 @@ static void match_volumes(Cycle *cycle, Supply *supply, Supplies earlier)
 {
     Cluster *cluster = cycle->cluster;
     SPAN(const Volume *) suitable = {0};
-    CATALOG_EACH (Volume, volume, catalog_all(cluster->catalog, KIND_VOLUME)) {
-        if (volume->terms.class_name == supply->claim->terms.class_name && volume_suits(volume, supply->claim))
-            span_append(cycle->arena, suitable, volume);
+    Symbol claimed_as[] = {supply->claim->meta.name, SYMBOL_EMPTY};
+    for (size_t i = 0; i < G_N_ELEMENTS(claimed_as); i++) {
+        CATALOG_EACH (Volume, volume, catalog_volumes_claimed_as(cluster->catalog, claimed_as[i])) {
+            if (volume->terms.class_name == supply->claim->terms.class_name && volume_suits(volume, supply->claim))
+                span_append(cycle->arena, suitable, volume);
+        }
     }
     if (suitable.n == 0)
         return;
