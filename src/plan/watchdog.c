@@ -5,14 +5,14 @@
 
 /* A node refuses a pod alike each time. A pod that the scheduler places may draw another node, and a Job has a limit
  * of its own, so those get longer. */
-enum { FEW_STRIKES = 2, MANY_STRIKES = 10, EDITS_PER_POD = 16, SPARE_EDITS = 1000 };
+enum { FEW_STRIKES = 2, MANY_STRIKES = 10, EDITS_PER_POD = 8, SPARE_EDITS = 100 };
 
 typedef struct {
     Key key;
     int64_t most_ready;
     uint64_t last_round;
     int strikes; /* Rounds with a loss, since most_ready last rose. */
-    size_t edits;
+    size_t edits, largest;
     bool is_held, is_stopped;
 } Watch;
 
@@ -23,7 +23,6 @@ struct Watchdog {
     Loops loops;
     uint64_t round;
     uint64_t first_made; /* The serial of the first pod that this settling created, or 0. */
-    size_t most_pods;    /* Bounds what an honest controller has to do. */
     Arena arena;
 };
 
@@ -125,7 +124,13 @@ void watchdog_see_loss(Watchdog *watchdog, const Catalog *catalog, const Pod *po
     }
 }
 
-/* New pods need no count: without deletions they end at the limit on pods. */
+static size_t size_of(const Catalog *catalog, Key key)
+{
+    const Workload *workload = catalog_get(catalog, key.kind, key.namespace, key.name);
+    return MAX((size_t)workload->replicas, catalog_owned_by(catalog, KIND_POD, &workload->meta)->n);
+}
+
+/* Every fight has a side that deletes, rescales or releases, far more often than it has pods. */
 bool watchdog_allows(Watchdog *watchdog, const Catalog *catalog, const Batch *batch)
 {
     if (!kind_is_workload(batch->key.kind))
@@ -134,10 +139,11 @@ bool watchdog_allows(Watchdog *watchdog, const Catalog *catalog, const Batch *ba
     if (watch->is_held || watch->is_stopped)
         return false;
     SPAN_EACH (action, batch->actions)
-        watch->edits += action->verb != VERB_CREATE || action->kind != KIND_POD;
-    watchdog->most_pods = MAX(watchdog->most_pods, catalog_all(catalog, KIND_POD)->n);
-    if (watch->edits > EDITS_PER_POD * watchdog->most_pods + SPARE_EDITS)
-        stop(watchdog, watch, "never settles: its controller and another keep undoing each other's changes");
+        watch->edits += action->verb != VERB_CREATE && action->verb != VERB_PATCH_STATUS;
+    size_t size = size_of(catalog, batch->key);
+    watch->largest = MAX(watch->largest, MAX(size, batch->actions.n));
+    if (watch->edits > EDITS_PER_POD * watch->largest + SPARE_EDITS)
+        stop(watchdog, watch, "never settles: controllers keep undoing each other's changes to it");
     return !watch->is_stopped;
 }
 
