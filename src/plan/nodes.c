@@ -1,4 +1,5 @@
 /* A simulated node starts each pod that it accepts, which is then Ready for good, and lets a terminating one go. */
+#include "control/documents.h"
 #include "plan/world_state.h"
 #include "registry/node_admission.h"
 
@@ -114,4 +115,15 @@ bool nodes_run(World *world)
         arena_reset(&world->scratch);
     }
     return true;
+}
+
+void world_fail_node(World *world, const Node *node)
+{
+    Arena *arena = &world->scratch;
+    Value *document = object_document(arena, &node->meta);
+    Value *taint = value_new(arena, VALUE_MAP);
+    value_set(taint, "key", value_new_text(arena, TAINT_UNREACHABLE));
+    value_set(taint, "effect", value_new_text(arena, effect_name(EFFECT_NO_EXECUTE)));
+    value_append(value_ensure(arena, document_map(arena, document, "spec"), "taints", VALUE_LIST), taint);
+    world_store(world, object_new(KIND_NODE, document));
 }

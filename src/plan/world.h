@@ -23,6 +23,9 @@ Engine *world_engine(World *world);
 void world_put(World *world, const Object *object);
 void world_remove(World *world, const Object *object);
 
+/* Stops the node's heartbeats now, in a settled world. The caller settles again; world_undo brings it back. */
+void world_fail_node(World *world, const Node *node);
+
 /* Runs until nothing changes. A loop that never settles is stopped, and named in the outcome. */
 void world_settle(World *world);
 
