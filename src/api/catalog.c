@@ -89,7 +89,7 @@ static ShelfKey shelf_key(const Object *object, Index index)
         key.name = ((const Attachment *)object)->node;
     } else if (index == BY_NODE && object->kind == KIND_VOLUME) { /* A volume is on no node, so the link is free. */
         key.name = ((const Volume *)object)->claim_name;
-    } else if (index == BY_OWNER && object->owner.kind != KIND_OTHER) {
+    } else if (index == BY_OWNER && *object->owner.name) {
         key = (ShelfKey){index, object->kind, object->owner.kind, object->namespace, object->owner.name};
     } else if (index == BY_LABELS && object->kind == KIND_POD) {
         key = (ShelfKey){index, object->kind, 0, object->namespace, object->labels};

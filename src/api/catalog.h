@@ -50,7 +50,7 @@ const CatalogList *catalog_on_node(const Catalog *catalog, Kind kind, Symbol nod
 /* Volumes whose claimRef has that name, in any namespace. Unclaimed ones are under SYMBOL_EMPTY. */
 const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol claim_name);
 
-/* Objects of a kind whose controller has owner's kind and name. Uids are not compared. */
+/* Objects of a kind whose controller has owner's kind and name. Uids are not compared, nor are custom kinds. */
 const CatalogList *catalog_owned_by(const Catalog *catalog, Kind kind, const Object *owner);
 
 /* A list in the order of arrival, which removing an object and putting it back does not change. */

@@ -119,6 +119,18 @@ const char *control_refusal(const Control *control, Key key)
     return agenda_refusal(control->agenda, key);
 }
 
+PodCounts control_count_pods(const Control *control, Key key)
+{
+    const Roster *roster = rosters_find(&control->rosters, key);
+    if (!roster)
+        return (PodCounts){.wanted = -1};
+    PodCounts counts = {roster->active, roster->ready, roster->pending, roster->terminating, .wanted = -1};
+    if (roster->slots && key.kind == KIND_DAEMON_SET)
+        counts.wanted = (int64_t)slots_count(roster->slots, SLOT_WANTED);
+    counts.is_rolling = roster->slots && slots_count(roster->slots, SLOT_OUTDATED) > 0;
+    return counts;
+}
+
 Agenda *control_save(const Control *control)
 {
     return agenda_copy(control->agenda);

@@ -37,6 +37,16 @@ void control_end(Control *control, const Batch *batch, BatchEnd end, const char 
 /* Why the API server refused the last batch of key, or NULL. */
 const char *control_refusal(const Control *control, Key key);
 
+/* The pods that one ReplicaSet, StatefulSet or the like controls, whether or not the catalog has that workload. */
+typedef struct {
+    int64_t active, ready, pending, terminating;
+    int64_t wanted;  /* The nodes that should run a DaemonSet's pod, or -1 if that is not at hand. */
+    bool is_rolling; /* A StatefulSet or a DaemonSet has pods yet to update. */
+} PodCounts;
+
+/* Passes over nothing. Call when the controllers are idle. */
+PodCounts control_count_pods(const Control *control, Key key);
+
 /* For a trial, when no batch is out: save, change the catalog, change it back, and restore, which takes the agenda.
  * All else that the controllers remember follows from the catalog. */
 Agenda *control_save(const Control *control);

@@ -47,6 +47,7 @@ static void count_pod(Rosters *rosters, const Pod *pod, int step)
     Roster *roster = ensure_roster(rosters, key_of_owner(&pod->meta));
     roster->active += step * pod_is_active(pod);
     roster->ready += step * (pod_is_active(pod) && pod->ready);
+    roster->pending += step * (pod_is_active(pod) && !*pod->node);
     roster->terminating += step * (pod->meta.deleted && !pod_is_finished(pod));
     roster->succeeded += step * (pod->phase == PHASE_SUCCEEDED);
     roster->failed += step * (pod->phase == PHASE_FAILED);

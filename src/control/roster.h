@@ -5,7 +5,7 @@
 
 typedef struct {
     Key key;
-    int64_t active, ready; /* Of the active ones. */
+    int64_t active, ready, pending; /* Of the active ones. */
     int64_t terminating, succeeded, failed;
     bool has_workload;
     bool is_claimed; /* It is known to own just the objects that its selector should give it. */

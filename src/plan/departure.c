@@ -53,7 +53,9 @@ static void depart(World *world, const Pod *pod, Cause cause, const char *detail
         world_store(world, &successor->meta);
     else
         world_remove(world, &pod->meta);
-    departure.has_stand_in = !cause_is_voluntary(cause) && !pod->meta.deleted && stand_in(world, pod);
+    departure.had_owner = kind_is_workload(pod->meta.owner.kind) && !lacks_owner(world, pod);
+    departure.has_stand_in =
+        (!cause_is_voluntary(cause) || cause == CAUSE_DELETION) && !pod->meta.deleted && stand_in(world, pod);
     g_array_append_val(world->departures, departure);
 }
 

@@ -7,22 +7,30 @@ static const char *const cause_names[] = {
     [CAUSE_SCALE_DOWN] = "ScaleDown",
     [CAUSE_ROLLOUT] = "Rollout",
     [CAUSE_CLEANUP] = "Cleanup",
+    [CAUSE_DELETION] = "Deletion",
+    [CAUSE_OWNER_DELETED] = "OwnerDeleted",
     [CAUSE_TERMINATING] = "Terminating",
     [CAUSE_JOB_FAILED] = "JobFailed",
+    [CAUSE_DRAIN] = "Drain",
     [CAUSE_PREEMPTION] = "Preemption",
     [CAUSE_TAINT_EVICTION] = "TaintEviction",
     [CAUSE_NODE_ADMISSION] = "NodeAdmission",
     [CAUSE_MISSING_NODE] = "MissingNode",
 };
 
+const Pod *outcome_pod_now(const Catalog *catalog, const Pod *pod)
+{
+    const Pod *now = catalog_get(catalog, KIND_POD, pod->meta.namespace, pod->meta.name);
+    return now && now->meta.serial == pod->meta.serial ? now : NULL;
+}
+
 static void add_pods(Outcome *outcome, World *world, Arena *arena)
 {
     Objects unbound = catalog_by_arrival(catalog_on_node(world->catalog, KIND_POD, SYMBOL_EMPTY), arena);
     span_reserve(arena, outcome->pods, world->placed->len + unbound.n);
     for (size_t i = 0; i < world->placed->len; i++) {
-        const Object *placed = world->placed->pdata[i];
-        const Pod *pod = catalog_get(world->catalog, KIND_POD, placed->namespace, placed->name);
-        if (pod && pod->meta.serial == placed->serial && *pod->node && !pod_is_finished(pod))
+        const Pod *pod = outcome_pod_now(world->catalog, world->placed->pdata[i]);
+        if (pod && *pod->node && !pod_is_finished(pod))
             *span_next(outcome->pods) = (PodOutcome){pod, NULL, DECISION_PLACE};
     }
     SPAN_EACH (object, unbound) {
@@ -81,8 +89,8 @@ static bool is_replaced(const Catalog *catalog, const Departure *departure, GHas
     const Workload *owner = kind_is_workload(pod->owner.kind)
                                 ? catalog_get(catalog, pod->owner.kind, pod->namespace, pod->owner.name)
                                 : NULL;
-    if (!owner)
-        return false;
+    if (!owner) /* Nobody misses the pod of a workload that has since been deleted. */
+        return departure->had_owner;
     if (owner->meta.kind == KIND_DAEMON_SET)
         return has_daemon_on(catalog, owner, departure->pod->node);
     int64_t *count = g_hash_table_lookup(missing, owner);
@@ -93,21 +101,31 @@ static bool is_replaced(const Catalog *catalog, const Departure *departure, GHas
     return (*count)-- <= 0;
 }
 
-static void add_removals(Outcome *outcome, const World *world, Arena *arena)
+Removals outcome_removals(const World *world, size_t first, Arena *arena)
 {
     g_autoptr(GHashTable) missing = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    span_reserve(arena, outcome->removed, world->departures->len);
-    outcome->removed.n = world->departures->len;
-    for (size_t i = outcome->removed.n; i-- > 0;) {
-        const Departure *departure = &g_array_index(world->departures, Departure, i);
-        outcome->removed.items[i] =
-            (Removal){departure->pod, cause_names[departure->cause], departure->detail, departure->after_seconds,
-                      is_replaced(world->catalog, departure, missing)};
+    size_t n = world->departures->len - first;
+    Removals removals = {arena_new(arena, Removal, n), n};
+    for (size_t i = n; i-- > 0;) {
+        const Departure *departure = &g_array_index(world->departures, Departure, first + i);
+        removals.items[i] = (Removal){departure->pod, cause_names[departure->cause], departure->detail,
+                                      departure->after_seconds, is_replaced(world->catalog, departure, missing)};
     }
+    return removals;
 }
 
-static bool refuse_size(const World *world, Arena *arena, GError **error)
+Blockages outcome_blockages(const World *world, size_t first, Arena *arena)
 {
+    Blockages blockages = {0};
+    for (size_t i = first; i < world->blockages->len; i++)
+        span_append(arena, blockages, g_array_index(world->blockages, Blockage, i));
+    return blockages;
+}
+
+bool outcome_check_size(const World *world, Arena *arena, GError **error)
+{
+    if (!world->is_too_large)
+        return true;
     const Workload *largest = NULL;
     int64_t most = 0;
     for (Kind kind = KIND_REPLICATION_CONTROLLER; kind <= KIND_JOB; kind++) {
@@ -128,14 +146,13 @@ static bool refuse_size(const World *world, Arena *arena, GError **error)
 
 const Outcome *outcome_new(World *world, Arena *arena, GError **error)
 {
-    if (world->is_too_large) {
-        refuse_size(world, arena, error);
+    if (!outcome_check_size(world, arena, error))
         return NULL;
-    }
     Outcome *outcome = arena_new(arena, Outcome, 1);
     add_pods(outcome, world, arena);
     add_nodes(outcome, world, arena);
-    add_removals(outcome, world, arena);
+    outcome->removed = outcome_removals(world, 0, arena);
+    outcome->blocked = outcome_blockages(world, 0, arena);
     outcome_add_workloads(outcome, world, arena);
     outcome_add_notes(outcome, world, arena);
     return outcome;

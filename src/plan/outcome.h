@@ -28,14 +28,28 @@ typedef struct {
     const char *cause;  /* "Preemption", "TaintEviction", "NodeAdmission", "Rollout", "ScaleDown", ... */
     const char *detail; /* Who preempted it, which taint, the node's refusal; or "". */
     int64_t after_seconds;
-    bool replaced; /* False only where this loses a pod that nobody asked to lose. */
+    bool replaced;          /* False only where this loses a pod that nobody asked to lose. */
+    const Pod *replacement; /* The pod in its place, bound or Pending, or NULL. Only a what-if step tells. */
 } Removal;
+
+typedef SPAN(Removal) Removals;
+
+typedef enum {
+    BLOCKED_BY_BUDGET,
+    BLOCKED_BY_SEVERAL_BUDGETS,
+    BLOCKED_FOR_A_FLAG,  /* kubectl refuses to drain the node. */
+    BLOCKED_TERMINATING, /* The pod never goes, as its node does not answer. */
+} BlockageKind;
 
 typedef struct {
     const char *step;
     const Pod *pod;
     const char *reason;
+    BlockageKind kind;
+    const char *budget; /* The name of the budget, or of the first of several, in the pod's namespace; or "". */
 } Blockage;
+
+typedef SPAN(Blockage) Blockages;
 
 /* What the plan does not cover, or could not finish. */
 typedef struct {
@@ -44,14 +58,16 @@ typedef struct {
     bool is_bad_news; /* A loop that never settles is; a CronJob that berth does not run is not. */
 } Note;
 
+typedef SPAN(Note) Notes;
+
 typedef struct {
     size_t scheduled, pending;
     SPAN(PodOutcome) pods;           /* Those placed and still there, in that order; then the Pending ones. */
     SPAN(NodeOutcome) nodes;         /* In the order of the input. */
     SPAN(WorkloadOutcome) workloads; /* By namespace, kind and name. */
-    SPAN(Removal) removed;
-    SPAN(Blockage) blocked;
-    SPAN(Note) notes;
+    Removals removed;
+    Blockages blocked;
+    Notes notes;
 } Outcome;
 
 /* Fails only when settling ran into a limit, such as the pods of one run. */

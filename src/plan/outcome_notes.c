@@ -6,27 +6,32 @@ typedef struct {
     const World *world;
     Arena *arena;
     GHashTable *seen;
-} Notes;
+} Notebook;
 
 static const char *subject_of(Arena *arena, const char *namespace, const char *kind, const char *name)
 {
     return arena_printf(arena, "%s%s%s/%s", namespace, *namespace ? "/" : "", kind, name);
 }
 
-static void note_subject(const Notes *notes, const char *subject, bool is_bad_news, const char *message)
+static void note_subject(const Notebook *notes, const char *subject, bool is_bad_news, const char *message)
 {
     if (g_hash_table_add(notes->seen, g_strconcat(subject, "\n", message, NULL)))
         span_append(notes->arena, notes->outcome->notes, (Note){subject, message, is_bad_news});
 }
 
-static void note(const Notes *notes, Key key, bool is_bad_news, const char *message)
+const char *outcome_subject(const Catalog *catalog, Key key, Arena *arena)
 {
-    key = outcome_top_owner(notes->world->catalog, key);
-    note_subject(notes, subject_of(notes->arena, key.namespace, kind_name(key.kind), key.name), is_bad_news, message);
+    key = outcome_top_owner(catalog, key);
+    return *key.name ? subject_of(arena, key.namespace, kind_name(key.kind), key.name) : "";
+}
+
+static void note(const Notebook *notes, Key key, bool is_bad_news, const char *message)
+{
+    note_subject(notes, outcome_subject(notes->world->catalog, key, notes->arena), is_bad_news, message);
 }
 
 /* On the pod's controller if it has one, so that replicas share the note. */
-static void note_pod(const Notes *notes, const Pod *pod, bool is_bad_news, const char *message)
+static void note_pod(const Notebook *notes, const Pod *pod, bool is_bad_news, const char *message)
 {
     const Object *meta = &pod->meta;
     if (*meta->owner.name && meta->owner.kind == KIND_OTHER)
@@ -36,7 +41,7 @@ static void note_pod(const Notes *notes, const Pod *pod, bool is_bad_news, const
         note(notes, kind_is_workload(meta->owner.kind) ? key_of_owner(meta) : key_of(meta), is_bad_news, message);
 }
 
-static void note_the_run(const Notes *notes)
+static void note_the_run(const Notebook *notes)
 {
     Loops loops = watchdog_loops(notes->world->watchdog);
     SPAN_EACH (loop, loops)
@@ -47,7 +52,7 @@ static void note_the_run(const Notes *notes)
     }
 }
 
-static void note_idle_object(const Notes *notes, const Object *object)
+static void note_idle_object(const Notebook *notes, const Object *object)
 {
     g_auto(Arena) scratch = {0};
     const Value *spec = value_get(object_document(&scratch, object), "spec");
@@ -67,7 +72,7 @@ static void note_idle_object(const Notes *notes, const Object *object)
                           value_text_at(spec, "managedBy")));
 }
 
-static void note_what_is_not_run(const Notes *notes)
+static void note_what_is_not_run(const Notebook *notes)
 {
     for (Kind kind = KIND_JOB; kind <= KIND_AUTOSCALER; kind++) {
         Objects objects = catalog_by_arrival(catalog_all(notes->world->catalog, kind), notes->arena);
@@ -86,7 +91,7 @@ static void note_what_is_not_run(const Notes *notes)
     }
 }
 
-static void note_pending_pods(const Notes *notes)
+static void note_pending_pods(const Notebook *notes)
 {
     const Control *control = notes->world->control;
     SPAN_EACH (row, notes->outcome->pods) {
@@ -99,7 +104,7 @@ static void note_pending_pods(const Notes *notes)
 }
 
 /* Controllers would have deleted these. */
-static void note_pods_on_missing_nodes(const Notes *notes)
+static void note_pods_on_missing_nodes(const Notebook *notes)
 {
     const Catalog *catalog = notes->world->catalog;
     const CatalogList *all = catalog_all(catalog, KIND_POD);
@@ -116,7 +121,7 @@ static void note_pods_on_missing_nodes(const Notes *notes)
 void outcome_add_notes(Outcome *outcome, const World *world, Arena *arena)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Notes notes = {outcome, world, arena, seen};
+    Notebook notes = {outcome, world, arena, seen};
     note_the_run(&notes);
     note_pods_on_missing_nodes(&notes);
     note_pending_pods(&notes);

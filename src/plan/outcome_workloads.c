@@ -94,17 +94,25 @@ static const char *refusal_of(const World *world, const Workload *workload)
     return refusal;
 }
 
-static int64_t count_outdated(const Catalog *catalog, const Row *row)
+static int64_t count_not_made_from(const Catalog *catalog, const Object *owner, const Revision *revision)
 {
-    const Workload *workload = row->workload;
-    Kind kind = workload->meta.kind;
-    if (kind != KIND_DEPLOYMENT && kind != KIND_STATEFUL_SET && kind != KIND_DAEMON_SET)
+    int64_t count = 0;
+    CATALOG_EACH (Pod, pod, catalog_owned_by(catalog, KIND_POD, owner))
+        count += !pod_is_finished(pod) && !(revision && revision_made(revision, pod));
+    return count;
+}
+
+int64_t outcome_count_outdated(const Catalog *catalog, const Workload *workload)
+{
+    Kind kind = workload->meta.deleted ? KIND_OTHER : workload->meta.kind;
+    if (kind == KIND_STATEFUL_SET || kind == KIND_DAEMON_SET)
+        return count_not_made_from(catalog, &workload->meta, revision_current(catalog, workload));
+    if (kind != KIND_DEPLOYMENT)
         return 0;
-    const Workload *set = kind == KIND_DEPLOYMENT ? deployment_current_set(catalog, workload) : NULL;
-    const Revision *revision = kind == KIND_DEPLOYMENT ? NULL : revision_current(catalog, workload);
+    const Workload *current = deployment_current_set(catalog, workload);
     int64_t outdated = 0;
-    SPAN_EACH (pod, row->outcome.pods)
-        outdated += !(set ? (*pod)->meta.owner.name == set->meta.name : revision && revision_made(revision, *pod));
+    CATALOG_EACH (Workload, set, catalog_owned_by(catalog, KIND_REPLICA_SET, &workload->meta))
+        outdated += set == current ? 0 : count_not_made_from(catalog, &set->meta, NULL);
     return outdated;
 }
 
@@ -114,9 +122,10 @@ static const char *count_of_pods(Arena *arena, int64_t count, const char *singul
 }
 
 /* What keeps some of its pods from being Ready, or NULL. */
-static const char *trouble_with_pods(Arena *arena, const WorkloadOutcome *row)
+static const char *trouble_with_pods(Arena *arena, const Standing *standing)
 {
-    int64_t unready = (int64_t)row->pods.n - row->ready - row->pending;
+    const WorkloadOutcome *row = &standing->outcome;
+    int64_t unready = standing->pods - row->ready - row->pending;
     if (row->pending > 0)
         return count_of_pods(arena, row->pending, "pod is Pending", "pods are Pending");
     return unready > 0
@@ -124,11 +133,11 @@ static const char *trouble_with_pods(Arena *arena, const WorkloadOutcome *row)
                : NULL;
 }
 
-static const char *why_outdated(Arena *arena, const Row *row, int64_t outdated)
+static const char *why_outdated(Arena *arena, const Standing *row)
 {
     const Workload *workload = row->workload;
-    const char *kept = count_of_pods(arena, outdated, "pod keeps the old template", "pods keep the old template");
-    const char *trouble = trouble_with_pods(arena, &row->outcome);
+    const char *kept = count_of_pods(arena, row->outdated, "pod keeps the old template", "pods keep the old template");
+    const char *trouble = trouble_with_pods(arena, row);
     if (workload->paused)
         return arena_printf(arena, "the rollout is paused: %s", kept);
     if (workload->strategy == UPDATE_ON_DELETE)
@@ -145,11 +154,11 @@ static const char *why_outdated(Arena *arena, const Row *row, int64_t outdated)
     return arena_printf(arena, "the rollout is stuck: %s while %s%s", kept, trouble, limits);
 }
 
-static const char *why_short(Arena *arena, Row *row)
+static const char *why_short(Arena *arena, Standing *row)
 {
     const Workload *workload = row->workload;
-    const char *trouble = trouble_with_pods(arena, &row->outcome);
-    int64_t missing = row->outcome.desired - (int64_t)row->outcome.pods.n;
+    const char *trouble = trouble_with_pods(arena, row);
+    int64_t missing = row->outcome.desired - row->pods;
     row->outcome.only_waits = missing <= 0 && row->outcome.pending > 0;
     if (missing <= 0)
         return trouble;
@@ -168,31 +177,36 @@ static const char *why_job_is_idle(const Workload *job)
     return job->paused && !job->job.is_finished ? "it is suspended" : NULL;
 }
 
-static void explain(const Rows *rows, Row *row)
+void outcome_explain(const World *world, Standing *row, Arena *arena)
 {
-    const World *world = rows->world;
     WorkloadOutcome *outcome = &row->outcome;
-    if (row->workload)
-        outcome->desired = outcome_desired(world->catalog, row->workload);
-    if (outcome->reason)
-        return;
     if (!world->control) {
-        bool is_short = outcome->desired > (int64_t)outcome->pods.n;
-        outcome->reason =
-            is_short ? "no controller runs, so its missing pods are not created" : why_short(rows->arena, row);
+        bool is_short = outcome->desired > row->pods;
+        outcome->reason = is_short ? "no controller runs, so its missing pods are not created" : why_short(arena, row);
         return;
     }
     const char *refusal = row->workload ? refusal_of(world, row->workload) : NULL;
-    int64_t outdated = row->workload && !row->workload->meta.deleted ? count_outdated(world->catalog, row) : 0;
     outcome->cannot_create = refusal != NULL;
     if (refusal)
-        outcome->reason = arena_strdup(rows->arena, refusal);
-    else if (outdated > 0)
-        outcome->reason = why_outdated(rows->arena, row, outdated);
-    else if (row->workload && row->key.kind == KIND_JOB && outcome->desired == 0)
+        outcome->reason = arena_strdup(arena, refusal);
+    else if (row->outdated > 0)
+        outcome->reason = why_outdated(arena, row);
+    else if (row->workload && row->workload->meta.kind == KIND_JOB && outcome->desired == 0)
         outcome->reason = why_job_is_idle(row->workload);
     else
-        outcome->reason = why_short(rows->arena, row);
+        outcome->reason = why_short(arena, row);
+}
+
+static WorkloadOutcome conclude(const Rows *rows, const Row *row)
+{
+    Standing standing = {row->workload, (int64_t)row->outcome.pods.n, 0, row->outcome};
+    if (row->workload) {
+        standing.outcome.desired = outcome_desired(rows->world->catalog, row->workload);
+        standing.outdated = outcome_count_outdated(rows->world->catalog, row->workload);
+    }
+    if (!standing.outcome.reason)
+        outcome_explain(rows->world, &standing, rows->arena);
+    return standing.outcome;
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -226,8 +240,7 @@ void outcome_add_workloads(Outcome *outcome, const World *world, Arena *arena)
         Pods pods = (*row)->outcome.pods;
         if (pods.n > 1)
             qsort(pods.items, pods.n, sizeof(void *), compare_arrivals);
-        explain(&rows, *row);
-        *span_next(outcome->workloads) = (*row)->outcome;
+        *span_next(outcome->workloads) = conclude(&rows, *row);
     }
     qsort(outcome->workloads.items, outcome->workloads.n, sizeof(WorkloadOutcome), compare_rows);
     table_clear(&rows.by_key, NULL);

@@ -53,13 +53,18 @@ static bool take_turn(World *world)
            release_held(world) || settle_controllers(world, LANE_BUDGETS);
 }
 
-void world_settle(World *world)
+void settle_further(World *world)
 {
-    world->began = world->now;
     if (!world->queue)
         world_start(world);
     renew_watchdog(world);
     while (!world->is_too_large && take_turn(world))
         ;
     arena_reset(&world->scratch);
+}
+
+void world_settle(World *world)
+{
+    world->began = world->now;
+    settle_further(world);
 }

@@ -2,14 +2,9 @@
 #include "plan/limits.h"
 #include "plan/world_state.h"
 
-/* One entry of the journal. Either may be NULL. */
-typedef struct {
-    const Object *before, *after;
-} Change;
-
 /* All that undoing the journal's changes does not bring back. */
 typedef struct {
-    size_t changes, placed, departures, remarks;
+    size_t changes, placed, departures, remarks, blockages;
     Instant now, began;
     Rng rng;
     bool had_started, is_too_large;
@@ -36,6 +31,15 @@ static void clear_remark(void *entry)
     symbol_unref(((Remark *)entry)->message);
 }
 
+static void clear_blockage(void *entry)
+{
+    Blockage *blockage = entry;
+    symbol_unref(blockage->step);
+    pod_unref(blockage->pod);
+    symbol_unref(blockage->reason);
+    symbol_unref(blockage->budget);
+}
+
 static GArray *new_array(size_t element_size, GDestroyNotify clear)
 {
     GArray *array = g_array_new(false, false, element_size);
@@ -59,6 +63,7 @@ World *world_new(Catalog *catalog, const WorldOptions *options)
         .placed = g_ptr_array_new_with_free_func((GDestroyNotify)pod_unref),
         .departures = new_array(sizeof(Departure), clear_departure),
         .remarks = new_array(sizeof(Remark), clear_remark),
+        .blockages = new_array(sizeof(Blockage), clear_blockage),
         .journal = new_array(sizeof(Change), clear_change),
         .marks = new_array(sizeof(Mark), NULL),
     };
@@ -86,6 +91,7 @@ void world_free(World *world)
     g_ptr_array_unref(world->placed);
     g_array_unref(world->departures);
     g_array_unref(world->remarks);
+    g_array_unref(world->blockages);
     g_array_unref(world->journal);
     g_array_unref(world->marks);
     arena_clear(&world->scratch);
@@ -195,6 +201,20 @@ void world_remark(World *world, Key subject, const char *message)
     g_array_append_val(remarks, remark);
 }
 
+void world_block(World *world, Blockage blockage)
+{
+    Blockage kept = {symbol_new(blockage.step), pod_ref(blockage.pod), symbol_new(blockage.reason), blockage.kind,
+                     symbol_new(blockage.budget)};
+    g_array_append_val(world->blockages, kept);
+}
+
+Position world_marked_position(const World *world)
+{
+    g_assert(world->marks->len > 0);
+    const Mark *mark = &g_array_index(world->marks, Mark, world->marks->len - 1);
+    return (Position){mark->changes, mark->placed, mark->departures, mark->remarks, mark->blockages, mark->watchdog};
+}
+
 static void *copy_reference(const void *object, G_GNUC_UNUSED void *context)
 {
     return (Object *)object_ref(object);
@@ -207,6 +227,7 @@ void world_mark(World *world)
         .placed = world->placed->len,
         .departures = world->departures->len,
         .remarks = world->remarks->len,
+        .blockages = world->blockages->len,
         .now = world->now,
         .began = world->began,
         .rng = world->rng,
@@ -240,6 +261,7 @@ void world_undo(World *world)
     g_ptr_array_set_size(world->placed, (int)mark.placed);
     g_array_set_size(world->departures, mark.departures);
     g_array_set_size(world->remarks, mark.remarks);
+    g_array_set_size(world->blockages, mark.blockages);
     world->now = mark.now;
     world->began = mark.began;
     world->rng = mark.rng;

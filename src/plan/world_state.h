@@ -12,8 +12,8 @@
 #include "api/workload.h"
 #include "control/control.h"
 #include "engine/queue.h"
+#include "plan/outcome.h"
 #include "plan/watchdog.h"
-#include "plan/world.h"
 #include "registry/quota.h"
 #include "registry/registry.h"
 
@@ -23,6 +23,7 @@ typedef struct {
     Symbol detail;
     int64_t after_seconds;
     bool has_stand_in; /* berth itself made a pod in its place. */
+    bool had_owner;    /* Its workload was in the catalog. */
 } Departure;
 
 /* An assumption that the run had to make. */
@@ -30,6 +31,17 @@ typedef struct {
     Key subject;
     Symbol message;
 } Remark;
+
+/* One entry of the journal. Either may be NULL. */
+typedef struct {
+    const Object *before, *after;
+} Change;
+
+/* How long the journal and each part of the record were at some moment. */
+typedef struct {
+    size_t changes, placed, departures, remarks, blockages;
+    const Watchdog *watchdog;
+} Position;
 
 struct World {
     const SchedulerConfig *config;
@@ -51,7 +63,7 @@ struct World {
 
     /* The record, which only grows. */
     GPtrArray *placed;
-    GArray *departures, *remarks;
+    GArray *departures, *remarks, *blockages;
 
     GArray *journal, *marks;
     Arena scratch; /* For one turn. */
@@ -61,9 +73,14 @@ struct World {
 void world_start(World *world);
 void world_store(World *world, const Object *object);              /* world_put, taking the caller's reference. */
 void world_remark(World *world, Key subject, const char *message); /* Drops a repeat of a recent one. */
+void world_block(World *world, Blockage blockage);
+Position world_marked_position(const World *world); /* At the latest mark. */
 
 /* settle.c. Runs one lane of the controllers until it is idle. Returns whether it acted. */
 bool settle_controllers(World *world, Lane lane);
+
+/* world_settle, for a step that is under way: its time goes on counting. */
+void settle_further(World *world);
 
 /* requests.c */
 void requests_carry_out(World *world, const Batch *batch);
