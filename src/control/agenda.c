@@ -7,8 +7,6 @@ enum {
     LONGEST_RETRY_SECONDS = 256,
 };
 
-#define AT_ONCE INSTANT_UNSET
-
 typedef struct {
     Key key;
     Memory memory;
@@ -36,6 +34,7 @@ struct Agenda {
     GTree *lanes[LANE_COUNT];
     GQueue refused;
     uint64_t last_turn;
+    Instant now; /* As last told. A marked key is due then, and so comes after the timers that have run out. */
 };
 
 static int compare_turns(const void *a, const void *b)
@@ -139,6 +138,7 @@ Agenda *agenda_copy(const Agenda *agenda)
     g_assert(agenda->expectations.n == 0);
     Agenda *copy = agenda_new();
     copy->last_turn = agenda->last_turn;
+    copy->now = agenda->now;
     for (size_t i = 0; i < agenda->tasks.capacity; i++) {
         const Task *task = agenda->tasks.slots[i].entry;
         if (!task)
@@ -181,7 +181,7 @@ void agenda_wake_at(Agenda *agenda, Key key, Instant wake)
 
 void agenda_mark(Agenda *agenda, Key key)
 {
-    agenda_wake_at(agenda, key, AT_ONCE);
+    agenda_wake_at(agenda, key, agenda->now);
 }
 
 void agenda_mark_refused(Agenda *agenda, Symbol namespace)
@@ -189,7 +189,7 @@ void agenda_mark_refused(Agenda *agenda, Symbol namespace)
     for (const GList *link = agenda->refused.head; link; link = link->next) {
         Task *task = link->data;
         if (!*namespace || task->key.namespace == namespace)
-            want_at(agenda, task, AT_ONCE);
+            want_at(agenda, task, agenda->now);
     }
 }
 
@@ -212,6 +212,7 @@ Memory *agenda_recall(Agenda *agenda, Key key)
 
 Memory *agenda_begin(Agenda *agenda, Lane lane, Instant now, Key *key)
 {
+    agenda->now = now;
     Task *task = first_in(agenda->lanes[lane]);
     if (!task || task->due > now)
         return NULL;
@@ -290,6 +291,6 @@ void agenda_observe(Agenda *agenda, const Object *before, const Object *after)
     for (Expectation *met; (met = table_find(&agenda->expectations, key_hash(sighting.key), is_met_by, &sighting));) {
         Task *task = met->task;
         drop_expectation(agenda, met);
-        want_at(agenda, task, AT_ONCE);
+        want_at(agenda, task, agenda->now);
     }
 }

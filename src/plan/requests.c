@@ -48,11 +48,16 @@ static const Object *admit(World *world, const Action *action, const char **refu
                                        : value_copy(arena, action->document);
     g_auto(Faults) faults = {0};
     Request request = requests_new(world, &faults);
-    if (registry_create(&request, kind_resource(action->kind), document))
-        return object_new(action->kind, document);
-    const Fault *fault = &faults.errors.items[0];
-    *refusal = arena_printf(arena, "%s%s%s", fault->field, *fault->field ? ": " : "", fault->message);
-    return NULL;
+    if (!registry_create(&request, kind_resource(action->kind), document)) {
+        const Fault *fault = &faults.errors.items[0];
+        *refusal = arena_printf(arena, "%s%s%s", fault->field, *fault->field ? ": " : "", fault->message);
+        return NULL;
+    }
+    /* The server that stored the Deployment may keep fields that 1.34 drops, and the two templates must stay equal. */
+    if (action->kind == KIND_REPLICA_SET)
+        value_set(value_get(document, "spec"), "template",
+                  value_alias(arena, value_at(action->document, "spec.template")));
+    return object_new(action->kind, document);
 }
 
 /* Admission has seen the first of an action's pods, which stands for the rest. */

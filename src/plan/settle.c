@@ -3,17 +3,19 @@
 /* A toleration of years means "for ever". */
 enum { HORIZON_SECONDS = 365 * 24 * 3600 };
 
+/* A pod that is created on a node meets that node before any controller sees it again. */
 bool settle_controllers(World *world, Lane lane)
 {
-    bool has_acted = false;
     g_auto(Arena) arena = {0};
-    for (const Batch *batch;
-         world->control && !world->is_too_large && (batch = control_next(world->control, lane, world->now, &arena));
-         arena_reset(&arena)) {
+    size_t batches = 0, for_nodes = world->for_nodes->len;
+    for (; world->control && !world->is_too_large && world->for_nodes->len == for_nodes; batches++) {
+        const Batch *batch = control_next(world->control, lane, world->now, &arena);
+        if (!batch)
+            break;
         requests_carry_out(world, batch);
-        has_acted = true;
+        arena_reset(&arena);
     }
-    return has_acted;
+    return batches > 0;
 }
 
 static bool pass_time(World *world)

@@ -116,12 +116,20 @@ void watchdog_see_loss(Watchdog *watchdog, const Catalog *catalog, const Pod *po
     watch->most_ready = MAX(watch->most_ready, ready);
     watch->last_round = watchdog->round;
     int limit = pod->ready || watch->key.kind == KIND_JOB ? MANY_STRIKES : FEW_STRIKES;
+    bool has_controller = catalog_get(catalog, watch->key.kind, watch->key.namespace, watch->key.name);
     if (watch->strikes > limit) {
         stop(watchdog, watch, describe_loop(&watchdog->arena, pod, cause, detail));
-    } else if (watch->strikes == limit) {
+    } else if (watch->strikes == limit && has_controller) {
         watch->is_held = true;
         span_append(&watchdog->arena, watchdog->held, watch);
     }
+}
+
+static bool is_edit(const Action *action)
+{
+    if (action->verb == VERB_CREATE)
+        return action->kind != KIND_POD && action->kind != KIND_CLAIM;
+    return action->verb != VERB_PATCH_STATUS;
 }
 
 static size_t size_of(const Catalog *catalog, Key key)
@@ -139,7 +147,7 @@ bool watchdog_allows(Watchdog *watchdog, const Catalog *catalog, const Batch *ba
     if (watch->is_held || watch->is_stopped)
         return false;
     SPAN_EACH (action, batch->actions)
-        watch->edits += action->verb != VERB_CREATE && action->verb != VERB_PATCH_STATUS;
+        watch->edits += is_edit(action);
     size_t size = size_of(catalog, batch->key);
     watch->largest = MAX(watch->largest, MAX(size, batch->actions.n));
     if (watch->edits > EDITS_PER_POD * watch->largest + SPARE_EDITS)

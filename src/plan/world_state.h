@@ -76,7 +76,7 @@ void world_remark(World *world, Key subject, const char *message); /* Drops a re
 void world_block(World *world, Blockage blockage);
 Position world_marked_position(const World *world); /* At the latest mark. */
 
-/* settle.c. Runs one lane of the controllers until it is idle. Returns whether it acted. */
+/* settle.c. Runs one lane of the controllers until it is idle or the nodes have work. False if it did nothing. */
 bool settle_controllers(World *world, Lane lane);
 
 /* world_settle, for a step that is under way: its time goes on counting. */
