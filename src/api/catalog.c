@@ -89,6 +89,8 @@ static ShelfKey shelf_key(const Object *object, Index index)
         key.name = ((const Attachment *)object)->node;
     } else if (index == BY_NODE && object->kind == KIND_VOLUME) { /* A volume is on no node, so the link is free. */
         key.name = ((const Volume *)object)->claim_name;
+    } else if (index == BY_OWNER && object->kind == KIND_REPLICA_SET && !*object->owner.name) {
+        key = (ShelfKey){index, object->kind, KIND_OTHER, object->namespace, SYMBOL_EMPTY};
     } else if (index == BY_OWNER && *object->owner.name) {
         key = (ShelfKey){index, object->kind, object->owner.kind, object->namespace, object->owner.name};
     } else if (index == BY_LABELS && object->kind == KIND_POD) {
@@ -249,6 +251,11 @@ const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol cla
 const CatalogList *catalog_owned_by(const Catalog *catalog, Kind kind, const Object *owner)
 {
     return list_at(catalog, (ShelfKey){BY_OWNER, kind, owner->kind, owner->namespace, owner->name});
+}
+
+const CatalogList *catalog_orphan_replica_sets(const Catalog *catalog, Symbol namespace)
+{
+    return list_at(catalog, (ShelfKey){BY_OWNER, KIND_REPLICA_SET, KIND_OTHER, namespace, SYMBOL_EMPTY});
 }
 
 static int compare_serials(const void *a, const void *b)

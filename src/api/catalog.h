@@ -52,6 +52,7 @@ const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol cla
 
 /* Objects of a kind whose controller has owner's kind and name. Uids are not compared, nor are custom kinds. */
 const CatalogList *catalog_owned_by(const Catalog *catalog, Kind kind, const Object *owner);
+const CatalogList *catalog_orphan_replica_sets(const Catalog *catalog, Symbol namespace);
 
 /* A list in the order of arrival, which removing an object and putting it back does not change. */
 Objects catalog_by_arrival(const CatalogList *list, Arena *arena);

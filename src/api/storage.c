@@ -211,6 +211,7 @@ void csi_node_read(Object *object, const Value *document)
         &object->arena, value_text(annotation(document, "storage.alpha.kubernetes.io/migrated-plugins")), ",");
     VALUE_EACH (driver, value_at(document, "spec.drivers")) {
         Amount limit = {read_symbol(object, driver, "name"), value_int(value_at(driver, "allocatable.count"), -1)};
+        span_append(&object->arena, node->drivers, limit.name);
         if (limit.value >= 0)
             span_append(&object->arena, node->volume_limits, limit);
     }

@@ -61,6 +61,7 @@ typedef struct {
 
 typedef struct {
     Object meta;
+    Symbols drivers;
     Amounts volume_limits; /* By driver. */
     Symbols migrated_plugins;
 } CsiNode;

@@ -91,9 +91,10 @@ static void adopt_orphans(Pass *pass, const Workload *workload)
 {
     Symbol namespace = workload->meta.namespace;
     if (workload->meta.kind == KIND_DEPLOYMENT) {
-        CATALOG_EACH (Object, set, catalog_in_namespace(pass->catalog, KIND_REPLICA_SET, namespace)) {
-            if (is_orphan(set) && belongs(workload, set))
-                pass_set_owner(pass, set, &workload->meta);
+        Objects sets = catalog_by_arrival(catalog_orphan_replica_sets(pass->catalog, namespace), pass->arena);
+        SPAN_EACH (set, sets) {
+            if (is_orphan(*set) && belongs(workload, *set))
+                pass_set_owner(pass, *set, &workload->meta);
         }
         return;
     }

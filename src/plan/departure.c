@@ -44,6 +44,15 @@ static bool is_unreachable(const Node *node)
     return false;
 }
 
+static bool lacks_a_claim(const World *world, const Pod *pod)
+{
+    SPAN_EACH (use, pod->spec->claims) {
+        if (!use->is_ephemeral && !catalog_get(world->catalog, KIND_CLAIM, pod->meta.namespace, use->name))
+            return true;
+    }
+    return false;
+}
+
 /* successor is the pod's next version, whose reference this takes, or NULL. */
 static void depart(World *world, const Pod *pod, Cause cause, const char *detail, const Pod *successor)
 {
@@ -70,6 +79,10 @@ void departure_remove(World *world, const Pod *pod, Cause cause, const char *det
         world_remark(world, key_of(&node->meta),
                      "is unreachable: its deleted pods are taken to be gone, but stay Terminating until the node "
                      "returns or is deleted, and a StatefulSet does not replace them until then");
+    if (pod->phase == PHASE_RUNNING && kind_is_workload(pod->meta.owner.kind) && lacks_a_claim(world, pod))
+        world_remark(world, key_of_owner(&pod->meta),
+                     "the claims of its pods are not in the input, so berth cannot tell where a replacement may go; "
+                     "add pvc, pv and sc to the dump");
     depart(world, pod, cause, detail, NULL);
 }
 

@@ -1,6 +1,6 @@
 /* Controllers tell current pods from outdated ones by ReplicaSets and ControllerRevisions. Where a dump has the pods
  * and their workload but not these, they are rebuilt before anything runs, so that a healthy cluster stays as it is
- * and a changed template still rolls out. */
+ * and a changed template still rolls out. So are the priority classes that its new pods would need. */
 #include "api/pod_essence.h"
 #include "control/documents.h"
 #include "plan/world_state.h"
@@ -159,8 +159,29 @@ static void rebuild_revision(World *world, const Workload *set, const Pod *given
                       document_revision(arena, set, template_behind(world, set, pod), name, label, 0), pod, name);
 }
 
+/* Each pod tells its class's value. A dump that lists classes has the built-in ones, with a uid, and one that it lacks
+ * is then truly gone. */
+static void rebuild_priority_classes(World *world)
+{
+    const Object *built_in = catalog_find(world->catalog, KIND_PRIORITY_CLASS, "", "system-node-critical");
+    if (built_in && *built_in->uid)
+        return;
+    Arena *arena = &world->scratch;
+    CATALOG_EACH (Pod, pod, catalog_all(world->catalog, KIND_POD)) {
+        const PodSpec *spec = pod->spec;
+        if (!*spec->priority_class ||
+            catalog_get(world->catalog, KIND_PRIORITY_CLASS, SYMBOL_EMPTY, spec->priority_class))
+            continue;
+        Value *class = document_new(arena, KIND_PRIORITY_CLASS, "", spec->priority_class, NULL);
+        value_set_int(arena, class, "value", spec->priority);
+        value_set_text(arena, class, "preemptionPolicy", spec->never_preempts ? "Never" : "PreemptLowerPriority");
+        world_store(world, object_new(KIND_PRIORITY_CLASS, class));
+    }
+}
+
 void history_rebuild(World *world)
 {
+    rebuild_priority_classes(world);
     g_auto(Arena) arena = {0};
     for (Kind kind = KIND_DEPLOYMENT; kind <= KIND_DAEMON_SET; kind++) {
         Objects workloads = catalog_by_arrival(catalog_all(world->catalog, kind), &arena);

@@ -9,13 +9,13 @@ static bool is_installed(const Catalog *catalog, const StorageClass *class, cons
 {
     if (catalog_find(catalog, KIND_CSI_DRIVER, "", driver))
         return true;
-    CATALOG_EACH (Volume, volume, catalog_all(catalog, KIND_VOLUME)) {
-        if (volume->provisioned_by == class->provisioner || g_str_equal(volume->provisioned_by, driver))
+    Symbol name = symbol_find(driver);
+    CATALOG_EACH (CsiNode, node, catalog_all(catalog, KIND_CSI_NODE)) {
+        if (symbols_contain(node->drivers, name))
             return true;
     }
-    CATALOG_EACH (Object, node, catalog_all(catalog, KIND_CSI_NODE)) {
-        g_auto(Arena) arena = {0};
-        if (value_find(value_at(object_document(&arena, node), "spec.drivers"), "name", driver))
+    CATALOG_EACH (Volume, volume, catalog_all(catalog, KIND_VOLUME)) {
+        if (volume->provisioned_by == class->provisioner || volume->provisioned_by == name)
             return true;
     }
     return false;

@@ -61,6 +61,22 @@ TEST(a_deployment_leaves_the_pods_of_another_alone)
     assert_int_equal(scene_settle(scene)->scheduled, 2);
 }
 
+#define STORED(spec) \
+    POD("name: p, uid: u" OWNED("ReplicaSet", "a-123"), "nodeName: n1, " spec ASKS("1"), "phase: Running")
+
+TEST(a_class_that_was_not_dumped_is_known_from_its_pods)
+{
+    assert_removals(STORED("priorityClassName: gold, priority: 7, ") DEPLOYMENT("priorityClassName: gold, " ASKS("2")),
+                    "Rollout@0");
+}
+
+TEST(a_claim_that_was_not_dumped_is_noted_once_it_matters)
+{
+    g_autoptr(Scene) scene =
+        scene_new(STORED("volumes: [{name: v, persistentVolumeClaim: {claimName: c}}], ") DEPLOYMENT(ASKS("2")), false);
+    assert_noted(scene_settle(scene), "add pvc, pv and sc", false);
+}
+
 TEST(a_stuck_rollout_says_why)
 {
     g_autoptr(Scene) scene = scene_new(RUNNING("p", "ReplicaSet", "a-123") DEPLOYMENT(ASKS("5")), false);
@@ -77,6 +93,8 @@ int main(void)
         cmocka_unit_test(a_change_applied_later_rolls_even_if_no_pod_could_show_it),
         cmocka_unit_test(the_status_vouches_for_pods_that_a_webhook_changed),
         cmocka_unit_test(a_deployment_leaves_the_pods_of_another_alone),
+        cmocka_unit_test(a_class_that_was_not_dumped_is_known_from_its_pods),
+        cmocka_unit_test(a_claim_that_was_not_dumped_is_noted_once_it_matters),
         cmocka_unit_test(a_stuck_rollout_says_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
