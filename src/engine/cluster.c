@@ -30,7 +30,10 @@ static bool is_bound(const Pod *pod)
 /* Where the pod takes room, or is promised it. */
 static Host *host_of(const Cluster *cluster, const Pod *pod)
 {
-    if (!pod || pod_is_finished(pod) || (!is_bound(pod) && (!*pod->nominated_node || pod->meta.deleted)))
+    if (!pod || pod_is_finished(pod))
+        return NULL;
+    /* A nomination counts only for a pod in the queue. */
+    if (!is_bound(pod) && (!*pod->nominated_node || pod->meta.deleted || pod->spec->gates.n > 0))
         return NULL;
     return cluster_host(cluster, is_bound(pod) ? pod->node : pod->nominated_node);
 }
