@@ -119,6 +119,7 @@ class Client:
         context.verify_mode = ssl.CERT_NONE  # The server is on loopback, and signs its own certificate.
         self.connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=PATIENCE_SECONDS)
         self.uids: dict[str, str] = {}  # From the uid that an object was written with to the one that it was given.
+        self.written: set[str] = set()  # The collections that changed since wait_for_caches.
 
     def close(self) -> None:
         self.connection.close()
@@ -137,13 +138,22 @@ class Client:
         answer: Object = json.loads(text)
         return answer
 
+    def _post(self, obj: Object) -> Object | None:
+        try:
+            return self.call("POST", collection(obj) + "?fieldValidation=Strict", obj)
+        except ApiError as error:
+            if "no PriorityClass with name" in str(error):  # Admission reads a cache, which lags.
+                return None
+            raise
+
     def create(self, obj: Object) -> Object:
         """Creates an object with the status and the deletion mark that it carries, and returns it as stored."""
         written = obj["metadata"]
         metadata = {k: v for k, v in written.items() if k not in ("deletionTimestamp", "uid")}
         if owners := written.get("ownerReferences"):
             metadata["ownerReferences"] = [{**o, "uid": self.uids.get(o["uid"], o["uid"])} for o in owners]
-        stored = self.call("POST", collection(obj) + "?fieldValidation=Strict", {**obj, "metadata": metadata})
+        stored = wait_for(f"the classes of {location(obj)}", lambda: self._post({**obj, "metadata": metadata}))
+        self.written.add(collection(obj))
         if "uid" in written:
             self.uids[written["uid"]] = stored["metadata"]["uid"]
         if obj["kind"] in STATUS_SET_APART and "status" in obj:
@@ -152,7 +162,20 @@ class Client:
             stored = self.call("DELETE", location(obj), {"gracePeriodSeconds": 3600})
         return stored
 
+    def wait_for_caches(self) -> None:
+        """A component's first list comes from the API server's cache, which must show what was written here."""
+
+        def versions(path: str) -> set[str]:
+            return {item["metadata"]["resourceVersion"] for item in self.call("GET", path)["items"]}
+
+        def are_current() -> bool:
+            self.written = {path for path in self.written if versions(path + "?resourceVersion=0") != versions(path)}
+            return not self.written
+
+        wait_for("the API server's caches", are_current)
+
     def remove(self, obj: Object) -> None:
+        self.written.add(collection(obj))
         try:
             if "finalizers" in obj["metadata"]:
                 self.call("PATCH", location(obj), {"metadata": {"finalizers": None}})

@@ -77,6 +77,7 @@ class Recorder:
         self._stop_scheduler()
         for obj in self.objects:
             self.api.remove(obj)
+        self.api.wait_for_caches()
         self.api.close()
 
     def place(self, pod: Object, node: str) -> None:
@@ -102,6 +103,7 @@ class Recorder:
         return verdict
 
     def _start_scheduler(self) -> None:
+        self.api.wait_for_caches()
         config = self.plane.scheduler_config(self.config)
         argv = [program("kube-scheduler"), f"--config={config}", "--secure-port=0", f"--vmodule={LOG_LEVELS}"]
         self.scheduler = self.plane.spawn("scheduler", argv)
