@@ -50,6 +50,13 @@ static const char *name_witness(Cycle *cycle, const Finding *finding, const Host
                         labels_get(host->node->meta.labels, key), more);
 }
 
+static Culprit blame_witness(Cycle *cycle, CulpritKind kind, const Finding *finding, const Host *host)
+{
+    Rule *rule = (Rule *)finding->culprit;
+    const Resident *resident = witness(cycle, rule, host);
+    return (Culprit){kind, rule->tally->topology->key, finding->amount, resident ? resident->pod : NULL};
+}
+
 static const char *which_pods(Cycle *cycle, const Tally *tally)
 {
     GString *text = g_string_new(NULL);
@@ -77,6 +84,7 @@ static void describe_attracting(Cycle *cycle, const Host *host, const Finding *f
     Symbol key = tally->topology->key, value = labels_get(host->node->meta.labels, key);
     objection->rule = arena_printf(cycle->arena, "pod affinity needs a pod with %s in the same %s%s",
                                    which_pods(cycle, tally), key, tally->total ? "" : ", and there is none anywhere");
+    objection->culprit = (Culprit){CULPRIT_POD_AFFINITY, key};
     if (!value)
         objection->fact = arena_printf(cycle->arena, "has no label %s", key);
     else if (tally->total && key != cycle->cluster->hostname_key)
@@ -89,6 +97,7 @@ static void describe_repelling(Cycle *cycle, const Host *host, const Finding *fi
     objection->rule = arena_printf(cycle->arena, "pod anti-affinity forbids a pod with %s in the same %s",
                                    which_pods(cycle, tally), tally->topology->key);
     objection->fact = name_witness(cycle, finding, host);
+    objection->culprit = blame_witness(cycle, CULPRIT_ANTI_AFFINITY, finding, host);
 }
 
 static void describe_repelled(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection)
@@ -97,6 +106,7 @@ static void describe_repelled(Cycle *cycle, const Host *host, const Finding *fin
     objection->rule = arena_printf(cycle->arena, "another pod's anti-affinity keeps pods with %s out of its %s",
                                    which_pods(cycle, tally), tally->topology->key);
     objection->fact = name_witness(cycle, finding, host);
+    objection->culprit = blame_witness(cycle, CULPRIT_REPELLED, finding, host);
 }
 
 static const Reason no_companion = {.text = "node(s) didn't match pod affinity rules", .describe = describe_attracting};

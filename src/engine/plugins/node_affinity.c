@@ -19,6 +19,7 @@ static void describe_label(Cycle *cycle, const Host *host, const Finding *findin
     GString *rule = g_string_new("nodeSelector needs the label "), *fact = g_string_new(NULL);
     requirement_format(rule, requirement);
     append_label(fact, host->node, requirement->key);
+    objection->culprit = (Culprit){CULPRIT_NODE_SELECTOR, requirement->key};
     objection->rule = cycle_keep_text(cycle, rule);
     objection->fact = cycle_keep_text(cycle, fact);
 }
@@ -29,6 +30,7 @@ static void describe_terms(Cycle *cycle, const Host *host, const Finding *findin
     bool is_own = selector == &cycle->spec->node_affinity.required;
     GString *rule = g_string_new(is_own ? "node affinity needs " : "the scheduler's profile needs ");
     GString *fact = g_string_new(NULL);
+    objection->culprit.kind = is_own ? CULPRIT_NODE_AFFINITY : CULPRIT_OTHER;
     node_selector_format(rule, selector);
     SPAN_EACH (term, *selector) {
         SPAN_EACH (requirement, term->labels) {

@@ -8,6 +8,7 @@ static void describe(Cycle *cycle, const Host *host, const Finding *finding, Obj
     objection->rule = arena_printf(cycle->arena, "host port %s%s%d/%s is taken", port->ip, *port->ip ? ":" : "",
                                    port->port, port->protocol);
     objection->fact = arena_printf(cycle->arena, "held by %s", object_key(cycle->arena, &holder->meta));
+    objection->culprit = (Culprit){CULPRIT_HOST_PORT, .amount = port->port, .pod = holder};
 }
 
 static const Reason taken = {

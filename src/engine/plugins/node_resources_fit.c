@@ -19,6 +19,7 @@ static void describe_shortage(Cycle *cycle, const Host *host, const Finding *fin
     Symbol name = need->column->name;
     int64_t allocatable = need->column->allocatable[host->slot], room = finding->amount;
     const char *request = amount_format(arena, name, need->request);
+    objection->culprit = (Culprit){CULPRIT_RESOURCE, name, room};
     if (allocatable == 0) {
         objection->rule = arena_printf(arena, "no %s on the node: the pod needs %s", name, request);
         return;
@@ -33,6 +34,7 @@ static void describe_shortage(Cycle *cycle, const Host *host, const Finding *fin
 static void describe_crowd(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection)
 {
     int64_t allowed = cycle->cluster->pod_count->allocatable[host->slot];
+    objection->culprit = (Culprit){CULPRIT_RESOURCE, cycle->cluster->pod_count->name, finding->amount};
     objection->rule = allowed ? "the node has all the pods that it allows"
                               : "the node allows no pods: status.allocatable.pods is 0 or missing";
     if (allowed)

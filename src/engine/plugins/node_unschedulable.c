@@ -4,6 +4,7 @@
 static void describe(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection)
 {
     objection->rule = "the node is cordoned";
+    objection->culprit.kind = CULPRIT_CORDON;
 }
 
 static const Reason cordoned = {.text = "node(s) were unschedulable", .describe = describe};

@@ -61,6 +61,7 @@ static void describe_skew(Cycle *cycle, const Host *host, const Finding *finding
                                    constraint->min_domains);
         limit->explanation = cycle_keep_text(cycle, text);
     }
+    objection->culprit = (Culprit){CULPRIT_SKEW, constraint->topology_key, finding->amount};
     objection->rule = limit->explanation;
     objection->fact = arena_printf(cycle->arena, "the skew of %s would be %d",
                                    labels_get(host->node->meta.labels, constraint->topology_key), (int)finding->amount);
@@ -70,6 +71,7 @@ static void describe_missing(Cycle *cycle, const Host *host, const Finding *find
 {
     Symbol key = ((const Limit *)finding->culprit)->rule->constraint.topology_key;
     objection->rule = arena_printf(cycle->arena, "spread needs the label %s, which the node lacks", key);
+    objection->culprit = (Culprit){CULPRIT_SPREAD_KEY, key};
 }
 
 static const Reason skewed = {

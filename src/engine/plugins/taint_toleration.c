@@ -20,6 +20,8 @@ static void describe(Cycle *cycle, const Host *host, const Finding *finding, Obj
 {
     objection->rule = arena_printf(cycle->arena, "taint %s is not tolerated%s",
                                    taint_format(cycle->arena, finding->culprit), near_miss(cycle, finding->culprit));
+    const Taint *taint = finding->culprit;
+    objection->culprit = (Culprit){CULPRIT_TAINT, taint->key, .taint = taint};
 }
 
 static const Reason untolerated = {.text = "node(s) had untolerated taint(s)", .describe = describe};

@@ -43,6 +43,7 @@ static void describe_unserved(Cycle *cycle, const Host *host, const Finding *fin
 {
     const Supply *supply = finding->culprit;
     const Claim *claim = supply->claim;
+    objection->culprit = (Culprit){CULPRIT_CLAIM, claim->meta.name};
     GString *rule = g_string_new(NULL);
     g_string_printf(rule, "claim %s (%s of class %s) ", claim->meta.name,
                     amount_format(cycle->arena, "storage", claim->terms.bytes), claim->terms.class_name);

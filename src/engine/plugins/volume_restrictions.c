@@ -48,6 +48,7 @@ static void describe_disk(Cycle *cycle, const Host *host, const Finding *finding
     objection->rule = arena_printf(cycle->arena, "disk %s cannot be mounted twice on one node",
                                    clashing_disk(cycle->spec, holder->spec)->id);
     objection->fact = arena_printf(cycle->arena, "held by %s", object_key(cycle->arena, &holder->meta));
+    objection->culprit = (Culprit){CULPRIT_DISK, .pod = holder};
 }
 
 static const Pod *user_of(Cycle *cycle, Symbol claim)
@@ -65,8 +66,10 @@ static void describe_claim(Cycle *cycle, const Host *host, const Finding *findin
 {
     const State *state = finding->culprit;
     Symbol claim = state->taken.n ? state->taken.items[0] : state->exclusive.items[0];
+    const Pod *user = state->taken.n ? user_of(cycle, claim) : NULL;
+    objection->culprit = (Culprit){CULPRIT_DISK, .pod = user};
     objection->rule = arena_printf(cycle->arena, "claim %s is ReadWriteOncePod, and %s uses it", claim,
-                                   state->taken.n ? user_of(cycle, claim)->meta.name : "another pod");
+                                   user ? user->meta.name : "another pod");
 }
 
 static const Reason disk_in_use = {
