@@ -199,6 +199,8 @@ def scratch_folder() -> str | None:
 class ControlPlane:
     """etcd and kube-apiserver for the length of a `with` block."""
 
+    disabled_admission = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+
     def __enter__(self) -> ControlPlane:
         self.dir = Path(tempfile.mkdtemp(prefix="kube-", dir=scratch_folder()))
         self.kubeconfig = self.dir / "kubeconfig"
@@ -298,7 +300,7 @@ class ControlPlane:
                 f"--service-account-signing-key-file={key}",
                 "--service-account-issuer=https://kubernetes.default.svc",
                 "--service-cluster-ip-range=10.96.0.0/16",
-                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+                f"--disable-admission-plugins={self.disabled_admission}",
             ],
         )
         wait_for("kube-apiserver", self._is_ready)
