@@ -319,6 +319,8 @@ static void arrange_member(Arena *arena, const SchemaField *schema, Value *membe
 {
     if (schema->holds == HOLDS_MAP && member->type == VALUE_MAP)
         sort_members(arena, member);
+    if (member->type == VALUE_LIST && !member->first && !(schema->flags & (FLAG_OMIT_EMPTY | FLAG_NON_NULL)))
+        member->type = VALUE_NULL; /* The store's protobuf cannot tell an empty list from none. */
     if (!schema->message)
         return;
     if (schema->holds == HOLDS_ONE) {

@@ -94,7 +94,7 @@ static Value *template_behind(World *world, const Workload *workload, const Pod 
         return template_of(arena, &origin->meta);
     Value *template = value_new(arena, VALUE_MAP);
     value_set(document_map(arena, template, "metadata"), "labels", labels_value(arena, pod->meta.labels));
-    document_annotate(arena, template, "berth/rebuilt-from", pod->meta.name); /* So that it equals no other. */
+    document_annotate(arena, template, ANNOTATION_REBUILT_FROM, pod->meta.name); /* So that it equals no other. */
     drop_label_keys(value_set(template, "spec", packed_open(arena, pod->spec->document)));
     return template;
 }

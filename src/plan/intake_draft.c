@@ -13,7 +13,8 @@
 
 static void replace_text(Value *value, const char *text)
 {
-    if (*value_text(value)) {
+    /* A text that holds a NUL stays, for validation to refuse. */
+    if (*value_text(value) && strlen(value->text) == value->length) {
         value->text = text;
         value->length = strlen(text);
     }

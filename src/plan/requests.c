@@ -48,6 +48,7 @@ static const Object *admit(World *world, const Action *action, const char **refu
                                        : value_copy(arena, action->document);
     g_auto(Faults) faults = {0};
     Request request = requests_new(world, &faults);
+    request.is_essence = value_get(value_at(document, "metadata.annotations"), ANNOTATION_REBUILT_FROM);
     if (!registry_create(&request, kind_resource(action->kind), document)) {
         const Fault *fault = &faults.errors.items[0];
         *refusal = arena_printf(arena, "%s%s%s", fault->field, *fault->field ? ": " : "", fault->message);

@@ -17,6 +17,9 @@
 #include "registry/quota.h"
 #include "registry/registry.h"
 
+/* On a template that was rebuilt from the view of a pod, and on the pods made from it. */
+#define ANNOTATION_REBUILT_FROM "berth/rebuilt-from"
+
 typedef struct {
     const Pod *pod;
     Cause cause;

@@ -109,7 +109,7 @@ void admission_complete_pod_update(const Request *request, Value *pod, const Val
     add_default_tolerations(request->arena, spec);
 }
 
-void admission_check_priority_class(const Request *request, const Value *class)
+static void check_sole_default(const Request *request, const Value *class)
 {
     const Field *is_default = FIELD(&(Field){.value = class}, "globalDefault");
     const PriorityClass *other = default_priority_class(request->catalog);
@@ -144,7 +144,7 @@ void admission_complete_claim(const Request *request, Value *claim)
                        arena_strdup(request->arena, newest->name));
 }
 
-void admission_check_claim_growth(const Request *request, const Value *claim, const Value *old)
+static void check_claim_growth(const Request *request, const Value *claim, const Value *old)
 {
     const Field *size =
         FIELD(FIELD(FIELD(FIELD(&(Field){.value = claim}, "spec"), "resources"), "requests"), "storage");
@@ -158,4 +158,20 @@ void admission_check_claim_growth(const Request *request, const Value *claim, co
         fault_error(request->faults, size,
                     "only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc "
                     "must support resize");
+}
+
+void admission_check(const Request *request, Kind kind, const Value *object, const Value *old)
+{
+    if (kind == KIND_POD && !old) {
+        limit_range_check_pod(request, object);
+        if (!request->is_essence)
+            pod_security_check_pod(request, object);
+        runtime_class_check_pod(request, object);
+    } else if (kind == KIND_CLAIM) {
+        limit_range_check_claim(request, object);
+        if (old)
+            check_claim_growth(request, object, old);
+    } else if (kind == KIND_PRIORITY_CLASS) {
+        check_sole_default(request, object);
+    }
 }

@@ -61,23 +61,12 @@ static void stamp_new(const Request *request, Kind kind, Value *object)
                        registry_generate_name(request, kind, value_text_at(metadata, "namespace"), value_text(prefix)));
     if (!value_get(metadata, "uid"))
         value_set_text(arena, metadata, "uid", registry_generate_uid(request));
+    if (kind == KIND_LIMIT_RANGE && !value_get(metadata, "name")) /* The one kind that needs no name. */
+        value_set_text(arena, metadata, "name", registry_generate_uid(request));
     if (!value_get(metadata, "creationTimestamp"))
         value_set_text(arena, metadata, "creationTimestamp", instant_format(arena, request->now));
     if (counts_generations(kind) && !value_get(metadata, "generation"))
         value_set_int(arena, metadata, "generation", 1);
-}
-
-/* The server asks its validating plugins only about an object that is otherwise sound. */
-static void check_policies(const Request *request, Kind kind, const Value *object, const Value *old)
-{
-    if (kind == KIND_POD && !old)
-        limit_range_check_pod(request, object);
-    if (kind == KIND_CLAIM)
-        limit_range_check_claim(request, object);
-    if (kind == KIND_CLAIM && old)
-        admission_check_claim_growth(request, object, old);
-    if (kind == KIND_PRIORITY_CLASS)
-        admission_check_priority_class(request, object);
 }
 
 bool registry_create(const Request *request, const Resource *resource, Value *object)
@@ -93,7 +82,7 @@ bool registry_create(const Request *request, const Resource *resource, Value *ob
     prepare_create(request, kind, object);
     validation_check_new(request->arena, resource, object, request->faults);
     if (request->faults->errors.n == errors)
-        check_policies(request, kind, object, NULL);
+        admission_check(request, kind, object, NULL);
     return request->faults->errors.n == errors;
 }
 
@@ -163,7 +152,7 @@ bool registry_update(const Request *request, const Resource *resource, Value *ob
     count_generation(request->arena, kind, object, old);
     validation_check_update(request->arena, resource, object, old, request->faults);
     if (request->faults->errors.n == errors)
-        check_policies(request, kind, object, old);
+        admission_check(request, kind, object, old);
     return request->faults->errors.n == errors;
 }
 

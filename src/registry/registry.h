@@ -13,6 +13,7 @@ typedef struct {
     Arena *arena; /* The document's. */
     Faults *faults;
     bool keeps_status; /* A file describes a cluster as it is, so its status and deletion mark stand. */
+    bool is_essence;   /* A pod rebuilt from a view, which has no security context to judge. */
 } Request;
 
 /* Serves any built-in kind. Quota is apart: see quota.h. */

@@ -16,10 +16,7 @@ static void set_overhead(const Request *request, const Field *at, Value *spec, c
 {
     const Field *given = FIELD(at, "overhead");
     const Value *fixed = value_get(overhead, "podFixed");
-    if (given->value && !overhead)
-        fault_error(request->faults, given,
-                    "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead");
-    else if (given->value && !same_amounts(given->value, fixed))
+    if (given->value && overhead && !same_amounts(given->value, fixed))
         fault_error(request->faults, given,
                     "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead");
     else if (fixed)
@@ -81,23 +78,34 @@ static void merge_tolerations(Arena *arena, Value *spec, const Value *more)
     }
 }
 
+/* A copy of the document of the class that spec names, or NULL. */
+static const Value *class_of(const Request *request, const Value *spec)
+{
+    const Object *class =
+        catalog_find(request->catalog, KIND_RUNTIME_CLASS, "", value_text_at(spec, "runtimeClassName"));
+    return class ? value_copy(request->arena, object_document(request->arena, class)) : NULL;
+}
+
 void runtime_class_complete_pod(const Request *request, Value *pod)
 {
     Value *spec = value_get(pod, "spec");
     const Field *at = FIELD(&(Field){.value = pod}, "spec"), *name = FIELD(at, "runtimeClassName");
-    const Value *class = NULL;
-    if (name->value) {
-        const Object *found = catalog_find(request->catalog, KIND_RUNTIME_CLASS, "", value_text(name->value));
-        if (!found) {
-            fault_error(request->faults, name, "pod rejected: RuntimeClass \"%s\" not found", value_text(name->value));
-            return;
-        }
-        class = value_copy(request->arena, object_document(request->arena, found));
-    }
+    if (!name->value)
+        return;
+    const Value *class = class_of(request, spec), *scheduling = value_get(class, "scheduling");
+    if (!class)
+        fault_error(request->faults, name, "pod rejected: RuntimeClass \"%s\" not found", value_text(name->value));
     set_overhead(request, at, spec, value_get(class, "overhead"));
-    const Value *scheduling = value_get(class, "scheduling");
     if (scheduling) {
         merge_node_selector(request, at, spec, value_get(scheduling, "nodeSelector"));
         merge_tolerations(request->arena, spec, value_get(scheduling, "tolerations"));
     }
+}
+
+void runtime_class_check_pod(const Request *request, const Value *pod)
+{
+    const Field *spec = FIELD(&(Field){.value = pod}, "spec"), *overhead = FIELD(spec, "overhead");
+    if (overhead->value && !value_get(class_of(request, spec->value), "overhead"))
+        fault_error(request->faults, overhead,
+                    "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead");
 }

@@ -33,6 +33,7 @@ static const struct {
     {"RoleBinding", role_binding_presets},
     {"ClusterRoleBinding", role_binding_presets},
     {"NetworkPolicy", network_policy_presets},
+    {"IngressClass", PRESETS({"spec", WITHIN(PRESETS({"parameters", WITHIN(PRESETS({"scope", TEXT("Cluster")}))}))})},
     {"PodTemplate", PRESETS({"template", ENSURE(template_presets)})},
 };
 

@@ -9,6 +9,44 @@ static void drop_stop_signal(G_GNUC_UNUSED Arena *arena, Value *container)
         value_unlink(container, lifecycle);
 }
 
+static void keep_only_sidecar_policy(G_GNUC_UNUSED Arena *arena, Value *container)
+{
+    if (!value_text_is(value_get(container, "restartPolicy"), "Always"))
+        value_remove(container, "restartPolicy");
+}
+
+/* Removes the items of a list that have one of names, and the list if that empties it. */
+static void drop_named(Value *map, const char *key, GHashTable *names)
+{
+    Value *list = value_get(map, key);
+    VALUE_EACH (item, list) {
+        if (g_hash_table_contains(names, value_text_at(item, "name")))
+            value_unlink(list, item);
+    }
+    if (!value_first(list))
+        value_remove(map, key);
+}
+
+/* An image volume goes whole, and its mounts with it. */
+static void drop_image_volumes(G_GNUC_UNUSED Arena *arena, Value *spec)
+{
+    g_autoptr(GHashTable) names = NULL;
+    VALUE_EACH (volume, value_get(spec, "volumes")) {
+        if (!value_get(volume, "image"))
+            continue;
+        if (!names)
+            names = g_hash_table_new(g_str_hash, g_str_equal);
+        g_hash_table_add(names, (void *)value_text_at(volume, "name"));
+    }
+    if (!names)
+        return;
+    drop_named(spec, "volumes", names);
+    VALUE_EACH (container, value_get(spec, "containers"))
+        drop_named(container, "volumeMounts", names);
+    VALUE_EACH (container, value_get(spec, "initContainers"))
+        drop_named(container, "volumeMounts", names);
+}
+
 static const Preset any_container[] = {
     {"restartPolicyRules", DROP},
     {"env", WITHIN(PRESETS({"valueFrom", WITHIN(PRESETS({"fileKeyRef", DROP}))}))},
@@ -20,8 +58,9 @@ static const Preset projection[] = {{"clusterTrustBundle", DROP}, {"podCertifica
 
 static const Preset pod_spec[] = {
     {"containers", WITHIN(PRESETS({"restartPolicy", DROP}, {ITSELF, WITHIN(any_container)}))},
-    {"initContainers", WITHIN(any_container)},
-    {"volumes", WITHIN(PRESETS({"image", DROP}, {"projected", WITHIN(PRESETS({"sources", WITHIN(projection)}))}))},
+    {"initContainers", WITHIN(PRESETS({ITSELF, STEP(keep_only_sidecar_policy)}, {ITSELF, WITHIN(any_container)}))},
+    {ITSELF, STEP(drop_image_volumes)},
+    {"volumes", WITHIN(PRESETS({"projected", WITHIN(PRESETS({"sources", WITHIN(projection)}))}))},
     {"hostnameOverride", DROP},
     {0},
 };

@@ -43,8 +43,10 @@ static void complete_families(Arena *arena, Value *spec)
 static void complete_by_type(Arena *arena, Value *spec)
 {
     const Value *type = value_get(spec, "type");
-    if (value_text_is(type, "ExternalName"))
+    if (value_text_is(type, "ExternalName")) {
+        value_remove(spec, "internalTrafficPolicy");
         return;
+    }
     bool is_balanced = value_text_is(type, "LoadBalancer");
     if (is_balanced || value_text_is(type, "NodePort") || value_get(spec, "externalIPs"))
         presets_apply(arena, PRESETS({"externalTrafficPolicy", TEXT("Cluster")}), spec);

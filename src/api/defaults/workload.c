@@ -177,9 +177,11 @@ static void default_metric(Arena *arena, Value *autoscaler)
 {
     static const Preset target[] = {{"type", TEXT("Utilization")}, {"averageUtilization", INT(80)}, {0}};
     static const Preset cpu[] = {{"name", TEXT("cpu")}, {"target", ENSURE(target)}, {0}};
-    if (!value_text_is(value_get(autoscaler, "apiVersion"), "autoscaling/v1"))
-        default_items(arena, value_get(autoscaler, "spec"), "metrics",
-                      PRESETS({"type", TEXT("Resource")}, {"resource", ENSURE(cpu)}), NULL);
+    Value *spec = value_get(autoscaler, "spec");
+    if (value_text_is(value_get(autoscaler, "apiVersion"), "autoscaling/v1"))
+        presets_apply(arena, PRESETS({"targetCPUUtilizationPercentage", INT(80)}), spec);
+    else
+        default_items(arena, spec, "metrics", PRESETS({"type", TEXT("Resource")}, {"resource", ENSURE(cpu)}), NULL);
 }
 
 const Preset autoscaler_presets[] = {

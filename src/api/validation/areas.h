@@ -43,8 +43,6 @@ extern const Rule pod_volume_rules[], persistent_source_rules[];
 /* pod.c */
 extern const Rule pod_rules[];
 
-/* claims (may be NULL) are a StatefulSet's claim templates, which its containers can mount. */
-void check_template_with_claims(const Checker *checker, const Field *template, const Value *claims);
 Check check_template;
 
 /* workload.c, job.c and autoscaler.c */

@@ -2,10 +2,25 @@
 #include "api/validation/areas.h"
 
 static const Rule reference[] = {
+
     {"kind", REQUIRED, .syntax = syntax_path_segment},
     {"name", REQUIRED, .syntax = syntax_path_segment},
     {0},
 };
+
+static void check_scaled_group(const Checker *checker, const Field *scaled)
+{
+    const Field *version = FIELD(scaled, "apiVersion");
+    if (!strchr(value_text(version->value), '/') && !field_is(scaled, "kind", "ReplicationController"))
+        refuse(checker, version, "must name the API group, as apps/v1 does");
+}
+
+static void check_cpu_target(const Checker *checker, const Field *percentage)
+{
+    /* The server converts autoscaling/v1 to v2 before it validates. */
+    const Field *goal = FIELD(FIELD(FIELD(percentage->parent, "metrics"), "resource"), "target");
+    check_rule(checker, &(Field){goal, percentage->value, "averageUtilization", 0}, &(Rule){AT_LEAST(1)});
+}
 
 static const Rule target[] = {
     {"type", REQUIRED, CHOICES("Utilization", "Value", "AverageValue")},
@@ -111,11 +126,11 @@ static void check_above_minimum(const Checker *checker, const Field *most)
 }
 
 static const Rule autoscaler_spec[] = {
-    {"scaleTargetRef", .members = reference},
+    {"scaleTargetRef", .members = reference, .check = check_scaled_group},
     {"minReplicas", AT_LEAST(1)},
     {"maxReplicas", .check = check_above_minimum},
     {"metrics", .members = metric},
-    {"targetCPUUtilizationPercentage", AT_LEAST(1)},
+    {"targetCPUUtilizationPercentage", .check = check_cpu_target},
     {"behavior", MEMBERS({"scaleUp", .members = scaling}, {"scaleDown", .members = scaling})},
     {0},
 };

@@ -4,7 +4,17 @@
 
 enum { HIGHEST_USER_PRIORITY = 1000000000 };
 
+#define SECURITY_LEVELS CHOICES("privileged", "baseline", "restricted")
+
+static const Rule security_labels[] = {
+    {"pod-security.kubernetes.io/enforce", SECURITY_LEVELS},
+    {"pod-security.kubernetes.io/audit", SECURITY_LEVELS},
+    {"pod-security.kubernetes.io/warn", SECURITY_LEVELS},
+    {0},
+};
+
 const Rule namespace_rules[] = {
+    {"metadata", MEMBERS({"labels", .members = security_labels})},
     {"spec", MEMBERS({"finalizers", .syntax = syntax_label_key},
                      {ITSELF, MEMBERS({"finalizers", .syntax = syntax_finalizer})})},
     {0},
@@ -68,8 +78,10 @@ static void check_fixed_overhead(const Checker *checker, const Field *overhead)
     check_overhead(checker, &(Field){overhead->parent, value_get(overhead->value, "podFixed"), overhead->key, 0});
 }
 
-static void check_tolerations_differ(const Checker *checker, const Field *tolerations)
+static void check_own_tolerations(const Checker *checker, const Field *tolerations)
 {
+    /* The server's path has this step twice. */
+    check_rule(checker, MOVED(tolerations, tolerations), &(Rule){.members = toleration_rules});
     g_auto(Seen) seen = {0};
     FIELD_EACH (toleration, tolerations) {
         if (!seen_add(&seen, toleration_identity(checker->arena, toleration.value), toleration.value))
@@ -79,7 +91,7 @@ static void check_tolerations_differ(const Checker *checker, const Field *tolera
 
 static const Rule scheduling[] = {
     {"nodeSelector", .check = check_labels},
-    {"tolerations", .members = toleration_rules, .check = check_tolerations_differ},
+    {"tolerations", .check = check_own_tolerations},
     {0},
 };
 

@@ -47,9 +47,7 @@ static void check_device_volume(const Checker *checker, const Field *name)
 {
     const Value *volume = seen_find(&checker->pod->volumes, value_text(name->value));
     check_volume_name(checker, name);
-    /* A claim template has a spec. */
-    if (volume && !value_get(volume, "persistentVolumeClaim") && !value_get(volume, "ephemeral") &&
-        !value_get(volume, "spec"))
+    if (volume && !value_get(volume, "persistentVolumeClaim") && !value_get(volume, "ephemeral"))
         refuse(checker, name, "only a claim or an ephemeral volume can be a block device");
 }
 
@@ -171,7 +169,7 @@ static const Rule container_rules[] = {
     {"lifecycle", MEMBERS({"postStart", .one_of = hook_actions}, {"preStop", .one_of = hook_actions})},
     {"securityContext", .members = container_security_rules},
     {"resizePolicy", .members = resize_rules, .unique = "resourceName"},
-    {"restartPolicy", CHOICES("Always")},
+
     {0},
 };
 

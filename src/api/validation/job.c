@@ -2,6 +2,8 @@
 #include "api/selector.h"
 #include "api/validation/areas.h"
 
+#define ALPHANUMERIC G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS
+
 enum { MOST_INDEXES = 100000, MOST_WITH_MANY_INDEXES = 10000, LONGEST_CRON_JOB_NAME = 52 };
 
 static const Value *job_spec_of(const Checker *checker)
@@ -132,8 +134,8 @@ static const char *syntax_manager(const char *text)
 {
     const char *slash = strchr(text, '/');
     g_autofree char *domain = g_strndup(text, slash ? (size_t)(slash - text) : 0);
-    return !slash || !slash[1] || syntax_subdomain(domain) ? "must be a domain and a path, such as example.com/queue"
-                                                           : NULL;
+    bool has_path = slash && slash[1] && !slash[strspn(slash, ALPHANUMERIC "/-._~%!$&'()*+,;=:")];
+    return !has_path || syntax_subdomain(domain) ? "must be a domain and a path, such as example.com/queue" : NULL;
 }
 
 static const Rule job_spec[] = {
@@ -194,13 +196,18 @@ static void check_job(const Checker *checker, const Field *spec)
 
 const Rule job_rules[] = {{"spec", .members = job_spec, .check = check_job}, {0}};
 
-/* Only the form: which zones exist is known to the server alone. */
+/* Only the form and the region: which cities have a zone is known to the server alone. */
 static const char *syntax_time_zone(const char *text)
 {
-    static const char alphabet[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+/";
-    bool is_name = g_ascii_isupper(*text) && !text[strspn(text, alphabet)] && !g_str_has_suffix(text, "/");
-    return is_name && g_ascii_strcasecmp(text, "Local") != 0 ? NULL
-                                                             : "must be the name of a time zone, such as Europe/Paris";
+    static const char *const regions[] = {"Africa",    "America", "Antarctica", "Arctic", "Asia", "Atlantic",
+                                          "Australia", "Brazil",  "Canada",     "Chile",  "Etc",  "Europe",
+                                          "Indian",    "Mexico",  "Pacific",    "US",     NULL};
+    g_autofree char *region = g_strndup(text, strcspn(text, "/"));
+    bool is_name = strchr(text, '/') ? g_strv_contains(regions, region) && g_ascii_isupper(text[strlen(region) + 1])
+                                     : g_ascii_isupper(*text) && g_ascii_strcasecmp(text, "Local") != 0;
+    return is_name && !text[strspn(text, ALPHANUMERIC "_-+/")]
+               ? NULL
+               : "must be the name of a time zone, such as Europe/Paris";
 }
 
 static void check_no_manual_selector(const Checker *checker, const Field *spec)

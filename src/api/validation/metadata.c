@@ -54,9 +54,11 @@ static const char *syntax_api_version(const char *text)
 
 static void check_owners(const Checker *checker, const Field *owners)
 {
-    size_t controllers = 0;
+    const Value *controller = NULL;
     FIELD_EACH (owner, owners) {
-        if (field_is_true(&owner, "controller") && controllers++)
+        if (field_is_true(&owner, "controller") && !controller)
+            controller = owner.value;
+        else if (field_is_true(&owner, "controller") && !value_equal(owner.value, controller))
             refuse(checker, &owner, "only one owner can be the controller");
         if (field_is(&owner, "kind", "Event") && field_is(&owner, "apiVersion", "v1"))
             refuse(checker, &owner, "an Event cannot own anything");

@@ -70,11 +70,10 @@ static const Rule spec_rules[] = {
     {0},
 };
 
-static void check_spec(const Checker *outer, const Field *spec, const char *name, const Value *claim_templates)
+static void check_spec(const Checker *outer, const Field *spec, const char *name)
 {
     PodContext pod = {.spec = spec->value, .name = name};
-    VALUE_EACH (claim, claim_templates)
-        seen_add(&pod.volumes, value_text_at(claim, "metadata.name"), claim);
+
     seen_add_all(&pod.volumes, value_get(spec->value, "volumes"), "name");
     seen_add_all(&pod.claims, value_get(spec->value, "resourceClaims"), "name");
     Checker checker = *outer;
@@ -103,27 +102,22 @@ static void check_pod_annotations(const Checker *checker, const Field *annotatio
     check_profile_annotations(checker, annotations, spec);
 }
 
-void check_template_with_claims(const Checker *checker, const Field *template, const Value *claims)
+void check_template(const Checker *checker, const Field *template)
 {
     const Field *metadata = FIELD(template, "metadata"), *spec = FIELD(template, "spec");
     const Field *annotations = MOVED(FIELD(metadata, "annotations"), template);
     check_labels(checker, MOVED(FIELD(metadata, "labels"), template));
     check_annotations(checker, annotations);
     check_pod_annotations(checker, annotations, spec);
-    check_spec(checker, spec, NULL, claims);
+    check_spec(checker, spec, NULL);
     check_absent(checker, FIELD(spec, "ephemeralContainers"), "cannot be in a template");
-}
-
-void check_template(const Checker *checker, const Field *template)
-{
-    check_template_with_claims(checker, template, NULL);
 }
 
 static void check_pod(const Checker *checker, const Field *pod)
 {
     const Field *metadata = FIELD(pod, "metadata"), *spec = FIELD(pod, "spec");
     check_pod_annotations(checker, FIELD(metadata, "annotations"), spec);
-    check_spec(checker, spec, value_text_at(metadata->value, "name"), NULL);
+    check_spec(checker, spec, value_text_at(metadata->value, "name"));
     if (checker->old)
         return;
     check_absent(checker, FIELD(spec, "ephemeralContainers"), "can be added only to a pod that exists");

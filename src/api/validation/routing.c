@@ -39,6 +39,9 @@ static void check_path(const Checker *checker, const Field *route)
     bool may_be_empty = field_is(route, "pathType", "ImplementationSpecific");
     if (*value_text(path->value) != '/' && (path->value || !may_be_empty))
         refuse(checker, path, "must start with `/`");
+    const char *closed = arena_printf(checker->arena, "%s/", value_text(path->value));
+    if (!may_be_empty && (strstr(value_text(path->value), "//") || strstr(closed, "/./") || strstr(closed, "/../")))
+        refuse(checker, path, "must not have an empty step, `.` or `..`");
 }
 
 static const Rule route[] = {

@@ -92,6 +92,12 @@ bool check_required(const Checker *checker, const Field *field)
     return false;
 }
 
+void check_not_blank(const Checker *checker, const Field *field)
+{
+    if (is_empty(field->value))
+        refuse(checker, field, "must not be empty");
+}
+
 void check_absent(const Checker *checker, const Field *field, const char *why)
 {
     if (field->value)
@@ -154,10 +160,10 @@ static void check_one_of(const Checker *checker, const Field *map, const Rule *r
     }
     FIELD_EACH (member, map) {
         const Rule *rule = find_rule(rules, member.key);
-        if (rule == first)
-            check_rule(checker, &member, rule);
-        else if (rule)
+        if (rule && rule != first)
             refuse(checker, &member, "cannot be used together with `%s`", first->key);
+        if (rule)
+            check_rule(checker, &member, rule);
     }
 }
 

@@ -77,6 +77,9 @@ bool check_text(const Checker *checker, const Field *at, const char *text, Synta
 bool check_choice(const Checker *checker, const Field *field, const char *const *choices);
 bool check_required(const Checker *checker, const Field *field);
 
+/* For a text that may be absent, but not empty. */
+Check check_not_blank;
+
 /* Refuses a field that is there. */
 void check_absent(const Checker *checker, const Field *field, const char *why);
 

@@ -47,7 +47,7 @@ static const char *syntax_windows_user(const char *text)
 
 static const Rule windows_rules[] = {
     {"gmsaCredentialSpecName", .syntax = syntax_subdomain},
-    {"gmsaCredentialSpec", .longest = 65536},
+    {"gmsaCredentialSpec", .longest = 65536, .check = check_not_blank},
     {"runAsUserName", .syntax = syntax_windows_user},
     {0},
 };
@@ -182,7 +182,8 @@ static const Rule windows_pod_rules[] = {
 void check_host_access(const Checker *checker, const Field *spec)
 {
     if (field_is_true(spec, "hostPID") && field_is_true(spec, "shareProcessNamespace"))
-        refuse(checker, FIELD(spec, "shareProcessNamespace"), "cannot be used together with hostPID");
+        refuse(checker, MOVED(FIELD(spec, "shareProcessNamespace"), FIELD(spec, "securityContext")),
+               "cannot be used together with hostPID");
     if (has_own_users(spec->value))
         check_own_users(checker, spec);
     if (value_text_is(value_at(spec->value, "os.name"), "windows"))
@@ -199,40 +200,64 @@ static const char *syntax_seccomp_annotation(const char *text)
                : "must be runtime/default, unconfined or localhost/PATH";
 }
 
+/* context is the securityContext that the annotation speaks for. */
+static void check_seccomp_annotation(const Checker *checker, const Field *annotation, const Field *context)
+{
+    const Field *profile = FIELD(context, "seccompProfile"), *path = FIELD(profile, "localhostProfile");
+    const char *text = value_text(annotation->value);
+    if (!check_syntax(checker, annotation, syntax_seccomp_annotation) || !profile->value)
+        return;
+    bool is_local = g_str_has_prefix(text, "localhost/");
+    if (!field_is(profile, "type",
+                  is_local                          ? "Localhost"
+                  : g_str_equal(text, "unconfined") ? "Unconfined"
+                                                    : "RuntimeDefault"))
+        refuse(checker, FIELD(profile, "type"), "disagrees with the annotation %s", annotation->key);
+    else if (is_local && !value_text_is(path->value, text + strlen("localhost/")))
+        refuse(checker, path, "disagrees with the annotation %s", annotation->key);
+}
+
+/* A field with no value when the pod has no such container. *list becomes its parent. */
+static Field container_named(const Field *spec, const char *name, Field *list)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(container_lists); i++) {
+        *list = *FIELD(spec, container_lists[i]);
+        FIELD_EACH (container, list) {
+            if (field_is(&container, "name", name))
+                return container;
+        }
+    }
+    return (Field){.parent = list};
+}
+
 static void check_apparmor_annotation(const Checker *checker, const Field *annotation, const Field *spec)
 {
     const char *name = annotation->key + strlen(ANNOTATION_APPARMOR_PREFIX), *text = value_text(annotation->value);
     const Value *profile = apparmor_profile(checker->arena, text);
     if (*text && !profile && !g_str_equal(text, "localhost/"))
         refuse(checker, annotation, "must be runtime/default, unconfined or localhost/NAME");
-    bool found = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(container_lists); i++) {
-        const Field *list = FIELD(spec, container_lists[i]);
-        FIELD_EACH (container, list) {
-            if (!field_is(&container, "name", name))
-                continue;
-            found = true;
-            const Field *own = FIELD(FIELD(&container, "securityContext"), "appArmorProfile");
-            const Value *in_force = own->value ? own->value : value_at(spec->value, "securityContext.appArmorProfile");
-            if (in_force && !value_equal(in_force, profile))
-                refuse(checker,
-                       FIELD(own, value_equal(value_get(in_force, "type"), value_get(profile, "type"))
-                                      ? "localhostProfile"
-                                      : "type"),
-                       "disagrees with the container's AppArmor annotation");
-        }
-    }
-    if (!found)
+    Field list, container = container_named(spec, name, &list);
+    const Field *own = FIELD(FIELD(&container, "securityContext"), "appArmorProfile");
+    const Value *in_force = own->value ? own->value : value_at(spec->value, "securityContext.appArmorProfile");
+    if (!container.value) {
         refuse(checker, annotation, "the pod has no container named `%s`", name);
+    } else if (in_force && !value_equal(in_force, profile)) {
+        bool same_type = value_equal(value_get(in_force, "type"), value_get(profile, "type"));
+        refuse(checker, FIELD(own, same_type ? "localhostProfile" : "type"), "disagrees with the annotation %s",
+               annotation->key);
+    }
 }
 
 void check_profile_annotations(const Checker *checker, const Field *annotations, const Field *spec)
 {
     FIELD_EACH (annotation, annotations) {
-        if (g_str_has_prefix(annotation.key, ANNOTATION_APPARMOR_PREFIX))
+        if (g_str_has_prefix(annotation.key, ANNOTATION_APPARMOR_PREFIX)) {
             check_apparmor_annotation(checker, &annotation, spec);
-        else if (g_str_equal(annotation.key, ANNOTATION_SECCOMP_POD) ||
-                 g_str_has_prefix(annotation.key, ANNOTATION_SECCOMP_PREFIX))
-            check_syntax(checker, &annotation, syntax_seccomp_annotation);
+        } else if (g_str_equal(annotation.key, ANNOTATION_SECCOMP_POD)) {
+            check_seccomp_annotation(checker, &annotation, FIELD(spec, "securityContext"));
+        } else if (g_str_has_prefix(annotation.key, ANNOTATION_SECCOMP_PREFIX)) {
+            Field list, container = container_named(spec, annotation.key + strlen(ANNOTATION_SECCOMP_PREFIX), &list);
+            check_seccomp_annotation(checker, &annotation, FIELD(&container, "securityContext"));
+        }
     }
 }

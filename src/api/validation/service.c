@@ -99,8 +99,12 @@ static void check_by_type(const Checker *checker, const Field *spec)
         check_members(checker, spec, external_name_rules);
     else if (!field_is(spec, "clusterIP", "None") && !field_has(spec, "ports"))
         refuse(checker, FIELD(spec, "ports"), "at least one is required, unless the Service is headless");
-    if (!is_balanced)
+    const Field *annotations = FIELD(FIELD(spec->parent, "metadata"), "annotations");
+    if (!is_balanced) {
         check_members(checker, spec, unbalanced_rules);
+        check_members(checker, annotations,
+                      RULES({"service.beta.kubernetes.io/load-balancer-source-ranges", ONLY_FOR_BALANCER}));
+    }
     if (!is_balanced && !field_is(spec, "type", "NodePort") &&
         !(field_is(spec, "type", "ClusterIP") && field_has(spec, "externalIPs")))
         check_absent(checker, FIELD(spec, "externalTrafficPolicy"),

@@ -121,7 +121,8 @@ const Rule storage_class_rules[] = {
     {"parameters", .check = check_parameters},
     {"reclaimPolicy", .may_be_empty = true, CHOICES("Delete", "Retain")},
     {"volumeBindingMode", CHOICES("Immediate", "WaitForFirstConsumer")},
-    {"allowedTopologies", MEMBERS({"matchLabelExpressions", .members = topology_requirement, .unique = "key"}),
+    {"allowedTopologies",
+     MEMBERS({"matchLabelExpressions", REQUIRED, .members = topology_requirement, .unique = "key"}),
      .check = check_terms_differ},
     {0},
 };

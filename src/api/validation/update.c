@@ -18,6 +18,23 @@ static void check_same_once_set(const Checker *checker, const Field *field, cons
         check_same(checker, field, old);
 }
 
+static bool includes(const Value *texts, const Value *subset)
+{
+    g_auto(Seen) seen = {0};
+    seen_add_all(&seen, texts, ITSELF);
+    VALUE_EACH (text, subset) {
+        if (!seen_find(&seen, value_text(text)))
+            return false;
+    }
+    return true;
+}
+
+static void check_same_set(const Checker *checker, const Field *texts, const Value *old)
+{
+    if (!includes(texts->value, old) || !includes(old, texts->value))
+        check_same(checker, texts, old);
+}
+
 /* Refuses each member that was changed, added or removed, but for the listed ones. */
 static void check_same_except(const Checker *checker, const Field *map, const Value *old, const char *const *mutable)
 {
@@ -161,9 +178,13 @@ static void check_claim(const Checker *checker, const Field *spec, const Value *
                       WORDS("volumeName", "storageClassName", "resources", "volumeAttributesClassName"));
     const Field *resources = FIELD(spec, "resources"), *size = FIELD(FIELD(resources, "requests"), "storage");
     check_same_except(checker, resources, value_get(old, "resources"), WORDS("requests"));
+    check_same_except(checker, size->parent, value_at(old, "resources.requests"), WORDS("storage"));
+    bool is_bound = value_text_is(value_at(checker->old, "status.phase"), "Bound");
+    if (!is_bound)
+        check_same(checker, FIELD(spec, "volumeAttributesClassName"), value_get(old, "volumeAttributesClassName"));
     Nanos wanted = quantity_of(size->value).nanos,
           before = quantity_of(value_at(old, "resources.requests.storage")).nanos;
-    if (wanted != before && !value_text_is(value_at(checker->old, "status.phase"), "Bound"))
+    if (wanted != before && !is_bound)
         refuse(checker, size, "can be changed only in a claim that is bound");
     else if (wanted < before && wanted <= quantity_of(value_at(checker->old, "status.capacity.storage")).nanos)
         refuse(checker, size, "a volume cannot shrink");
@@ -182,6 +203,28 @@ static void check_cluster_ip(const Checker *checker, const Field *address, const
     bool was_allocated = !old && !value_text_is(value_at(checker->old, "spec.type"), "ExternalName");
     if (address->value && (old || (was_allocated && value_text_is(address->value, "None"))))
         check_same(checker, RENAMED(address, "clusterIPs"), old);
+}
+
+static void check_while_balanced(const Checker *checker, const Field *field, const Value *old)
+{
+    if (field_is(field->parent, "type", "LoadBalancer") &&
+        value_text_is(value_at(checker->old, "spec.type"), "LoadBalancer"))
+        check_same(checker, field, old);
+}
+
+/* For what the server allocates, and keeps when a manifest leaves it out. */
+static void check_same_if_given(const Checker *checker, const Field *field, const Value *old)
+{
+    if (field->value)
+        check_same_once_set(checker, field, old);
+}
+
+static void check_node_drivers(const Checker *checker, const Field *drivers, const Value *old)
+{
+    g_auto(Seen) before = {0};
+    seen_add_all(&before, old, "name");
+    FIELD_EACH (driver, drivers)
+        check_same_once_set(checker, &driver, seen_find(&before, value_text_at(driver.value, "name")));
 }
 
 static void check_frozen_data(const Checker *checker, const Field *field, const Value *old)
@@ -214,12 +257,16 @@ static const struct {
     {"Pod", "spec", "tolerations", check_pod_tolerations},
     {"Pod", "spec", "schedulingGates", check_pod_gates},
     {"Node", "spec", "podCIDRs", check_same_once_set},
+    {"Node", "spec", "externalID", check_same},
     {"Node", "spec", "providerID", check_same_once_set},
     {"Service", "spec", "clusterIP", check_cluster_ip},
+    {"Service", "spec", "loadBalancerClass", check_while_balanced},
+    {"Service", "spec", "healthCheckNodePort", check_same_if_given},
+    {"CSINode", "spec", "drivers", check_node_drivers},
     {"PriorityClass", NULL, "value", check_same},
     {"PriorityClass", NULL, "preemptionPolicy", check_same},
     {"RuntimeClass", NULL, "handler", check_same},
-    {"ResourceQuota", "spec", "scopes", check_same},
+    {"ResourceQuota", "spec", "scopes", check_same_set},
     {"PersistentVolumeClaim", NULL, "spec", check_claim},
     {"PersistentVolumeClaim", "spec", "volumeName", check_same_once_set},
     {"PersistentVolumeClaim", "spec", "storageClassName", check_same_once_set},

@@ -42,6 +42,8 @@ static const KindRules kinds[] = {
     {"ConfigMap", config_map_rules},
     {"Secret", secret_rules},
     {"ServiceAccount"},
+    {"Lease", RULES({"spec", MEMBERS({"leaseDurationSeconds", AT_LEAST(1)}, {"leaseTransitions", COUNT})}),
+     .any_finalizer = true},
     {"Ingress", ingress_rules},
     {"NetworkPolicy", network_policy_rules},
     {"Role", role_rules, ANY_NAME},

@@ -62,18 +62,39 @@ static const Rule azure_disk[] = {
     {0},
 };
 
+static const char *syntax_no_slash(const char *text)
+{
+    return strchr(text, '/') ? "must not hold `/`" : NULL;
+}
+
+static const char *syntax_host_and_port(const char *text)
+{
+    return strchr(text, ':') ? NULL : "must be HOST:PORT, or several with commas between them";
+}
+
+static void check_flex_options(const Checker *checker, const Field *options)
+{
+    FIELD_EACH (option, options) {
+        const char *domain = arena_printf(checker->arena, ".%.*s", (int)strcspn(option.key, "/"), option.key);
+        if (g_str_has_suffix(domain, ".kubernetes.io") || g_str_has_suffix(domain, ".k8s.io"))
+            refuse(checker, &option, "the domains kubernetes.io and k8s.io are reserved");
+    }
+}
+
 static const Rule named[] = {{"name", REQUIRED}, {0}};
 static const Rule nfs[] = {{"server", REQUIRED}, {"path", REQUIRED, .syntax = syntax_absolute_path}, {0}};
 static const Rule gce_disk[] = {{"pdName", REQUIRED}, {"partition", BYTE}, {0}};
 static const Rule aws_disk[] = {{"volumeID", REQUIRED}, {"partition", BYTE}, {0}};
-static const Rule glusterfs[] = {{"endpoints", REQUIRED}, {"path", REQUIRED}, {0}};
-static const Rule flocker[] = {{"datasetName"}, {"datasetUUID"}, {0}};
+static const Rule glusterfs[] = {
+    {"endpoints", REQUIRED}, {"path", REQUIRED}, {"endpointsNamespace", .syntax = syntax_dns_label}, {0}};
+static const Rule flocker[] = {{"datasetName", .syntax = syntax_no_slash}, {"datasetUUID"}, {0}};
 static const Rule rbd[] = {{"monitors", REQUIRED}, {"image", REQUIRED}, {0}};
 static const Rule cinder[] = {{"volumeID", REQUIRED}, {"secretRef", .members = named}, {0}};
 static const Rule cephfs[] = {{"monitors", REQUIRED}, {0}};
-static const Rule quobyte[] = {{"registry", REQUIRED}, {"volume", REQUIRED}, {0}};
-static const Rule flex[] = {{"driver", REQUIRED}, {0}};
-static const Rule azure_file[] = {{"secretName", REQUIRED}, {"shareName", REQUIRED}, {0}};
+static const Rule quobyte[] = {{"registry", REQUIRED, .syntax = syntax_host_and_port}, {"volume", REQUIRED}, {0}};
+static const Rule flex[] = {{"driver", REQUIRED}, {"options", .check = check_flex_options}, {0}};
+static const Rule azure_file[] = {
+    {"secretName", REQUIRED}, {"shareName", REQUIRED}, {"secretNamespace", .check = check_not_blank}, {0}};
 static const Rule vsphere[] = {{"volumePath", REQUIRED}, {0}};
 static const Rule photon[] = {{"pdID", REQUIRED}, {0}};
 static const Rule portworx[] = {{"volumeID", REQUIRED}, {0}};
@@ -141,7 +162,7 @@ static const Rule claim_template[] = {
 
 static const Rule inline_csi[] = {
     {"driver", REQUIRED, .syntax = syntax_driver_name},
-    {"nodePublishSecretRef", MEMBERS({"name", REQUIRED, .syntax = syntax_subdomain})},
+    {"nodePublishSecretRef", .path = "", MEMBERS({"name", REQUIRED, .syntax = syntax_subdomain})},
     {0},
 };
 
@@ -227,7 +248,7 @@ const Rule persistent_source_rules[] = {
     {"rbd", .members = rbd},
     {"quobyte", .members = quobyte},
     {"cephfs", .members = cephfs},
-    {"iscsi", .members = iscsi},
+    {"iscsi", MEMBERS({"secretRef", .members = named}, {ITSELF, .members = iscsi})},
     {"cinder", .members = cinder},
     {"fc", .check = check_fibre_channel},
     {"flexVolume", .members = flex},

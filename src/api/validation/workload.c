@@ -138,9 +138,42 @@ static const Rule daemon_set_spec[] = {
 
 const Rule daemon_set_rules[] = {{"spec", .members = daemon_set_spec}, {0}};
 
+static Value *volume_of_claim(Arena *arena, const Value *claim)
+{
+    const Value *name = value_at(claim, "metadata.name");
+    Value *volume = value_new(arena, VALUE_MAP),
+          *source = value_ensure(arena, volume, "persistentVolumeClaim", VALUE_MAP);
+    volume->line = claim->line;
+    if (name) {
+        value_add(volume, "name", value_alias(arena, name));
+        value_add(source, "claimName", value_alias(arena, name));
+    }
+    return volume;
+}
+
+/* The template is judged as its pods will be: with their own host names, and a volume for each claim. */
 static void check_stateful_template(const Checker *checker, const Field *template)
 {
-    check_template_with_claims(checker, template, value_get(template->parent->value, "volumeClaimTemplates"));
+    Arena *arena = checker->arena;
+    Value *copy = value_copy(arena, template->value), *spec = value_ensure(arena, copy, "spec", VALUE_MAP);
+    value_remove(spec, "hostname");
+    value_remove(spec, "subdomain");
+    g_auto(Seen) own = {0}, claimed = {0};
+    Value *volumes = value_ensure(arena, spec, "volumes", VALUE_LIST);
+    seen_add_all(&own, volumes, "name");
+    VALUE_EACH (claim, value_get(template->parent->value, "volumeClaimTemplates")) {
+        const char *name = value_text_at(claim, "metadata.name");
+        if (!seen_add(&claimed, name, claim))
+            continue;
+        Value *volume = volume_of_claim(arena, claim), *shadowed = (Value *)seen_find(&own, name);
+        if (shadowed) {
+            shadowed->first = volume->first;
+            shadowed->last = volume->last;
+        } else {
+            value_append(volumes, volume);
+        }
+    }
+    check_template(checker, &(Field){template->parent, copy, template->key, 0});
 }
 
 static const Rule stateful_set_strategy[] = {
