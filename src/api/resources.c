@@ -188,7 +188,7 @@ static void judge_quality(Quality *quality, const Value *resources)
 const char *resources_qos_class(const Value *pod_spec)
 {
     Quality quality = {.is_bounded = true};
-    if (resources_are_pod_level(pod_spec)) {
+    if (value_get(pod_spec, "resources")) { /* Even an empty one hides the containers'. */
         judge_quality(&quality, value_get(pod_spec, "resources"));
     } else {
         VALUE_EACH (container, value_get(pod_spec, "containers"))

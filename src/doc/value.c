@@ -5,7 +5,7 @@ Value *value_member(const Value *map, const char *key)
     if (!value_is(map, VALUE_MAP))
         return NULL;
     for (Value *member = map->first; member; member = member->next) {
-        if (member->key[0] == key[0] && strcmp(member->key, key) == 0)
+        if (member->key[0] == key[0] && (!*key || (member->key[1] == key[1] && strcmp(member->key, key) == 0)))
             return member;
     }
     return NULL;

@@ -83,6 +83,9 @@ bool registry_create(const Request *request, const Resource *resource, Value *ob
     validation_check_new(request->arena, resource, object, request->faults);
     if (request->faults->errors.n == errors)
         admission_check(request, kind, object, NULL);
+    /* The store applies defaults once more, so a pod's own requests take in what a LimitRange gave its containers. */
+    if (kind == KIND_POD && value_at(object, "spec.resources"))
+        defaults_apply(request->arena, kind, object);
     return request->faults->errors.n == errors;
 }
 

@@ -63,8 +63,10 @@ static const char *list_words(Arena *arena, const char *const *words)
 bool check_choice(const Checker *checker, const Field *field, const char *const *choices)
 {
     const char *text = value_text(field->value);
-    if (g_strv_contains(choices, text))
-        return true;
+    for (const char *const *choice = choices; *choice; choice++) {
+        if (**choice == *text && g_str_equal(*choice, text))
+            return true;
+    }
     Spelling spelling = {.typed = text};
     for (const char *const *choice = choices; *choice; choice++)
         spelling_consider(&spelling, *choice);
@@ -138,8 +140,8 @@ static void refuse_none_of(const Checker *checker, const Field *map, const Rule 
 
 static const Rule *find_rule(const Rule *rules, const char *key)
 {
-    for (; rules->key; rules++) {
-        if (*rules->key == *key && g_str_equal(rules->key, key))
+    for (; *key && rules->key; rules++) {
+        if (rules->key[0] == key[0] && rules->key[1] == key[1] && g_str_equal(rules->key, key))
             return rules;
     }
     return NULL;
@@ -215,18 +217,16 @@ static void check_items(const Checker *checker, const Field *list, const Rule *r
         refuse(checker, list, "must not have more than %zu items", rule->most_items);
 }
 
-static Field as_server_names_it(const Field *field, const Rule *rule)
+static Field renamed(const Field *field, const char *path)
 {
-    if (!rule->path)
-        return *field;
-    if (*rule->path)
-        return *RENAMED(field, rule->path);
+    if (*path)
+        return *RENAMED(field, path);
     return (Field){field->parent->parent, field->value, field->parent->key, field->parent->index};
 }
 
 void check_rule(const Checker *checker, const Field *field, const Rule *rule)
 {
-    Field place = as_server_names_it(field, rule);
+    Field place = rule->path ? renamed(field, rule->path) : *field;
     if (rule->required && !rule->choices && !check_required(checker, &place))
         return;
     if (rule->required && rule->choices && is_empty(place.value)) {
@@ -251,7 +251,7 @@ void check_members(const Checker *checker, const Field *map, const Rule *rules)
         return;
     uint64_t met = 0; /* No table is longer than a message, which has at most 64 members. */
     FIELD_EACH (member, map) {
-        const Rule *rule = *member.key && member.value->type != VALUE_NULL ? find_rule(rules, member.key) : NULL;
+        const Rule *rule = member.value->type != VALUE_NULL ? find_rule(rules, member.key) : NULL;
         if (rule) {
             met |= (uint64_t)1 << (rule - rules);
             check_rule(checker, &member, rule);

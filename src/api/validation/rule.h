@@ -62,7 +62,7 @@ typedef struct Rule {
 /* The same place under another name. Lives to the end of the enclosing block. */
 #define RENAMED(field, name) (&(const Field){.parent = (field)->parent, .value = (field)->value, .key = (name)})
 
-/* Its items in place of its own: the path of a part that the server reports elsewhere. */
+/* The same value under another parent. */
 #define MOVED(field, new_parent) (&(const Field){.parent = (new_parent), .value = (field)->value, .key = (field)->key})
 
 #define refuse(checker, ...) fault_error((checker)->faults, __VA_ARGS__)

@@ -143,7 +143,8 @@ static void check_host_processes(const Checker *checker, const Field *spec)
     for (size_t i = 0; i < G_N_ELEMENTS(container_lists); i++) {
         const Field *list = FIELD(spec, container_lists[i]);
         FIELD_EACH (container, list) {
-            const Field *own = FIELD(FIELD(FIELD(&container, "securityContext"), "windowsOptions"), "hostProcess");
+            const Field *context = FIELD(&container, "securityContext"), *options = FIELD(context, "windowsOptions");
+            const Field *own = FIELD(options, "hostProcess");
             if (own->value && of_pod && !value_equal(own->value, of_pod))
                 refuse(checker, own, "must be the same as the pod's hostProcess");
             containers++;
