@@ -152,11 +152,13 @@ static void check_narrowing(const Checker *checker, const Field *spec, const Val
         refuse(checker, terms, "a gated pod cannot gain or lose terms");
         return;
     }
-    for (Field term = field_first(terms); before;
-         before = before->next, term = field_child(terms, term.value->next, term.index + 1)) {
+    FIELD_EACH (term, terms) {
+        if (!before)
+            break;
         if (!starts_with(value_get(term.value, "matchExpressions"), value_get(before, "matchExpressions")) ||
             !starts_with(value_get(term.value, "matchFields"), value_get(before, "matchFields")))
             refuse(checker, &term, "a gated pod can only add requirements to a term");
+        before = before->next;
     }
 }
 

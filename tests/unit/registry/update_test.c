@@ -5,7 +5,7 @@
 #define SPEC "containers: [{name: app, image: a}]"
 #define WORKLOAD(kind) \
     "{kind: " kind ", metadata: {name: w}, spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: " \
-                   "b, c: d}}, spec: {" SPEC "}}}}"
+    "b, c: d}}, spec: {" SPEC "}}}}"
 #define JOB(spec) \
     "{kind: Job, metadata: {name: j}, spec: {template: {spec: {restartPolicy: Never, " SPEC "}}, " spec "}}"
 #define POD(spec) "{kind: Pod, metadata: {name: p}, spec: {" SPEC ", " spec "}}"
@@ -13,6 +13,10 @@
     "{kind: PersistentVolumeClaim, metadata: {name: c}, status: {" status "}, " \
     "spec: {storageClassName: fast, accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}}"
 #define BOUND "phase: Bound, capacity: {storage: 2Gi}"
+#define HAS(key) "{key: " key ", operator: Exists}"
+#define NEEDS(requirements) \
+    "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: " \
+    "[{matchExpressions: [" requirements "]}]}}}"
 #define GATED "schedulingGates: [{name: g}], nodeSelector: {a: b}"
 
 static const char *patch(Server *server, const char *change)
@@ -49,6 +53,10 @@ TEST(immutable_fields_are_refused_and_others_are_not)
         {POD("activeDeadlineSeconds: 5"), "{spec: {activeDeadlineSeconds: 6}}",
          "spec.activeDeadlineSeconds: can be shortened, but not lengthened or removed"},
         {POD(GATED), "{spec: {schedulingGates: null, nodeSelector: {c: d}}}", ""},
+        {POD(GATED "," NEEDS(HAS("a"))), "{spec: {" NEEDS(HAS("a") "," HAS("b")) "}}", ""},
+        {POD(GATED "," NEEDS(HAS("a"))), "{spec: {" NEEDS(HAS("b")) "}}",
+         "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0]: a gated pod "
+         "can only add requirements to a term"},
         {POD(GATED), "{spec: {nodeSelector: {a: other}}}", "spec.nodeSelector.a" FIXED},
         {POD(""), "{spec: {schedulingGates: [{name: g}]}}",
          "spec.schedulingGates[0].name: scheduling gates can be removed, but not added"},
