@@ -68,6 +68,14 @@ add_custom_command(OUTPUT schema_tables.c COMMAND compile_schema schema_tables.c
                    DEPENDS compile_schema ${schemas})
 target_sources(doc PRIVATE schema_tables.c)
 
+# The HTML report carries its own style and script.
+set(html ${PROJECT_SOURCE_DIR}/src/report/html)
+file(GLOB html_files CONFIGURE_DEPENDS ${html}/*.html ${html}/*.css ${html}/*.js)
+add_custom_command(OUTPUT html_assets.c DEPENDS tools/embed.cmake ${html_files}
+                   COMMAND ${CMAKE_COMMAND} -DFOLDER=${html} -DOUTPUT=html_assets.c
+                           -P ${PROJECT_SOURCE_DIR}/tools/embed.cmake)
+target_sources(report PRIVATE html_assets.c)
+
 if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
     add_executable(berth src/cli/main.c)
     target_link_libraries(berth PRIVATE cli)

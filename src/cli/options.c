@@ -5,8 +5,9 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "plan/limits.h"
 
-enum { FIRST_LONG_KEY = 0x100, KEY_CONFIG = FIRST_LONG_KEY, KEY_SEED, KEY_SCHEDULER_ONLY };
+enum { FIRST_LONG_KEY = 0x100, KEY_CONFIG = FIRST_LONG_KEY, KEY_SEED, KEY_MAX, KEY_SCHEDULER_ONLY };
 enum { HELP_COLUMN = 26, LONGEST_NAMESPACE = 63 };
 
 typedef struct {
@@ -27,14 +28,16 @@ static const Flag flags[] = {
     {"seed", "NUMBER", KEY_SEED, FLAGS_INPUT, "Breaks ties and draws generated names (default: 0)."},
     {"scheduler-only", NULL, KEY_SCHEDULER_ONLY, FLAGS_SETTLING,
      "Run no controller and no node admission: bound pods stay as they are."},
-    {"output", "FORMAT", 'o', FLAGS_OUTPUT, "table (default), wide, json or yaml."},
+    {"max", "NUMBER", KEY_MAX, FLAGS_CAPACITY, "Stop after this many more replicas (default: 100000)."},
+    {"output", "FORMAT", 'o', FLAGS_OUTPUT, "table (default), wide, json or yaml; for plan and audit also html."},
     {"help", NULL, 'h', 0, "Show this help."},
 };
 
-static const char *const format_names[] = {"table", "wide", "json", "yaml"};
+static const char *const format_names[] = {"table", "wide", "json", "yaml", "html"};
 
 typedef struct {
     Options *options;
+    FlagSets sets;
     GError **error;
     int next; /* The first word of argv that is not yet understood. */
 } Parse;
@@ -44,24 +47,32 @@ static bool is_offered(const Flag *flag, FlagSets sets)
     return (flag->set & sets) == flag->set;
 }
 
-static bool set_format(Options *options, const char *text, GError **error)
+static bool set_format(Options *options, FlagSets sets, const char *text, GError **error)
 {
     Spelling spelling = {.typed = text};
-    for (size_t i = 0; i < G_N_ELEMENTS(format_names); i++) {
+    bool has_html = sets & FLAGS_HTML;
+    for (Format i = 0; i <= (has_html ? FORMAT_HTML : FORMAT_YAML); i++) {
         if (g_ascii_strcasecmp(text, format_names[i]) == 0) {
-            options->format = (Format)i;
+            options->format = i;
             return true;
         }
         spelling_consider(&spelling, format_names[i]);
     }
-    return error_set(error, BERTH_ERROR_USAGE, "unknown output format \"%s\": -o takes table, wide, json or yaml%s",
-                     text, spelling.best ? arena_printf(&options->arena, "; did you mean %s?", spelling.best) : "");
+    return error_set(error, BERTH_ERROR_USAGE, "unknown output format \"%s\": -o takes table, wide, json%s%s", text,
+                     has_html ? ", yaml or html" : " or yaml",
+                     spelling.best ? arena_printf(&options->arena, "; did you mean %s?", spelling.best) : "");
 }
 
 static bool set_seed(Options *options, const char *text, GError **error)
 {
     return g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &options->seed, NULL) ||
            error_set(error, BERTH_ERROR_USAGE, "--seed takes a whole number from 0 to 2^64-1, not \"%s\"", text);
+}
+
+static bool set_max(Options *options, const char *text, GError **error)
+{
+    return g_ascii_string_to_signed(text, 10, 1, MAX_PODS, &options->max, NULL) ||
+           error_set(error, BERTH_ERROR_USAGE, "--max takes a whole number from 1 to %d, not \"%s\"", MAX_PODS, text);
 }
 
 /* An empty one is the same as none, as for kubectl. */
@@ -99,7 +110,7 @@ static bool add_files(Options *options, const char *text, GError **error)
     return true;
 }
 
-static bool set_flag(Options *options, int key, const char *text, GError **error)
+static bool set_flag(Options *options, FlagSets sets, int key, const char *text, GError **error)
 {
     switch (key) {
     case 'f':
@@ -107,7 +118,9 @@ static bool set_flag(Options *options, int key, const char *text, GError **error
     case 'n':
         return set_namespace(options, text, error);
     case 'o':
-        return set_format(options, text, error);
+        return set_format(options, sets, text, error);
+    case KEY_MAX:
+        return set_max(options, text, error);
     case KEY_SEED:
         return set_seed(options, text, error);
     case KEY_CONFIG:
@@ -132,7 +145,8 @@ static error_t on_key(int key, char *text, struct argp_state *state)
     else if (key == 'h')
         is_valid = set_switch(&options->help, "help", text, parse->error);
     else if (text) /* argp reads -o=yaml as the value "=yaml". */
-        is_valid = set_flag(options, key, text + (*text == '=' && text != state->argv[state->next - 1]), parse->error);
+        is_valid = set_flag(options, parse->sets, key, text + (*text == '=' && text != state->argv[state->next - 1]),
+                            parse->error);
     else
         return ARGP_ERR_UNKNOWN;
     parse->next = state->next;
@@ -180,7 +194,7 @@ static bool explain_refusal(const char *command, const char *word, FlagSets sets
 
 bool options_parse(Options *options, FlagSets sets, int argc, char **argv, GError **error)
 {
-    Parse parse = {options, error, .next = 1};
+    Parse parse = {options, sets, error, .next = 1};
     struct argp argp = {argp_options(&options->arena, sets), on_key};
     if (argp_parse(&argp, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parse) == 0)
         return true;
@@ -208,6 +222,14 @@ void options_print_help(Page *page, FlagSets sets)
         page_print(page, TONE_PLAIN, "%s", flag->help);
         page_end(page);
     }
+}
+
+const char *options_name(const Options *options, Arena *arena)
+{
+    Texts arguments = options->arguments;
+    if (arguments.n == 2)
+        return arena_printf(arena, "%s/%s", arguments.items[0], arguments.items[1]);
+    return arguments.n ? arguments.items[0] : NULL;
 }
 
 const char *options_repeat(const Options *options, Arena *arena)

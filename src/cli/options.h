@@ -7,9 +7,13 @@ typedef enum {
     FLAGS_INPUT = 1 << 0,
     FLAGS_OUTPUT = 1 << 1,
     FLAGS_SETTLING = 1 << 2,
+    FLAGS_HTML = 1 << 6, /* No flag, but one more format for -o. */
+    FLAGS_CAPACITY = 1 << 7,
 } FlagSets;
 
-typedef enum { FORMAT_TABLE, FORMAT_WIDE, FORMAT_JSON, FORMAT_YAML } Format;
+typedef enum { FORMAT_TABLE, FORMAT_WIDE, FORMAT_JSON, FORMAT_YAML, FORMAT_HTML } Format;
+
+enum { DEFAULT_MAX_REPLICAS = 100000 };
 
 /* A zeroed one has the defaults. It borrows from argv. */
 typedef struct {
@@ -17,6 +21,7 @@ typedef struct {
     Texts files;
     const char *namespace, *config; /* NULL when not given. */
     uint64_t seed;
+    int64_t max; /* 0 when not given. */
     Format format;
     bool recursive, scheduler_only, help;
     Arena arena;
@@ -27,6 +32,9 @@ bool options_parse(Options *options, FlagSets sets, int argc, char **argv, GErro
 void options_clear(Options *options);
 
 void options_print_help(Page *page, FlagSets sets);
+
+/* The pod or workload that the arguments name, or NULL. kubectl takes `sts zk` as well as `sts/zk`. */
+const char *options_name(const Options *options, Arena *arena);
 
 /* The flags that give another command the same cluster, ready for a shell: " -f a.yaml -n shop". */
 const char *options_repeat(const Options *options, Arena *arena);

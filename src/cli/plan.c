@@ -1,6 +1,7 @@
 /* berth plan */
 #include "cli/command.h"
 #include "cli/input.h"
+#include "report/html/html.h"
 #include "report/plan_record.h"
 #include "report/plan_text.h"
 
@@ -9,18 +10,22 @@ static Status run(const Options *options, Console *console)
     g_auto(Input) input = {0};
     if (!input_load_world(&input, options, console))
         return STATUS_ERROR;
-    world_settle(input.world);
     g_auto(Arena) arena = {0};
+    Snapshot before = options->format == FORMAT_HTML ? snapshot_take(input.world, &arena) : (Snapshot){0};
+    world_settle(input.world);
     g_autoptr(GError) error = NULL;
     const Outcome *outcome = outcome_new(input.world, &arena, &error);
     if (!outcome)
         return console_fail(console, "%s", error->message);
 
+    Story story = input_story(&input, options, &console->out);
     if (options_want_record(options)) {
         Record record = options_record(options, &console->out);
         plan_record_write(&record, outcome);
+    } else if (options->format == FORMAT_HTML) {
+        HtmlPlan plan = {plan_text_headline(&arena, outcome), outcome_is_bad_news(outcome), outcome, before};
+        html_write_plan(&story, &plan);
     } else {
-        Story story = input_story(&input, options, &console->out);
         plan_text_print(&story, outcome);
     }
     return outcome_is_bad_news(outcome) ? STATUS_BAD_NEWS : STATUS_OK;
@@ -45,6 +50,6 @@ const Command plan_command = {
                    "Exit status: 0 when all is well; 1 when a pod is Pending, is lost or cannot be created; 2 for bad "
                    "input or usage.",
     .examples = examples,
-    .flags = FLAGS_INPUT | FLAGS_SETTLING | FLAGS_OUTPUT,
+    .flags = FLAGS_INPUT | FLAGS_SETTLING | FLAGS_OUTPUT | FLAGS_HTML,
     .run = run,
 };

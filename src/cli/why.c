@@ -4,18 +4,10 @@
 #include "report/why_record.h"
 #include "report/why_text.h"
 
-/* NULL for none. kubectl takes `sts zk` as well as `sts/zk`. */
-static const char *name_in(Texts arguments, Arena *arena)
-{
-    if (arguments.n == 2)
-        return arena_printf(arena, "%s/%s", arguments.items[0], arguments.items[1]);
-    return arguments.n ? arguments.items[0] : NULL;
-}
-
 static Status run(const Options *options, Console *console)
 {
     g_auto(Arena) arena = {0};
-    const char *name = name_in(options->arguments, &arena);
+    const char *name = options_name(options, &arena);
     g_auto(Input) input = {.asked_pod = name && strchr(name, '/') ? strrchr(name, '/') + 1 : name};
     if (!input_load_world(&input, options, console))
         return STATUS_ERROR;

@@ -74,7 +74,7 @@ static bool schedule(World *world, const Pod *pod)
         place(world, pod, &decision);
         return decision.volumes.n > 0;
     }
-    if (decision.kind == DECISION_PREEMPT && !world->scheduler_only) {
+    if (decision.kind == DECISION_PREEMPT && !world->scheduler_only && !world->never_preempts) {
         preempt(world, pod, &decision);
         return true;
     }

@@ -61,6 +61,7 @@ struct World {
     Instant began; /* When the latest settling did. */
     Rng rng;
     bool is_too_large;
+    bool never_preempts;  /* For a trial that must cost no other pod its place. */
     GPtrArray *for_nodes; /* Pods to start or let go. */
     Watchdog *watchdog;   /* Of the latest settling. */
 

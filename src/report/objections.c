@@ -8,18 +8,10 @@ static const struct {
     size_t groups, rules;
 } limits[] = {[DETAIL_BRIEF] = {3, 3}, [DETAIL_FULL] = {10, 10}};
 
-/* Nodes that have some text in common: their rules, or a fact. */
-typedef struct {
-    const char *text;
-    SPAN(const NodeReport *) nodes;
-} Group;
-
-typedef SPAN(Group) Groups;
-
 typedef struct {
     Arena *arena;
     GHashTable *numbers; /* From a text to its group, counted from 1. */
-    Groups groups;       /* In the order of first sight. */
+    NodeGroups groups;   /* In the order of first sight. */
 } Grouping;
 
 static Grouping grouping_new(Arena *arena)
@@ -34,7 +26,7 @@ static void grouping_add(Grouping *grouping, const char *text, const NodeReport 
     size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(grouping->numbers, text));
     if (number == 0) {
         char *kept = arena_strdup(grouping->arena, text);
-        span_append(grouping->arena, grouping->groups, (Group){kept});
+        span_append(grouping->arena, grouping->groups, (NodeGroup){kept});
         number = grouping->groups.n;
         g_hash_table_insert(grouping->numbers, kept, GSIZE_TO_POINTER(number));
     }
@@ -48,7 +40,7 @@ static int compare_names(const void *a, const void *b)
 }
 
 /* Each plugin that objects is one thing to change, and a harder one where no eviction can help. */
-static size_t distance(const Group *group)
+static size_t distance(const NodeGroup *group)
 {
     size_t costs[PLUGIN_COUNT] = {0}, sum = 0;
     SPAN_EACH (objection, group->nodes.items[0]->objections)
@@ -60,7 +52,7 @@ static size_t distance(const Group *group)
 
 static int compare_distances(const void *a, const void *b)
 {
-    const Group *first = a, *second = b;
+    const NodeGroup *first = a, *second = b;
     if (distance(first) != distance(second))
         return distance(first) < distance(second) ? -1 : 1;
     if (first->nodes.n != second->nodes.n)
@@ -70,19 +62,19 @@ static int compare_distances(const void *a, const void *b)
 
 static int compare_sizes(const void *a, const void *b)
 {
-    const Group *first = a, *second = b;
+    const NodeGroup *first = a, *second = b;
     if (first->nodes.n != second->nodes.n)
         return first->nodes.n > second->nodes.n ? -1 : 1;
     return strcmp(first->text, second->text);
 }
 
-static void sort_groups(Groups groups, int (*compare)(const void *, const void *))
+static void sort_groups(NodeGroups groups, int (*compare)(const void *, const void *))
 {
     if (groups.n > 1)
         qsort(groups.items, groups.n, sizeof *groups.items, compare);
 }
 
-static Groups group_by_rules(Arena *arena, const Explanation *explanation)
+NodeGroups objections_group(Arena *arena, const Explanation *explanation)
 {
     Grouping grouping = grouping_new(arena);
     g_autoptr(GString) rules = g_string_new(NULL);
@@ -99,7 +91,7 @@ static Groups group_by_rules(Arena *arena, const Explanation *explanation)
     return grouping.groups;
 }
 
-static const char *node_names(Page *page, const Group *group, size_t limit)
+static const char *node_names(Page *page, const NodeGroup *group, size_t limit)
 {
     size_t shown = page_limit(page, group->nodes.n, limit);
     Texts names = {arena_new(&page->arena, const char *, shown), group->nodes.n};
@@ -108,11 +100,11 @@ static const char *node_names(Page *page, const Group *group, size_t limit)
     return text_list(&page->arena, names, shown);
 }
 
-static void print_facts(Page *page, Groups facts, size_t indent)
+static void print_facts(Page *page, NodeGroups facts, size_t indent)
 {
     size_t shown = page_limit(page, facts.n, FACTS_SHOWN), hidden = 0;
     for (size_t i = 0; i < facts.n; i++) {
-        const Group *fact = &facts.items[i];
+        const NodeGroup *fact = &facts.items[i];
         if (i >= shown) {
             hidden += fact->nodes.n;
             continue;
@@ -132,7 +124,7 @@ static const char *fact_at(const NodeReport *node, size_t place)
 }
 
 /* Replicas that repel each other break two rules by the same facts, which are then told once. */
-static bool next_rule_has_same_facts(const Group *group, size_t place)
+static bool next_rule_has_same_facts(const NodeGroup *group, size_t place)
 {
     SPAN_EACH (node, group->nodes) {
         if (!g_str_equal(fact_at(*node, place), fact_at(*node, place + 1)))
@@ -141,7 +133,7 @@ static bool next_rule_has_same_facts(const Group *group, size_t place)
     return true;
 }
 
-static void print_rule(Page *page, Arena *arena, const Group *group, size_t place, size_t indent, Detail detail)
+static void print_rule(Page *page, Arena *arena, const NodeGroup *group, size_t place, size_t indent, Detail detail)
 {
     const Objection *objection = &group->nodes.items[0]->objections.items[place];
     Grouping grouping = grouping_new(arena);
@@ -149,7 +141,7 @@ static void print_rule(Page *page, Arena *arena, const Group *group, size_t plac
         if (*fact_at(*node, place))
             grouping_add(&grouping, fact_at(*node, place), *node);
     }
-    Groups facts = next_rule_has_same_facts(group, place) ? (Groups){0} : grouping.groups;
+    NodeGroups facts = next_rule_has_same_facts(group, place) ? (NodeGroups){0} : grouping.groups;
     bool is_shared = facts.n == 1 && facts.items[0].nodes.n == group->nodes.n;
     bool is_sampled =
         detail == DETAIL_BRIEF && facts.n > 0 && page_limit(page, group->nodes.n, FACTS_SHOWN) < group->nodes.n;
@@ -167,7 +159,7 @@ static void print_rule(Page *page, Arena *arena, const Group *group, size_t plac
         print_facts(page, facts, indent + 4);
 }
 
-static void print_group(Page *page, Arena *arena, const Group *group, size_t indent, Detail detail)
+static void print_group(Page *page, Arena *arena, const NodeGroup *group, size_t indent, Detail detail)
 {
     Objections objections = group->nodes.items[0]->objections;
     page_begin(page, indent, indent + 4);
@@ -178,7 +170,7 @@ static void print_group(Page *page, Arena *arena, const Group *group, size_t ind
         print_rule(page, arena, group, place, indent + 2, detail);
 }
 
-static void print_remainder(Page *page, Arena *arena, Groups rest, size_t indent, Detail detail)
+static void print_remainder(Page *page, Arena *arena, NodeGroups rest, size_t indent, Detail detail)
 {
     Grouping rules = grouping_new(arena);
     size_t nodes = 0;
@@ -204,10 +196,10 @@ static void print_remainder(Page *page, Arena *arena, Groups rest, size_t indent
 void objections_print(Page *page, const Explanation *explanation, size_t indent, Detail detail)
 {
     g_auto(Arena) arena = {0};
-    Groups groups = group_by_rules(&arena, explanation);
+    NodeGroups groups = objections_group(&arena, explanation);
     size_t shown = page_limit(page, groups.n, limits[detail].groups);
     for (size_t i = 0; i < shown; i++)
         print_group(page, &arena, &groups.items[i], indent, detail);
     if (shown < groups.n)
-        print_remainder(page, &arena, (Groups){groups.items + shown, groups.n - shown}, indent, detail);
+        print_remainder(page, &arena, (NodeGroups){groups.items + shown, groups.n - shown}, indent, detail);
 }

@@ -155,19 +155,24 @@ static Texts list_troubles(Arena *arena, const Outcome *outcome)
     return troubles;
 }
 
+const char *plan_text_headline(Arena *arena, const Outcome *outcome)
+{
+    Texts troubles = list_troubles(arena, outcome);
+    return troubles.n ? text_list(arena, troubles, troubles.n) : "Nothing is Pending";
+}
+
 static void print_verdict(Page *page, const Outcome *outcome)
 {
     Arena *arena = &page->arena;
-    Texts troubles = list_troubles(arena, outcome);
     page_gap(page);
     story_begin_verdict(page, 0, outcome_is_bad_news(outcome) ? TONE_BAD : TONE_GOOD);
-    page_print(page, TONE_STRONG, "%s.", troubles.n ? text_list(arena, troubles, troubles.n) : "Nothing is Pending");
+    page_print(page, TONE_STRONG, "%s.", plan_text_headline(arena, outcome));
     if (outcome->nodes.n == 0)
         page_print(page, TONE_WARNING, " The input has no nodes: add them with another -f.");
     else
         page_print(page, TONE_PLAIN, " %s scheduled on a cluster of %s.", text_count(arena, outcome->scheduled, "pod"),
                    text_count(arena, outcome->nodes.n, "node"));
-    if (outcome->notes.n > 0 && troubles.n == 0)
+    if (outcome->notes.n > 0 && !outcome_is_bad_news(outcome))
         page_print(page, TONE_WARNING, " See the %s.", outcome->notes.n == 1 ? "note" : "notes");
     page_end(page);
 }
