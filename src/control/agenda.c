@@ -216,8 +216,10 @@ Memory *agenda_begin(Agenda *agenda, Lane lane, Instant now, Key *key)
     Task *task = first_in(agenda->lanes[lane]);
     if (!task || task->due > now)
         return NULL;
-    while (task->unseen.head)
-        drop_expectation(agenda, task->unseen.head->data);
+    for (GList *link = task->unseen.head, *next; link; link = next) {
+        next = link->next;
+        drop_expectation(agenda, link->data);
+    }
     task->wanted = INSTANT_NEVER;
     task->is_out = true;
     *key = task->key;
@@ -244,7 +246,7 @@ Instant agenda_wake_time(const Agenda *agenda, Lane lane)
 
 static bool shows_effect(Verb verb, const Object *target, const Object *current)
 {
-    if (verb == VERB_CREATE)
+    if (!target) /* A creation. */
         return current;
     if (verb == VERB_DELETE)
         return !current || current->deleted || current->uid != target->uid;

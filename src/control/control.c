@@ -23,6 +23,7 @@ static void retry_refused(Control *control, const Object *before, const Object *
 
 void control_observe(Control *control, const Object *before, const Object *after)
 {
+    g_assert(before || after);
     Kind kind = (after ? after : before)->kind;
     control->counts[kind] += !before - !after;
     control->workloads += kind_is_workload(kind) ? !before - !after : 0;

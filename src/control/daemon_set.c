@@ -268,6 +268,7 @@ static void reconcile(Pass *pass, const Object *object)
 
 static void observe_node(Control *control, const Object *before, const Object *after)
 {
+    Symbol name = (after ? after : before)->name;
     if (control->counts[KIND_DAEMON_SET] == 0 ||
         (before && after && before->labels == after->labels &&
          taints_equal(((const Node *)before)->taints, ((const Node *)after)->taints)))
@@ -276,7 +277,7 @@ static void observe_node(Control *control, const Object *before, const Object *a
     SPAN_EACH (set, sets) {
         const Roster *roster = rosters_find(&control->rosters, key_of(*set));
         if (roster->slots)
-            slots_touch(roster->slots, (after ? after : before)->name);
+            slots_touch(roster->slots, name);
         agenda_mark(control->agenda, roster->key);
     }
 }

@@ -76,12 +76,12 @@ static Rollout survey(Pass *pass, const Workload *deployment)
 
     const Workload *current = deployment_current_set(pass->catalog, deployment);
     SPAN_EACH (member, rollout.members) {
+        rollout.last_revision = MAX(rollout.last_revision, member->set->deployed.revision);
         const Workload *rules = member->set == current ? deployment : member->set;
         int64_t available = count_available(pass, member, rules->min_ready_seconds);
         member->available = MIN(available, member->size); /* Any more are about to go. */
         rollout.size += member->size;
         rollout.available += member->available;
-        rollout.last_revision = MAX(rollout.last_revision, member->set->deployed.revision);
         if (member->set == current)
             rollout.current = member;
     }

@@ -36,7 +36,7 @@ typedef struct {
 int64_t outcome_count_outdated(const Catalog *catalog, const Workload *workload);
 
 /* Sets the outcome's reason from the figures. It does not read the list of pods. */
-void outcome_explain(const World *world, Standing *standing, Arena *arena);
+void outcome_explain(const World *world, Standing *row, Arena *arena);
 
 /* False, with an error, when settling ran into the limit on pods. */
 bool outcome_check_size(const World *world, Arena *arena, GError **error);

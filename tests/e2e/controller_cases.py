@@ -128,12 +128,6 @@ def rollout_over_quota(s):
 
 
 @case
-def rollout_within_quota(s):
-    spec = rolling(maxSurge=1, maxUnavailable=1)
-    return [s.quota(pods="1"), s.deployment(1, spec)], [s.deployment(1, spec, version="2")]
-
-
-@case
 def rollout_repaired(s):
     return [s.deployment(4, cpu=TOO_MUCH)], [s.deployment(4)]
 

@@ -2,13 +2,12 @@
 
 import contextlib
 import json
-import sys
 import time
 from collections import Counter
 
+from controller_cases import CASES
 from support import TestCase, needs
 
-from controller_cases import CASES
 from kube import ApiError, Client, ControlPlane, as_list, full_name, location, program, wait_for
 
 WHOLE_DUMP = "ns,nodes,pods,deploy,rs,sts,ds,jobs,controllerrevisions,pvc,pv,sc,pc,quota"
@@ -85,10 +84,8 @@ class Controllers(TestCase):
             quiet = quiet + 1 if pods == previous and tally_of_cluster(pods, earlier_pods) == expected else 0
             return quiet == QUIET_POLLS
 
-        try:
+        with contextlib.suppress(TimeoutError):  # The assertion shows what differs.
             wait_for("the cluster to settle as planned", look)
-        except TimeoutError as error:
-            print(error, file=sys.stderr)
         self.assertEqual(tally_of_cluster(pods, earlier_pods), expected)
         return pods
 
