@@ -5,6 +5,8 @@
 #include "doc/packed.h"
 #include "doc/schema.h"
 
+#define ANNOTATION_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
+
 /* The kinds that bear on scheduling, in an order in which each can be admitted after those before it. */
 typedef enum {
     KIND_NAMESPACE,

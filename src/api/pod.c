@@ -44,6 +44,8 @@ void pod_read(Object *object, const Value *document)
         read_status(pod, status);
     const Value *annotations = value_get(value_get(document, "metadata"), "annotations");
     if (annotations) {
+        const Value *last_applied = value_get(annotations, ANNOTATION_LAST_APPLIED);
+        pod->last_applied = last_applied ? symbol_new(value_text(last_applied)) : NULL;
         pod->is_mirror = value_get(annotations, ANNOTATION_MIRROR);
         pod->deletion_cost =
             (int32_t)g_ascii_strtoll(value_text(value_get(annotations, ANNOTATION_DELETION_COST)), NULL, 10);
@@ -54,6 +56,7 @@ void pod_release(Pod *pod)
 {
     symbol_unref(pod->node);
     symbol_unref(pod->nominated_node);
+    symbol_unref(pod->last_applied);
     pod_spec_unref(pod->spec);
 }
 
@@ -64,6 +67,8 @@ Pod *pod_copy(const Pod *pod)
     object_retain_metadata(&copy->meta);
     symbol_ref(copy->node);
     symbol_ref(copy->nominated_node);
+    if (copy->last_applied)
+        symbol_ref(copy->last_applied);
     pod_spec_ref(copy->spec);
     return copy;
 }
@@ -102,6 +107,9 @@ static void write_metadata(Arena *arena, Value *metadata, const Pod *pod)
         value_add(metadata, "labels", labels_value(arena, meta->labels));
     if (pod->is_mirror)
         put_text(arena, value_ensure(arena, metadata, "annotations", VALUE_MAP), ANNOTATION_MIRROR, "mirror");
+    if (pod->last_applied)
+        put_text(arena, value_ensure(arena, metadata, "annotations", VALUE_MAP), ANNOTATION_LAST_APPLIED,
+                 pod->last_applied);
     if (pod->deletion_cost)
         put_text(arena, value_ensure(arena, metadata, "annotations", VALUE_MAP), ANNOTATION_DELETION_COST,
                  arena_printf(arena, "%d", pod->deletion_cost));

@@ -9,6 +9,7 @@ typedef struct {
     const PodSpec *spec;
     Symbol node; /* Empty until it is bound. */
     Symbol nominated_node;
+    Symbol last_applied; /* kubectl apply's annotation, or NULL. */
     Instant started;
     Instant ready_since;
     int32_t deletion_cost;

@@ -31,6 +31,8 @@ void budget_read(Object *object, const Value *document)
     budget->expected_pods = (int32_t)value_int(value_at(document, "status.expectedPods"), 0);
     budget->min_available = portion_read(value_at(document, "spec.minAvailable"));
     budget->max_unavailable = portion_read(value_at(document, "spec.maxUnavailable"));
+    budget->always_evicts_unhealthy =
+        value_text_is(value_at(document, "spec.unhealthyPodEvictionPolicy"), "AlwaysAllow");
     VALUE_EACH (pod, value_at(document, "status.disruptedPods"))
         span_append(arena, budget->disrupted_pods, symbol_in(arena, pod->key ? pod->key : ""));
 }

@@ -27,6 +27,7 @@ typedef struct {
     Selector selector;
     Portion min_available, max_unavailable;
     int32_t disruptions_allowed, current_healthy, desired_healthy, expected_pods;
+    bool always_evicts_unhealthy;
     Symbols disrupted_pods; /* Evicted, and not yet seen to go. */
 } Budget;
 

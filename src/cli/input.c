@@ -44,6 +44,7 @@ static void read_objects(Input *input, const Options *options, Console *console)
         .seed = options->seed,
         .on_stored = input->on_stored,
         .context = input->context,
+        .keeps_manifests = input->keeps_manifests,
     };
     input->intake = intake_new(&intake, &input->faults);
     Progress progress = progress_start(&console->err);

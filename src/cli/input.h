@@ -11,7 +11,8 @@ typedef struct {
     void (*on_read)(void *context, const Value *object);
     void (*on_stored)(void *context, const Value *object);
     void *context;
-    const char *asked_pod; /* See IntakeOptions. */
+    const char *asked_pod; /* See IntakeOptions for these two. */
+    bool keeps_manifests;
 
     Faults faults;
     SchedulerConfig *config;

@@ -7,7 +7,7 @@
 #include "base/spelling.h"
 #include "plan/limits.h"
 
-enum { FIRST_LONG_KEY = 0x100, KEY_CONFIG = FIRST_LONG_KEY, KEY_SEED, KEY_MAX, KEY_SCHEDULER_ONLY };
+enum { FIRST_LONG_KEY = 0x100, KEY_CONFIG = FIRST_LONG_KEY, KEY_SEED, KEY_DO, KEY_MAX, KEY_SCHEDULER_ONLY };
 enum { HELP_COLUMN = 26, LONGEST_NAMESPACE = 63 };
 
 typedef struct {
@@ -26,6 +26,9 @@ static const Flag flags[] = {
     {"namespace", "NAME", 'n', FLAGS_INPUT, "The namespace of objects that name none (default: default)."},
     {"config", "FILE", KEY_CONFIG, FLAGS_INPUT, "A KubeSchedulerConfiguration."},
     {"seed", "NUMBER", KEY_SEED, FLAGS_INPUT, "Breaks ties and draws generated names (default: 0)."},
+    {"do", "COMMAND", KEY_DO, FLAGS_STEPS,
+     "A kubectl command to try once the input has settled, such as 'drain n1'; or 'fail nodes NAME', or 'add nodes "
+     "--like NAME --count N'. Repeatable. Nothing is changed but berth's own copy."},
     {"scheduler-only", NULL, KEY_SCHEDULER_ONLY, FLAGS_SETTLING,
      "Run no controller and no node admission: bound pods stay as they are."},
     {"max", "NUMBER", KEY_MAX, FLAGS_CAPACITY, "Stop after this many more replicas (default: 100000)."},
@@ -123,6 +126,9 @@ static bool set_flag(Options *options, FlagSets sets, int key, const char *text,
         return set_max(options, text, error);
     case KEY_SEED:
         return set_seed(options, text, error);
+    case KEY_DO:
+        span_append(&options->arena, options->steps, text);
+        return true;
     case KEY_CONFIG:
         options->config = *text ? text : NULL;
         return true;
@@ -243,6 +249,8 @@ const char *options_repeat(const Options *options, Arena *arena)
         g_string_append_printf(words, " --config %s", text_shell_word(arena, options->config));
     if (options->seed)
         g_string_append_printf(words, " --seed %" G_GUINT64_FORMAT, options->seed);
+    SPAN_EACH (step, options->steps)
+        g_string_append_printf(words, " --do %s", text_shell_word(arena, *step));
     if (options->scheduler_only)
         g_string_append(words, " --scheduler-only");
     return arena_strdup(arena, words->str);

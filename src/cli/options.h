@@ -9,6 +9,7 @@ typedef enum {
     FLAGS_SETTLING = 1 << 2,
     FLAGS_HTML = 1 << 6, /* No flag, but one more format for -o. */
     FLAGS_CAPACITY = 1 << 7,
+    FLAGS_STEPS = 1 << 8,
 } FlagSets;
 
 typedef enum { FORMAT_TABLE, FORMAT_WIDE, FORMAT_JSON, FORMAT_YAML, FORMAT_HTML } Format;
@@ -18,7 +19,7 @@ enum { DEFAULT_MAX_REPLICAS = 100000 };
 /* A zeroed one has the defaults. It borrows from argv. */
 typedef struct {
     Texts arguments; /* The words that are not flags. */
-    Texts files;
+    Texts files, steps;
     const char *namespace, *config; /* NULL when not given. */
     uint64_t seed;
     int64_t max; /* 0 when not given. */

@@ -6,6 +6,7 @@
 typedef struct {
     Instant since;
     int32_t failed, succeeded;
+    bool was_deleted; /* And what it owned may still be there. */
 } Memory;
 
 Agenda *agenda_new(void);

@@ -4,7 +4,8 @@
 static const Controller *const controllers[] = {
     &volume_controller,      &claim_controller,      &budget_controller,       &replication_controller,
     &replica_set_controller, &deployment_controller, &stateful_set_controller, &daemon_set_controller,
-    &job_controller,         &eviction_controller,   &ephemeral_controller,
+    &job_controller,         &eviction_controller,   &ephemeral_controller,    &garbage_collector,
+    &claim_protection,
 };
 
 static bool frees_quota(const Control *control, const Object *before, const Object *after)
@@ -89,7 +90,7 @@ const Batch *control_next(Control *control, Lane lane, Instant now, Arena *arena
         Pass pass = {control, control->catalog, now, arena, memory, .batch.key = key, .wake = INSTANT_NEVER};
         const Object *object = catalog_get(control->catalog, key.kind, key.namespace, key.name);
         for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
-            if (controllers[i]->kind == key.kind)
+            if (controllers[i]->kind == key.kind || controllers[i]->kind == KIND_OTHER)
                 controllers[i]->reconcile(&pass, object);
         }
         agenda_wake_at(control->agenda, key, pass.wake);
@@ -141,4 +142,9 @@ void control_restore(Control *control, Agenda *saved)
 {
     agenda_free(control->agenda);
     control->agenda = saved;
+}
+
+void control_discard(Agenda *saved)
+{
+    agenda_free(saved);
 }

@@ -51,5 +51,6 @@ PodCounts control_count_pods(const Control *control, Key key);
  * All else that the controllers remember follows from the catalog. */
 Agenda *control_save(const Control *control);
 void control_restore(Control *control, Agenda *saved);
+void control_discard(Agenda *saved); /* In place of restoring it. Accepts NULL. */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Control, control_free)

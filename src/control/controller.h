@@ -27,7 +27,7 @@ typedef struct {
 #define WATCH(kind) (1U << (kind))
 
 typedef struct {
-    Kind kind; /* Of its keys. */
+    Kind kind; /* Of its keys; KIND_OTHER for those of any kind. */
     /* object is NULL once it is gone. */
     void (*reconcile)(Pass *pass, const Object *object);
     /* Marks the keys that a change to a watched kind concerns. */
@@ -38,6 +38,8 @@ typedef struct {
 extern const Controller budget_controller, claim_controller, daemon_set_controller, deployment_controller,
     ephemeral_controller, eviction_controller, job_controller, replica_set_controller, replication_controller,
     stateful_set_controller, volume_controller;
+
+extern const Controller claim_protection, garbage_collector;
 
 /* The action stays valid until the next is added. */
 Action *pass_create(Pass *pass, Kind kind, const Value *document, size_t count);

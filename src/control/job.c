@@ -142,7 +142,7 @@ static void reconcile(Pass *pass, const Object *object)
 {
     const Workload *job = (const Workload *)object;
     if (!is_running(job)) {
-        *pass->memory = (Memory){0};
+        *pass->memory = (Memory){.was_deleted = pass->memory->was_deleted};
         return;
     }
     const Roster *roster = ownership_claim(pass, job);

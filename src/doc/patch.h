@@ -6,6 +6,9 @@
 /* RFC 7386. */
 Value *patch_merge(Arena *arena, const Value *target, const Value *patch);
 
+/* RFC 6902. NULL with *error set when an operation fails. */
+Value *patch_json(Arena *arena, const Value *target, const Value *operations, GError **error);
+
 /* A strategic merge patch: lists merge by the schema's keys. NULL with *error set for a malformed one. */
 Value *patch_strategic(Arena *arena, const Message *message, const Value *target, const Value *patch, GError **error);
 

@@ -21,6 +21,7 @@ static bool stand_in(World *world, const Pod *pod)
         (owner->kind == KIND_DAEMON_SET && !daemon_may_return(world, pod)))
         return false;
     AUTO_UNREF Pod *model = pod_copy(pod);
+    symbol_unref(model->last_applied);
     *model =
         (Pod){.meta = model->meta, .spec = model->spec, .node = model->node, .nominated_node = model->nominated_node};
     model->meta.created = world->now;

@@ -20,7 +20,7 @@ Intake *intake_new(const IntakeOptions *options, Faults *faults)
     bool has_namespace = options->namespace && *options->namespace;
     intake->options.namespace = arena_strdup(&intake->arena, has_namespace ? options->namespace : "default");
     intake->faults = faults;
-    intake->catalog = catalog_new();
+    intake->catalog = options->host ? options->host->catalog : catalog_new();
     intake->rng = (Rng){options->seed};
     intake->file = "";
     return intake;
@@ -42,12 +42,15 @@ void intake_free(Intake *intake)
     if (!intake)
         return;
     forget_input(intake);
-    catalog_free(intake->catalog);
+    if (!intake->options.host)
+        catalog_free(intake->catalog);
     g_free(intake);
 }
 
 Instant intake_now(const Intake *intake)
 {
+    if (intake->options.host)
+        return intake->options.host->now;
     return intake->latest ? (intake->latest / INSTANT_SECOND + 1) * INSTANT_SECOND : DEFAULT_NOW;
 }
 
@@ -231,6 +234,12 @@ bool intake_add(void *context, Value *object, Arena *arena)
 
 void intake_put(Intake *intake, const Object *object)
 {
+    const IntakeHost *host = intake->options.host;
+    if (host) {
+        host->put(host->context, object);
+        object_unref(object);
+        return;
+    }
     const Object *replaced = catalog_put(intake->catalog, object);
     if (replaced && kind_is_workload(object->kind))
         workload_set_applied_over((const Workload *)object, (const Workload *)replaced);
@@ -294,8 +303,19 @@ static void hand_over_stored(Intake *intake)
     }
 }
 
+static void admit_to_host(Intake *intake)
+{
+    admit_kinds(intake, KIND_NAMESPACE, KIND_PRIORITY_CLASS);
+    assume_namespaces(intake);
+    admit_kinds(intake, KIND_PRIORITY_CLASS + 1, KIND_OTHER);
+}
+
 Catalog *intake_finish(Intake *intake)
 {
+    if (intake->options.host) {
+        admit_to_host(intake);
+        return NULL;
+    }
     Faults *faults = intake->faults;
     const char *file = faults->file;
     if (intake->n_pods > MAX_PODS) /* Part of the input was never read, so admitting the rest would mislead. */

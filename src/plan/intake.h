@@ -3,8 +3,18 @@
 #pragma once
 #include "api/catalog.h"
 #include "doc/fault.h"
+#include "registry/quota.h"
 
 typedef struct Intake Intake;
+
+/* A cluster that is there already, to apply manifests to. No object may have a uid. */
+typedef struct {
+    Catalog *catalog;
+    QuotaLedger *ledger; /* May be NULL. */
+    Instant now;
+    void (*put)(void *context, const Object *object); /* Stores it in both. */
+    void *context;
+} IntakeHost;
 
 typedef struct {
     const char *namespace; /* For objects that name none. */
@@ -15,6 +25,9 @@ typedef struct {
     /* If set, gets each accepted object of every kind as it would be stored, in the order of the input. */
     void (*on_stored)(void *context, const Value *object);
     void *context;
+    bool
+        keeps_manifests; /* As kubectl apply does, in an annotation, so that a later one can tell what it leaves out. */
+    const IntakeHost *host; /* NULL to start from nothing. */
 } IntakeOptions;
 
 Intake *intake_new(const IntakeOptions *options, Faults *faults);
@@ -23,7 +36,7 @@ void intake_free(Intake *intake); /* Accepts NULL. */
 /* An ObjectSink, whose context is the Intake. faults->file names the object's file. False once a limit is passed. */
 bool intake_add(void *intake, Value *object, Arena *arena);
 
-/* Admits what was added. The caller owns the catalog, which lacks whatever had an error. */
+/* Admits what was added. The caller owns the catalog, which lacks whatever had an error. NULL with a host. */
 Catalog *intake_finish(Intake *intake);
 
 /* The present, as far as the input tells: just after the latest time in it. */

@@ -4,9 +4,8 @@
 #include "doc/decode.h"
 #include "doc/patch.h"
 #include "doc/reader.h"
+#include "doc/writer.h"
 #include "plan/intake_state.h"
-
-#define ANNOTATION_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
 
 /* Stands in a body for the name and the node, which are each pod's own. */
 #define PLACEHOLDER "*"
@@ -182,7 +181,8 @@ static Value *apply(Intake *intake, const Entry *entry, const Draft *draft, cons
 /* Takes the caller's reference. */
 static bool put_within_quota(Intake *intake, const Draft *draft, const Object *object, const Object *old)
 {
-    const char *refusal = quota_refusal(intake->ledger, object, old, &intake->scratch);
+    QuotaLedger *ledger = intake->options.host ? intake->options.host->ledger : intake->ledger;
+    const char *refusal = ledger ? quota_refusal(ledger, object, old, &intake->scratch) : NULL;
     if (refusal) {
         fault_error_at_line(intake->faults, draft->line, "%s", refusal);
         object_unref(object);
@@ -212,6 +212,8 @@ static Earlier stored_version(Intake *intake, const Entry *entry, const Object *
     const Value *annotation = value_get(value_at(earlier.document, "metadata.annotations"), ANNOTATION_LAST_APPLIED);
     if (annotation)
         earlier.last_applied = reader_parse(arena, value_text(annotation), NULL);
+    if (earlier.is_essence && value_is(earlier.last_applied, VALUE_MAP))
+        cut_to_essence(arena, earlier.last_applied);
     return earlier;
 }
 
@@ -222,7 +224,7 @@ static bool admit_replica(Intake *intake, const Entry *entry)
     const Draft *draft = entry->first;
     const Pod *model = draft->body->model;
     if (!model || model->meta.namespace != entry->namespace || draft->later || !*entry->name ||
-        intake->options.on_stored)
+        intake->options.on_stored || intake->options.keeps_manifests)
         return false;
     Value *own = value_new(arena, VALUE_MAP), *metadata = value_add(own, "metadata", value_new(arena, VALUE_MAP));
     value_add(metadata, "name", value_new_text(arena, entry->name));
@@ -245,10 +247,23 @@ static bool admit_replica(Intake *intake, const Entry *entry)
     return true;
 }
 
+static void keep_manifest(Intake *intake, const Entry *entry, const Draft *draft, Value *object)
+{
+    Arena *arena = &intake->scratch;
+    Value *manifest = open_draft(intake, entry, draft);
+    value_remove(value_at(manifest, "metadata.annotations"), ANNOTATION_LAST_APPLIED);
+    g_autoptr(GString) text = g_string_new(NULL);
+    writer_json(text, manifest, JSON_COMPACT);
+    value_set_text(arena, value_ensure(arena, value_get(object, "metadata"), "annotations", VALUE_MAP),
+                   ANNOTATION_LAST_APPLIED, arena_strdup(arena, text->str));
+}
+
 /* can_be_model: it is a new object, and there was no warning that its replicas would need too. */
 static bool store(Intake *intake, Entry *entry, const Draft *draft, Value *object, bool can_be_model)
 {
     const Object *old = find_in_catalog(intake, entry);
+    if (intake->options.keeps_manifests)
+        keep_manifest(intake, entry, draft, object);
     if (entry->kind != KIND_OTHER) {
         const Object *view = object_new(entry->kind, object);
         if (!put_within_quota(intake, draft, view, old))

@@ -30,6 +30,7 @@ typedef struct {
     int64_t after_seconds;
     bool replaced;          /* False only where this loses a pod that nobody asked to lose. */
     const Pod *replacement; /* The pod in its place, bound or Pending, or NULL. Only a what-if step tells. */
+    const char *step;       /* In the outcome of a Rehearsal, the step that removed it; else NULL. */
 } Removal;
 
 typedef SPAN(Removal) Removals;

@@ -273,3 +273,13 @@ void world_undo(World *world)
     if (mark.agenda)
         control_restore(world->control, mark.agenda);
 }
+
+void world_keep(World *world)
+{
+    g_assert(world->marks->len > 1);
+    const Mark *mark = &g_array_index(world->marks, Mark, world->marks->len - 1);
+    g_ptr_array_unref(mark->for_nodes);
+    watchdog_unref(mark->watchdog);
+    control_discard(mark->agenda);
+    g_array_set_size(world->marks, world->marks->len - 1);
+}

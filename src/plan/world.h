@@ -33,4 +33,7 @@ void world_settle(World *world);
 void world_mark(World *world);
 void world_undo(World *world);
 
+/* Forgets the latest mark, and keeps the changes since. It must not be the outermost. */
+void world_keep(World *world);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(World, world_free)

@@ -1,9 +1,10 @@
 /* `berth plan` for programs. docs/commands.md has the fields, which are never renamed or removed. */
 #pragma once
-#include "plan/outcome.h"
+#include "plan/rehearsal.h"
 #include "report/record.h"
 
-void plan_record_write(Record *record, const Outcome *outcome);
+/* rehearsal is NULL when there were no steps. */
+void plan_record_write(Record *record, const Outcome *outcome, const Rehearsal *rehearsal);
 
 /* The entries that `berth why` has too. */
 Value *plan_record_workload(Arena *arena, const WorkloadOutcome *workload);

@@ -1,12 +1,12 @@
 #include "report/plan_text.h"
 
 #include "plan/question.h"
-#include "report/grid.h"
+#include "report/difference_text.h"
 #include "report/node_use.h"
 #include "report/objections.h"
 #include "report/workloads.h"
 
-enum { INDENT = 2, REMOVALS_SHOWN = 15, REASONS_SHOWN = 20, PENDING_LINES = 50, NAMES_SHOWN = 2 };
+enum { INDENT = 2, REASONS_SHOWN = 20, PENDING_LINES = 50, NAMES_SHOWN = 2 };
 
 static size_t count_lost(const Outcome *outcome)
 {
@@ -16,51 +16,12 @@ static size_t count_lost(const Outcome *outcome)
     return lost;
 }
 
-static void add_removal(Grid *grid, const Removal *removal)
+static size_t count_blocked_steps(const Outcome *outcome)
 {
-    Arena *arena = &grid->page->arena;
-    grid_cell(grid, TONE_PLAIN, object_key(arena, &removal->pod->meta));
-    grid_cell(grid, TONE_PLAIN, removal->pod->node);
-    grid_cell(grid, TONE_PLAIN, removal->after_seconds ? text_duration(arena, removal->after_seconds) : "");
-    grid_cell(grid, TONE_BAD, removal->replaced ? "" : "lost");
-    grid_cell(grid, TONE_PLAIN,
-              *removal->detail ? arena_printf(arena, "%s: %s", removal->cause, removal->detail) : removal->cause);
-}
-
-/* The pods that are lost for good come first. */
-static void print_removals(Page *page, const Outcome *outcome)
-{
-    Grid grid = {.page = page};
-    grid_column(&grid, "REMOVED POD", COLUMN_TEXT);
-    grid_column(&grid, "NODE", COLUMN_TEXT);
-    grid_column(&grid, "AFTER", COLUMN_NUMBER);
-    grid_column(&grid, "STATUS", COLUMN_RIGID);
-    grid_column(&grid, "CAUSE", COLUMN_TEXT);
-    size_t room = page_limit(page, outcome->removed.n, REMOVALS_SHOWN), shown = 0;
-    for (int replaced = false; replaced <= true; replaced++) {
-        SPAN_EACH (removal, outcome->removed) {
-            if (removal->replaced == replaced && shown < room) {
-                add_removal(&grid, removal);
-                shown++;
-            }
-        }
-    }
-    page_gap(page);
-    grid_print(&grid);
-    page_left_out(page, 0, outcome->removed.n - shown, "pod");
-}
-
-static void print_blockages(Page *page, const Outcome *outcome)
-{
-    SPAN_EACH (blockage, outcome->blocked) {
-        page_gap(page);
-        story_begin_verdict(page, 0, TONE_BAD);
-        page_print(page, TONE_STRONG, "%s is blocked", blockage->step);
-        if (blockage->pod)
-            page_print(page, TONE_STRONG, " at %s", object_key(&page->arena, &blockage->pod->meta));
-        page_print(page, TONE_PLAIN, ": %s", blockage->reason);
-        page_end(page);
-    }
+    size_t steps = 0;
+    SPAN_EACH (blockage, outcome->blocked)
+        steps += steps == 0 || !g_str_equal(blockage->step, blockage[-1].step);
+    return steps;
 }
 
 /* Workloads that fall short with no Pending pod to show for it. */
@@ -143,7 +104,7 @@ static Texts list_troubles(Arena *arena, const Outcome *outcome)
         {outcome->pending, "pod", "Pending"},
         {lost, "pod", "lost"},
         {refused, "workload", "unable to create pods"},
-        {outcome->blocked.n, "step", "blocked"},
+        {count_blocked_steps(outcome), "step", "blocked"},
         {doubts, "problem", "in the notes"},
     };
     Texts troubles = {0};
@@ -177,13 +138,34 @@ static void print_verdict(Page *page, const Outcome *outcome)
     page_end(page);
 }
 
-void plan_text_print(const Story *story, const Outcome *outcome)
+static void print_steps(const Story *story, const Rehearsal *rehearsal)
 {
     Page *page = story->page;
-    workloads_print(story, outcome);
-    node_use_print(story, outcome);
-    print_removals(page, outcome);
-    print_blockages(page, outcome);
+    Removals earlier = rehearsal->outcome->removed;
+    earlier.n -= rehearsal->whole->removed.n;
+    int64_t pending = (int64_t)rehearsal->outcome->pending;
+    SPAN_EACH (change, rehearsal->whole->workloads)
+        pending -= change->pending - change->pending_before;
+    if (earlier.n > 0 || pending > 0)
+        story_heading(page, "Before any step");
+    if (pending > 0)
+        page_line(page, INDENT, TONE_WARNING, "%s Pending already.", text_count(&page->arena, pending, "pod"));
+    difference_print_removals(page, earlier, INDENT);
+    for (size_t i = 0; i < rehearsal->steps.n; i++)
+        difference_text_print(story, &rehearsal->steps.items[i], i + 1, rehearsal->steps.n);
+}
+
+void plan_text_print(const Story *story, const Outcome *outcome, const Rehearsal *rehearsal)
+{
+    Page *page = story->page;
+    if (rehearsal)
+        print_steps(story, rehearsal);
+    if (!rehearsal || page->wide) {
+        workloads_print(story, outcome);
+        node_use_print(story, outcome);
+    }
+    if (!rehearsal)
+        difference_print_removals(page, outcome->removed, 0);
     print_reasons(page, outcome);
     print_pending(story, outcome);
     story_print_notes(page, outcome->notes.items, outcome->notes.n);
