@@ -12,8 +12,11 @@ static Status run(const Options *options, Console *console)
     Steps steps;
     if (!steps_parse(&steps, &input, options, console, &arena) || !input_load_world(&input, options, console))
         return STATUS_ERROR;
+    if (steps.n > 0)
+        world_settle(input.world);
     Snapshot before = options->format == FORMAT_HTML ? snapshot_take(input.world, &arena) : (Snapshot){0};
-    world_settle(input.world);
+    if (steps.n == 0)
+        world_settle(input.world);
     g_autoptr(GError) error = NULL;
     const Rehearsal *rehearsal = steps.n > 0 ? steps_rehearse(input.world, steps, &arena, &error) : NULL;
     const Outcome *outcome = rehearsal ? rehearsal->outcome : error ? NULL : outcome_new(input.world, &arena, &error);
@@ -25,7 +28,7 @@ static Status run(const Options *options, Console *console)
         Record record = options_record(options, &console->out);
         plan_record_write(&record, outcome, rehearsal);
     } else if (options->format == FORMAT_HTML) {
-        HtmlPlan plan = {plan_text_headline(&arena, outcome), outcome_is_bad_news(outcome), outcome, before};
+        HtmlPlan plan = {plan_text_headline(&arena, outcome), outcome_is_bad_news(outcome), outcome, before, options->steps, rehearsal ? rehearsal->whole : NULL};
         html_write_plan(&story, &plan);
     } else {
         plan_text_print(&story, outcome, rehearsal);

@@ -135,7 +135,7 @@ static bool is_edit(const Action *action)
 static size_t size_of(const Catalog *catalog, Key key)
 {
     const Workload *workload = catalog_get(catalog, key.kind, key.namespace, key.name);
-    return MAX((size_t)workload->replicas, catalog_owned_by(catalog, KIND_POD, &workload->meta)->n);
+    return workload ? MAX((size_t)workload->replicas, catalog_owned_by(catalog, KIND_POD, &workload->meta)->n) : 0;
 }
 
 /* Every fight has a side that deletes, rescales or releases, far more often than it has pods. */
