@@ -63,9 +63,10 @@ need_test_tools() {
     need_library cmocka libcmocka-dev
     need_program ninja ninja-build
     local name
-    for name in python3 openssl clang-format clang-tidy mypy shellcheck; do
+    for name in python3 openssl clang-format clang-tidy mypy shellcheck chromium eslint; do
         need_program "$name"
     done
+    need_program tsc node-typescript
 }
 
 # Unpacks Debian's package, because installing it would start a service.

@@ -4,7 +4,7 @@ function(add_lint name)
     set_tests_properties(lint_${name} PROPERTIES LABELS lint SKIP_RETURN_CODE 77)
 endfunction()
 
-foreach(check IN ITEMS format layers ruff mypy shell)
+foreach(check IN ITEMS format layers ruff mypy shell eslint tsc)
     add_lint(${check} ${check})
 endforeach()
 

@@ -12,7 +12,8 @@ function toneOf(severity) {
 /** @param {Audit} audit @param {Finding} finding */
 function findingContent(audit, {id, cause, steps, nodes, zones}) {
   const commands = make("div", "");
-  const more = paged(commands, steps, (step) => commandLine(`${audit.commandStart} ${sharedText(step)}`), COMMANDS_SHOWN);
+  const lines = steps.map((step) => `${audit.commandStart} ${sharedText(step)}`);
+  const more = paged(commands, lines, commandLine, COMMANDS_SHOWN);
   return [
     cause && make("p", "", make("b", "", "Cause: "), cause),
     zones.length > 0 && make("p", "", make("b", "", "Zones: "), zones.map(sharedText).join(", ")),
@@ -27,7 +28,8 @@ function findingContent(audit, {id, cause, steps, nodes, zones}) {
 
 /** @param {Finding} finding @param {string} query */
 function findingMatches({id, subject, message, cause, nodes, zones}, query) {
-  return matches(query, id, subject, message, cause) || nodes.concat(zones).some((name) => matches(query, sharedText(name)));
+  return matches(query, id, subject, message, cause) ||
+    nodes.concat(zones).some((name) => matches(query, sharedText(name)));
 }
 
 /** @param {Audit} audit @param {Audit["rules"][0]} rule @param {string} query */
@@ -35,8 +37,9 @@ function ruleGroup(audit, {title, advice, severity, findings}, query) {
   const found = findings.filter((finding) => findingMatches(finding, query));
   if (found.length === 0) return null;
   const list = make("div", "");
-  const more = paged(list, found, (finding) =>
-    entry([make("b", "", finding.subject), " ", make("span", "", finding.message)], () => findingContent(audit, finding)), 10);
+  const more = paged(list, found, (finding) => entry(
+    [make("b", "", finding.subject), " ", make("span", "", finding.message)],
+    () => findingContent(audit, finding)), ENTRIES_SHOWN);
   const tone = toneOf(severity);
   return make("div", "panel group",
     make("h3", "", badge(tone, `${MARKS[tone]} ${severity}`), ` ${title}`,
@@ -55,7 +58,7 @@ function auditSections(audit) {
   const ignored = audit.ignored ? `; ${NUMBERS.format(audit.ignored)} ignored` : "";
   const findings = section("Findings", `gravest first; open one for its cause and commands${ignored}`, (query) => {
     const groups = audit.rules.map((rule) => ruleGroup(audit, rule, query));
-    return groups.some(Boolean) ? groups : [make("p", "panel empty", audit.rules.length ? "Nothing matches." : "None.")];
+    return groups.some(Boolean) ? groups : [emptyPanel(audit.rules.length ? NO_MATCH : "None.")];
   });
   return [findings, nodesSection()];
 }
@@ -63,7 +66,8 @@ function auditSections(audit) {
 /** @param {Audit} audit @returns {[string, number][]} */
 function auditFigures({rules, scenarios}) {
   /** @param {string} severity */
-  const count = (severity) => rules.reduce((sum, rule) => sum + (rule.severity === severity ? rule.findings.length : 0), 0);
+  const count = (severity) =>
+    rules.reduce((sum, rule) => sum + (rule.severity === severity ? rule.findings.length : 0), 0);
   return [
     ["Nodes", CLUSTER.hosts.size], ["Scenarios", scenarios],
     ["Errors", count("error")], ["Warnings", count("warning")], ["Info", count("info")],

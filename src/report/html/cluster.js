@@ -85,7 +85,12 @@ function readCluster() {
 
 const CLUSTER = readCluster();
 
-/** Its state, if it is on that node then. @param {Pod} pod @param {Host} host @param {Moment} moment */
+/**
+ * Its state, if it is on that node then.
+ * @param {Pod} pod
+ * @param {Host} host
+ * @param {Moment} moment
+ */
 function stateOn(pod, host, moment) {
   const state = pod[moment];
   return state && state.node === host.name ? state : null;
@@ -96,7 +101,11 @@ function podsOn(host, moment) {
   return host.pods.filter((pod) => stateOn(pod, host, moment));
 }
 
-/** 1 for a pod that comes to the node, -1 for one that leaves it, else 0. @param {Pod} pod @param {Host} host */
+/**
+ * 1 for a pod that comes to the node, -1 for one that leaves it, else 0.
+ * @param {Pod} pod
+ * @param {Host} host
+ */
 function movement(pod, host) {
   return Number(Boolean(stateOn(pod, host, "after"))) - Number(Boolean(stateOn(pod, host, "before")));
 }
@@ -118,14 +127,22 @@ function requestedOn(host, moment, resource) {
   return {requested, allocatable, percent: percentOf(requested, allocatable)};
 }
 
-/** Rounded so that 0 means none, and 100 all. @param {number} part @param {number} whole */
+/**
+ * Rounded so that 0 means none, and 100 all.
+ * @param {number} part
+ * @param {number} whole
+ */
 function percentOf(part, whole) {
   if (whole <= 0) return part > 0 ? 100 : 0;
   const percent = Math.round((100 * part) / whole);
   return part > 0 && part < whole ? Math.min(Math.max(percent, 1), 99) : percent;
 }
 
-/** As in a manifest: 500m, 2, 1.5Gi. @param {string} resource @param {number} amount */
+/**
+ * As in a manifest: 500m, 2, 1.5Gi.
+ * @param {string} resource
+ * @param {number} amount
+ */
 function formatAmount(resource, amount) {
   if (resource === "cpu") return amount % 1000 ? `${amount}m` : String(amount / 1000);
   if (!/^(memory$|ephemeral-storage$|hugepages-)/.test(resource)) return String(amount);
@@ -155,6 +172,7 @@ function conditionsOf(host, moment) {
   else if (isTainted) conditions.push({tone: "plain", word: "tainted", mark: "t"});
   if (node.cordoned) conditions.push({tone: "warning", word: "cordoned", mark: "c"});
   if (!host.before) conditions.push({tone: "good", word: "new", mark: "+"});
-  if (host.findings.length) conditions.push({tone: "warning", word: countOf(host.findings.length, "finding"), mark: "!"});
+  const findings = host.findings.length;
+  if (findings) conditions.push({tone: "warning", word: countOf(findings, "finding"), mark: "!"});
   return conditions;
 }

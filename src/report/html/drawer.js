@@ -36,7 +36,10 @@ function podTable(host) {
   });
 }
 
-/** Its pods: those that leave, those that come, and the rest. @param {Host} host */
+/**
+ * Its pods: those that leave, those that come, and the rest.
+ * @param {Host} host
+ */
 function changedFirst(host) {
   return [-1, 1, 0].flatMap((move) => host.pods.filter((pod) => movement(pod, host) === move));
 }
@@ -72,7 +75,10 @@ function openDrawer(host) {
   drawer.showModal();
 }
 
-/** Plain text for a node that the cluster lacks. @param {string} name */
+/**
+ * Plain text for a node that the cluster lacks.
+ * @param {string} name
+ */
 function nodeLink(name) {
   const host = CLUSTER.hosts.get(name);
   return host ? button("link", name, () => openDrawer(host)) : name;

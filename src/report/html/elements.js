@@ -1,7 +1,9 @@
 // The pieces that the page is built from. Text only ever enters it as text nodes and attribute values.
-/* exported MARKS, byId, badge, countOf, commandLine, pagedTable, entry, section, matches */
+/* exported ENTRIES_SHOWN, MARKS, byId, badge, countOf, commandLine, pagedTable, entry, section, matches */
 
 const PAGE_LENGTH = 25;
+const ENTRIES_SHOWN = 10;
+const NO_MATCH = "Nothing matches.";
 
 /** Each tone has a mark, so that nothing is told by colour alone. */
 const MARKS = {good: "✓", warning: "!", bad: "✗", plain: "i"};
@@ -53,6 +55,11 @@ function badge(tone, text) {
   return make("span", `badge ${tone}`, text);
 }
 
+/** @param {string} text */
+function emptyPanel(text) {
+  return make("p", "panel empty", text);
+}
+
 /** @param {number} count @param {string} noun */
 function countOf(count, noun) {
   return `${NUMBERS.format(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -63,7 +70,10 @@ function matches(query, ...texts) {
   return !query || texts.some((text) => text !== null && text.toLowerCase().includes(query));
 }
 
-/** Where the browser withholds the clipboard, the command is left selected. @param {string} command */
+/**
+ * Where the browser withholds the clipboard, the command is left selected.
+ * @param {string} command
+ */
 function commandLine(command) {
   const code = make("code", "", command);
   const copy = button("button", "Copy", () => {
@@ -102,14 +112,18 @@ function paged(parent, items, draw, length = PAGE_LENGTH) {
  * @param {(item: T) => Child[]} cells
  */
 function pagedTable(titles, items, cells) {
-  if (items.length === 0) return make("p", "panel empty", "Nothing matches.");
+  if (items.length === 0) return emptyPanel(NO_MATCH);
   const head = make("thead", "", make("tr", "", ...titles.map((title) => make("th", "", title))));
   const body = make("tbody", "");
   const more = paged(body, items, (item) => make("tr", "", ...cells(item).map((cell) => make("td", "", cell))));
   return make("div", "panel scroll", make("table", "", head, body), more);
 }
 
-/** A line that opens. Its content is drawn only then. @param {Child[]} summary @param {() => Child[]} content */
+/**
+ * A line that opens. Its content is drawn only then.
+ * @param {Child[]} summary
+ * @param {() => Child[]} content
+ */
 function entry(summary, content) {
   const body = make("div", "entry");
   const line = make("summary", "", ...summary);

@@ -19,7 +19,10 @@ function notesSection() {
   ]);
 }
 
-/** Keys that come faster than the page is drawn cost one drawing. @param {(query: string) => void} draw */
+/**
+ * Keys that come faster than the page is drawn cost one drawing.
+ * @param {(query: string) => void} draw
+ */
 function enableSearch(draw) {
   const box = /** @type {HTMLInputElement} */ (byId("search"));
   let frame = 0;

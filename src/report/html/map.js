@@ -8,19 +8,28 @@ const NEARLY_FULL = 90;
 
 /** @typedef {{moment: Moment, resource: string, onlyMarked: boolean, query: string}} View */
 
-/** Sets how far an element is filled. @param {HTMLElement} element @param {number} percent */
+/**
+ * Sets how far an element is filled.
+ * @param {HTMLElement} element
+ * @param {number} percent
+ */
 function showShare(element, percent) {
   element.style.setProperty("--share", `${Math.min(percent, 100)}%`);
   if (percent >= NEARLY_FULL) element.classList.add(percent >= 100 ? "full" : "high");
   return element;
 }
 
-/** A bar with a tick where it ends at the other moment. @param {Host} host @param {Moment} moment @param {string} resource */
+/**
+ * A bar with a tick where it ends at the other moment.
+ * @param {Host} host
+ * @param {Moment} moment
+ * @param {string} resource
+ */
 function meter(host, moment, resource) {
   const {requested, allocatable, percent} = requestedOn(host, moment, resource);
   if (!requested && !allocatable) return null;
   const other = requestedOn(host, moment === "after" ? "before" : "after", resource).percent;
-  const bar = showShare(make("span", other !== percent ? "bar moved" : "bar"), percent);
+  const bar = showShare(make("span", other > 0 && other !== percent ? "bar moved" : "bar"), percent);
   bar.style.setProperty("--other", `${Math.min(other, 100)}%`);
   const name = resource.slice(resource.lastIndexOf("/") + 1);
   const figure = resource === "pods" || name !== resource ? `${requested}/${allocatable}` : `${percent}%`;
@@ -30,7 +39,8 @@ function meter(host, moment, resource) {
 /** @param {Host} host @param {View} view */
 function chips(host, {moment, query}) {
   const all = moment === "before" ? podsOn(host, moment) : changedFirst(host);
-  const pods = [true, false].flatMap((isFound) => all.filter((pod) => matches(query, pod.key, pod.workload) === isFound));
+  const pods = [true, false].flatMap(
+    (isFound) => all.filter((pod) => matches(query, pod.key, pod.workload) === isFound));
   const shown = pods.slice(0, MOST_CHIPS).map((pod) => {
     const move = moment === "after" ? movement(pod, host) : 0;
     const chip = make("span", `chip ${["bad", "plain", "good"][move + 1]}`, ["− ", "", "+ "][move + 1] + pod.name);
@@ -45,7 +55,8 @@ function chips(host, {moment, query}) {
 function card(host, view) {
   const conditions = conditionsOf(host, view.moment);
   const meters = CLUSTER.resources.map((resource) => meter(host, view.moment, resource)).filter(Boolean);
-  const element = button(conditions.some(({tone}) => tone === "bad") ? "card down" : "card", "", () => openDrawer(host));
+  const isDown = conditions.some(({tone}) => tone === "bad");
+  const element = button(isDown ? "card down" : "card", "", () => openDrawer(host));
   return fill(element, [
     make("span", "row", make("b", "", host.name), ...conditions.map(({tone, word}) => badge(tone, word))),
     ...meters.slice(0, MOST_METERS),
@@ -61,7 +72,8 @@ function tile(host, {moment, resource}) {
   const moves = moment === "before" ? "" : came && left ? "±" : came ? "+" : left ? "−" : "";
   const condition = conditions.length ? conditions[isDown ? 0 : conditions.length - 1].mark : "";
   const {percent} = requestedOn(host, moment, resource);
-  const element = button(isDown ? "tile down" : "tile", isDown ? condition : moves || condition, () => openDrawer(host));
+  const mark = isDown ? condition : moves || condition;
+  const element = button(isDown ? "tile down" : "tile", mark, () => openDrawer(host));
   const facts = [`${resource} ${percent}%`, ...conditions.map(({word}) => word)];
   if (moves) facts.push(`${came} placed`, `${left} removed`);
   element.title = `${host.name}: ${facts.join(", ")}`;
@@ -70,7 +82,10 @@ function tile(host, {moment, resource}) {
   return showShare(element, percent);
 }
 
-/** The tiles of a zone are one stop for Tab, and the arrow keys move among them. @param {HTMLElement[]} tiles */
+/**
+ * The tiles of a zone are one stop for Tab, and the arrow keys move among them.
+ * @param {HTMLElement[]} tiles
+ */
 function tileGrid(tiles) {
   const grid = fill(make("div", "tiles"), tiles);
   let current = 0;
@@ -182,7 +197,7 @@ function nodesSection() {
     const hosts = all.filter((host) => isInView(host, view));
     fillBy.hidden = hosts.length <= MOST_CARDS;
     if (hosts.length) return drawZones(hosts, view);
-    return [make("p", "panel empty", all.length ? "Nothing matches." : "The input has no nodes: add them with another -f.")];
+    return [emptyPanel(all.length ? NO_MATCH : "The input has no nodes: add them with another -f.")];
   }, fillBy, make("label", "", box, DATA.plan ? "Only changed" : "Only with findings"),
   DATA.plan && momentSwitch(view, redraw));
 

@@ -3,7 +3,11 @@
 
 const NAMES_SHOWN = 4;
 
-/** What is particular to the named nodes of a group, once if they agree. @param {Matrix["groups"][0]} group @param {number} place */
+/**
+ * What is particular to the named nodes of a group, once if they agree.
+ * @param {Matrix["groups"][0]} group
+ * @param {number} place
+ */
 function factsOf(group, place) {
   const nodes = group.nodes.filter((node) => node.facts[place]);
   const agree = nodes.length === group.count && nodes.every((node) => node.facts[place] === nodes[0].facts[place]);
@@ -11,7 +15,10 @@ function factsOf(group, place) {
   return lines.map((line) => make("span", "faint", line));
 }
 
-/** A row for each group of like nodes, and a column for each rule that fails somewhere. @param {Matrix} matrix */
+/**
+ * A row for each group of like nodes, and a column for each rule that fails somewhere.
+ * @param {Matrix} matrix
+ */
 function matrixTable({rules, groups}) {
   const head = make("tr", "", make("th", "", make("b", "", "Nodes"), "the closest to fitting first"),
     ...rules.map(({plugin, text}) => make("th", "", make("b", "", plugin), text)));
@@ -33,10 +40,10 @@ function pendingContent({pods, matrix, message, command}) {
   const others = pods.slice(1, 1 + NAMES_SHOWN).map(sharedText);
   const rest = pods.length - 1 - others.length;
   return [
-    !matrix && make("p", "warning", "This page explains only the first Pending pods. The command below explains this one."),
+    !matrix && make("p", "warning", "This page explains only the first Pending pods. For this one, run the command."),
     matrix && matrix.groups.length > 0 && matrixTable(matrix),
     matrix && matrix.otherNodes > 0 &&
-      make("p", "warning", `Left out: ${countOf(matrix.otherNodes, "node")} further from fitting. The command below has all.`),
+      make("p", "warning", `Left out: ${countOf(matrix.otherNodes, "node")} further from fitting.`),
     others.length > 0 && make("p", "", `Also ${others.join(", ")}${rest ? ` and ${NUMBERS.format(rest)} more` : ""}.`),
     make("p", "faint", message),
     commandLine(command),
@@ -59,9 +66,9 @@ function pendingSection(groups) {
   return section("Pending", "replicas once; open one to see its nodes against the rules", (query) => {
     const found = groups.filter(
       ({pods, workload}) => matches(query, workload) || pods.some((pod) => matches(query, sharedText(pod))));
-    if (found.length === 0) return [make("p", "panel empty", "Nothing matches.")];
+    if (found.length === 0) return [emptyPanel(NO_MATCH)];
     const list = make("div", "");
-    return [make("div", "panel", list, paged(list, found, pendingEntry, 10))];
+    return [make("div", "panel", list, paged(list, found, pendingEntry, ENTRIES_SHOWN))];
   });
 }
 
@@ -88,7 +95,8 @@ function removedSection(removals) {
     pagedTable(["Pod", "Node", "Cause", "After", "In its place"],
       sorted.filter(({pod, node, cause}) => matches(query, pod, node, cause)),
       (removal) => [
-        removal.pod, nodeLink(removal.node), make("span", "", `${removal.cause} `, make("span", "faint", removal.detail)),
+        removal.pod, nodeLink(removal.node),
+        make("span", "", `${removal.cause} `, make("span", "faint", removal.detail)),
         removal.after, fateOf(removal),
       ]),
   ]);
@@ -115,7 +123,8 @@ function workloadsSection({workloads, steps}) {
         const {before, lowest} = workload.change || {before: workload.ready, lowest: workload.ready};
         const [tone, status] = statusOf(workload);
         return [
-          workload.name, make("span", "faint", workload.kind), ...(steps.length ? [before, lowest].map(NUMBERS.format) : []),
+          workload.name, make("span", "faint", workload.kind),
+          ...(steps.length ? [before, lowest].map(NUMBERS.format) : []),
           `${NUMBERS.format(workload.ready)} of ${NUMBERS.format(workload.desired)}`,
           make("span", tone, `${MARKS[tone]} ${status}`),
         ];
