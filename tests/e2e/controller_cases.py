@@ -3,6 +3,8 @@
 A case returns what to apply first, and what to apply over that once it has settled.
 """
 
+import support  # noqa: F401  (It puts tools/ on the path.)
+
 from kube import make
 
 HOST = "kubernetes.io/hostname"
