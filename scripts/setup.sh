@@ -83,20 +83,20 @@ provide_etcd() {
         mv "$folder.new" "$folder"
 }
 
-# from_conda_forge FOLDER PACKAGE...
+# from_conda_forge FOLDER ARGUMENT...
 from_conda_forge() {
     local folder=$1 client
     shift
     [[ -e $folder/complete ]] && return
     for client in micromamba mamba conda; do
         have $client || continue
-        say "Installing $* into $folder"
+        say "Installing ${folder##*/} into $CACHE"
         rm -rf "$folder"
         $client create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >&2 &&
             touch "$folder/complete"
         return
     done
-    say "Debian has no package of $*. Install micromamba, mamba or conda to get it from conda-forge."
+    say "Debian has no package of ${folder##*/}. Install micromamba, mamba or conda to get it from conda-forge."
     return 1
 }
 

@@ -15,7 +15,7 @@ class Readme(TestCase):
         self.assertEqual([command for command, _ in shown], demo)
         for command, output in shown:
             with self.subTest(command):
-                run = berth(*shlex.split(command))
+                run = berth(*shlex.split(command), env={"LC_ALL": "C.UTF-8"})
                 self.assertEqual((run.returncode, run.stderr), (1, ""))
                 self.assertEqual(run.stdout.rstrip("\n"), output)
 
