@@ -1,6 +1,6 @@
 /* berth why */
 #include "cli/command.h"
-#include "cli/input.h"
+#include "cli/steps.h"
 #include "report/why_record.h"
 #include "report/why_text.h"
 
@@ -9,9 +9,15 @@ static Status run(const Options *options, Console *console)
     g_auto(Arena) arena = {0};
     const char *name = options_name(options, &arena);
     g_auto(Input) input = {.asked_pod = name && strchr(name, '/') ? strrchr(name, '/') + 1 : name};
-    if (!input_load_world(&input, options, console))
+    Steps steps;
+    if (!steps_parse(&steps, &input, options, console, &arena) || !input_load_world(&input, options, console))
         return STATUS_ERROR;
     g_autoptr(GError) error = NULL;
+    if (steps.n > 0) {
+        world_settle(input.world);
+        if (!steps_rehearse(input.world, steps, &arena, &error))
+            return console_fail(console, "%s", error->message);
+    }
     Question question;
     if (!question_pose(input.world, name, options->namespace, &arena, &question, &error))
         return console_fail(console, "%s", error->message);
@@ -47,7 +53,7 @@ const Command why_command = {
                    "Exit status: 0 when all fits; 1 when a pod fits no node or cannot be created; 2 for bad input or "
                    "usage.",
     .examples = examples,
-    .flags = FLAGS_INPUT | FLAGS_SETTLING | FLAGS_OUTPUT,
+    .flags = FLAGS_INPUT | FLAGS_SETTLING | FLAGS_STEPS | FLAGS_OUTPUT,
     .most_arguments = 2,
     .run = run,
 };

@@ -158,8 +158,16 @@ static void welcome(Survey *survey, const Pod *pod)
     }
 }
 
+static bool counts_the_same(const Pod *a, const Pod *b)
+{
+    return a && b && a->ready == b->ready && a->node == b->node && pod_is_active(a) == pod_is_active(b) &&
+           key_equal(key_of_owner(&a->meta), key_of_owner(&b->meta));
+}
+
 static void follow_pod(Survey *survey, const Pod *before, const Pod *after)
 {
+    if (counts_the_same(before, after))
+        return;
     Row *from = before ? row_of_pod(survey, before) : NULL, *to = after ? row_of_pod(survey, after) : NULL;
     move(from, count_pod(before), to, count_pod(after));
     const Pod *now = before || !after ? NULL : outcome_pod_now(survey->world->catalog, after);
@@ -167,8 +175,16 @@ static void follow_pod(Survey *survey, const Pod *before, const Pod *after)
         welcome(survey, now);
 }
 
+static bool asks_the_same(const Workload *a, const Workload *b)
+{
+    return a && b && a->template_hash == b->template_hash && a->replicas == b->replicas && a->paused == b->paused &&
+           key_equal(key_of_owner(&a->meta), key_of_owner(&b->meta));
+}
+
 static void follow_workload(Survey *survey, const Object *before, const Object *after)
 {
+    if (asks_the_same((const Workload *)before, (const Workload *)after))
+        return;
     Row *from = before ? row_of_workload(survey, before) : NULL, *to = after ? row_of_workload(survey, after) : NULL;
     if (to)
         to->is_edited = true;

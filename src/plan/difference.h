@@ -15,7 +15,7 @@ typedef struct {
 } WorkloadChange;
 
 typedef struct {
-    SPAN(WorkloadChange) workloads; /* Those whose pods or spec changed, by namespace, kind and name. */
+    SPAN(WorkloadChange) workloads; /* Those whose pods, template or size changed, by namespace, kind and name. */
     Removals removed;               /* Each also knows its replacement, if it has one. */
     Pods placed;                    /* Bound since the mark and still there, in that order. */
     Pods pending;                   /* Pending now, and not at the mark. engine_message says why. */

@@ -23,8 +23,8 @@ static const char *why_refused(const Budget *budget, Arena *arena)
         return arena_printf(arena,
                             "the disruption budget %s allows no eviction, as it cannot tell how many pods to expect",
                             budget->meta.name);
-    return arena_printf(arena, "the disruption budget %s needs %d healthy %s and has %d", budget->meta.name,
-                        budget->desired_healthy, budget->desired_healthy == 1 ? "pod" : "pods",
+    return arena_printf(arena, "the disruption budget %s needs %d healthy %s and has %d, so none may go",
+                        budget->meta.name, budget->desired_healthy, budget->desired_healthy == 1 ? "pod" : "pods",
                         budget->current_healthy);
 }
 

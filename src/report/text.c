@@ -1,5 +1,7 @@
 #include "report/text.h"
 
+#include "plan/step.h"
+
 static bool is_harmless(gunichar character)
 {
     GUnicodeType type = g_unichar_type(character);
@@ -101,11 +103,7 @@ const char *text_duration(Arena *arena, int64_t seconds)
 
 const char *text_shell_word(Arena *arena, const char *word)
 {
-    static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "%+,-./:=@_";
-    if (*word && !word[strspn(word, plain)])
-        return word;
-    g_autofree char *quoted = g_shell_quote(word);
-    return arena_strdup(arena, quoted);
+    return step_quote(arena, word);
 }
 
 int text_compare_naturally(const char *a, const char *b)

@@ -2,6 +2,8 @@
 #include "plan/intake_identify.h"
 #include "plan/steps/verb.h"
 
+enum { NAMES_LISTED = 5 };
+
 typedef struct {
     const Run *run;
     Objects objects;
@@ -13,6 +15,14 @@ typedef struct {
 const char *lookup_name(Arena *arena, const Object *object)
 {
     return arena_printf(arena, "%s \"%s\"", kind_resource(object->kind)->singular, object->name);
+}
+
+static const char *list_names(Arena *arena, Objects objects)
+{
+    const char *text = "";
+    SPAN_EACH (object, objects)
+        text = arena_printf(arena, "%s%s%s", text, *text ? ", " : "", object_key(arena, *object));
+    return text;
 }
 
 static const char *hint_for(const Run *run, Kind kind, const char *namespace, const char *name)
@@ -27,8 +37,9 @@ static const char *hint_for(const Run *run, Kind kind, const char *namespace, co
     }
     if (kind == KIND_NODE && schema_resource_named(name) == kind_resource(kind))
         return arena_printf(run->arena, "; write %s %s", run->step->verb->name, run->step->verb->usage);
-    return all.n > 0 ? step_suggestion(run->arena, spelling.best)
-                     : arena_printf(run->arena, ": the input has no %s", kind_resource(kind)->plural);
+    if (spelling.best || all.n > NAMES_LISTED)
+        return step_suggestion(run->arena, spelling.best);
+    return arena_printf(run->arena, "; the input has %s", all.n > 0 ? list_names(run->arena, all) : "none");
 }
 
 static const char *place_of(const Run *run, const char *namespace)

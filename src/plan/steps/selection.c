@@ -2,17 +2,22 @@
 #include "base/spelling.h"
 #include "plan/steps/verb.h"
 
+/* A typo seldom has the first letter wrong, and "nods" is as close to pods as to nodes. */
+static void consider_type(Spelling *spelling, const char *name)
+{
+    if (*name == g_ascii_tolower(*spelling->typed) && strlen(spelling->typed) > 2)
+        spelling_consider(spelling, name);
+}
+
 static bool refuse_type(const Parse *parse, const char *type)
 {
     Spelling spelling = {.typed = type};
     for (Kind kind = KIND_OTHER; kind-- > 0;) {
         const Resource *resource = kind_resource(kind);
-        spelling_consider(&spelling, resource->plural);
-        spelling_consider(&spelling, resource->singular);
-    }
-    for (Kind kind = KIND_OTHER; kind-- > 0 && strlen(type) > 2;) {
-        for (const char *const *name = kind_resource(kind)->short_names; name && *name; name++)
-            spelling_consider(&spelling, *name);
+        consider_type(&spelling, resource->plural);
+        consider_type(&spelling, resource->singular);
+        for (const char *const *name = resource->short_names; name && *name; name++)
+            consider_type(&spelling, *name);
     }
     if (spelling.best)
         return parse_fail(parse, "unknown resource type \"%s\"%s", type, step_suggestion(parse->arena, spelling.best));

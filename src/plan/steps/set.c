@@ -70,10 +70,8 @@ static bool parse_amounts(const Parse *parse, StepOption option, Value *resource
         Quantity quantity;
         if (!equals || equals == *pair || !quantity_parse(equals + 1, &quantity))
             return parse_fail(parse, "--%s takes RESOURCE=QUANTITY, as in cpu=500m,memory=1Gi, not \"%s\"", key, *pair);
-        /* kubectl takes a zero to mean none. */
-        value_set(value_ensure(parse->arena, resources, key, VALUE_MAP),
-                  arena_strndup(parse->arena, *pair, equals - *pair),
-                  quantity.nanos ? value_new_text(parse->arena, equals + 1) : value_new(parse->arena, VALUE_NULL));
+        value_set_text(parse->arena, value_ensure(parse->arena, resources, key, VALUE_MAP),
+                       arena_strndup(parse->arena, *pair, equals - *pair), equals + 1);
     }
     return true;
 }

@@ -115,6 +115,53 @@ TEST(applies_by_three_way_merge)
     }
 }
 
+TEST(follows_each_json_operation)
+{
+    static const struct {
+        const char *operations, *result;
+    } cases[] = {
+        {"[{op: add, path: /l/-, value: 3}, {op: add, path: /l/0, value: 0}, {op: add, path: /l/4, value: 4}]",
+         "{l: [0, 1, 2, 3, 4], a/~: 1}"},
+        {"[{op: replace, path: /l/1, value: 5}, {op: add, path: /l/-, value: 6}]", "{l: [1, 5, 6], a/~: 1}"},
+        {"[{op: remove, path: /l/-1}, {op: remove, path: /a~1~0}]", "{l: [1]}"},
+        {"[{op: move, from: /l/0, path: /l/1}]", "{l: [2, 1], a/~: 1}"},
+        {"[{op: copy, from: /l, path: /m}, {op: remove, path: /m/0}]", "{l: [1, 2], m: [2], a/~: 1}"},
+        {"[{op: test, path: /l, value: [1, 2]}, {op: add, path: /l, value: null}]", "{l: null, a/~: 1}"},
+        {"[{op: replace, path: '', value: {b: 1}}]", "{b: 1}"},
+        {"[{op: add, path: /l/3, value: 1}]"},
+        {"[{op: add, path: /x/z, value: 1}]"},
+        {"[{op: add, path: /l/0/z, value: 1}]"},
+        {"[{op: add, path: /x}]"},
+        {"[{op: remove, path: /l/-}]"},
+        {"[{op: remove, path: l}]"},
+        {"[{op: remove, path: ''}]"},
+        {"[{op: move, from: /l, path: /l/0}]"},
+        {"[{op: test, path: /l/0, value: 2}]"},
+        {"[{op: delete, path: /l}]"},
+        {"[1]"},
+    };
+    g_auto(Arena) arena = {0};
+    const Value *target = test_value(&arena, "{l: [1, 2], a/~: 1}");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        const Value *result = patch_json(&arena, target, test_value(&arena, "%s", cases[i].operations), &error);
+        assert_int_equal(error != NULL, cases[i].result == NULL);
+        if (cases[i].result)
+            expect_tree(result, cases[i].result);
+    }
+}
+
+TEST(stops_a_json_patch_that_doubles_the_document)
+{
+    g_auto(Arena) arena = {0};
+    Value *operations = value_new(&arena, VALUE_LIST);
+    for (int i = 0; i < 64; i++)
+        value_append(operations, test_value(&arena, "{op: copy, from: /l, path: /l/-}"));
+    g_autoptr(GError) error = NULL;
+    assert_null(patch_json(&arena, test_value(&arena, "{l: [1]}"), operations, &error));
+    assert_non_null(strstr(error->message, "copies too much"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +169,8 @@ int main(void)
         cmocka_unit_test(merges_lists_by_key_and_follows_directives),
         cmocka_unit_test(refuses_a_malformed_patch),
         cmocka_unit_test(applies_by_three_way_merge),
+        cmocka_unit_test(follows_each_json_operation),
+        cmocka_unit_test(stops_a_json_patch_that_doubles_the_document),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
