@@ -20,6 +20,7 @@ FLAGS = [
     "--remote-debugging-pipe",
     "--disable-gpu",
     "--disable-dev-shm-usage",
+    "--disable-lcd-text",
     "--hide-scrollbars",
     "--no-first-run",
     # Neither the browser nor a page may reach a network. A page's attempt is still reported.
@@ -137,7 +138,9 @@ class Browser:
         for key in keys:
             text = {"Enter": "\r", "/": "/"}.get(key, "")
             for action in ("keyDown", "keyUp"):
-                self.call("Input.dispatchKeyEvent", type=action, key=key, text=text, windowsVirtualKeyCode=KEY_CODES[key])
+                self.call(
+                    "Input.dispatchKeyEvent", type=action, key=key, text=text, windowsVirtualKeyCode=KEY_CODES[key]
+                )
         self.await_frame()
 
     def type(self, text: str) -> None:

@@ -2,7 +2,7 @@
 #include "report/capacity.h"
 
 #include "cli/command.h"
-#include "cli/input.h"
+#include "cli/steps.h"
 
 static Status run(const Options *options, Console *console)
 {
@@ -12,10 +12,15 @@ static Status run(const Options *options, Console *console)
     if (!question.name)
         return console_fail(console, "name a workload or a pod: berth capacity deploy/web -f PATH");
     g_auto(Input) input = {0};
-    if (!input_load_world(&input, options, console))
+    Steps steps;
+    if (!steps_parse(&steps, &input, options, console, &arena) || !input_load_world(&input, options, console))
         return STATUS_ERROR;
     g_autoptr(GError) error = NULL;
-    const Capacity *capacity = capacity_measure(input.world, &question, &arena, &error);
+    if (steps.n > 0) {
+        world_settle(input.world);
+        steps_rehearse(input.world, steps, &arena, &error);
+    }
+    const Capacity *capacity = error ? NULL : capacity_measure(input.world, &question, &arena, &error);
     if (!capacity)
         return console_fail(console, "%s", error->message);
 
@@ -32,6 +37,8 @@ static Status run(const Options *options, Console *console)
 static const Example examples[] = {
     {"See how far a Deployment can grow", "berth capacity deploy/web -n shop -f dump.json"},
     {"Count how many more of one pod would fit", "berth capacity trainer -f nodes.yaml -f trainer-pod.yaml"},
+    {"Ask the same with one zone lost",
+     "berth capacity deploy/web -f dump.json --do 'fail nodes -l topology.kubernetes.io/zone=a'"},
     {0},
 };
 
@@ -44,7 +51,7 @@ const Command capacity_command = {
                    "place: what preemption would add is told apart.\n"
                    "Exit status: 0 when at least one more fits; 1 when none does; 2 for bad input or usage.",
     .examples = examples,
-    .flags = FLAGS_INPUT | FLAGS_CAPACITY | FLAGS_OUTPUT,
+    .flags = FLAGS_INPUT | FLAGS_STEPS | FLAGS_CAPACITY | FLAGS_OUTPUT,
     .most_arguments = 2,
     .run = run,
 };

@@ -31,7 +31,7 @@ static const Flag flags[] = {
      "--like NAME --count N'. Repeatable. Nothing is changed but berth's own copy."},
     {"scheduler-only", NULL, KEY_SCHEDULER_ONLY, FLAGS_SETTLING,
      "Run no controller and no node admission: bound pods stay as they are."},
-    {"max", "NUMBER", KEY_MAX, FLAGS_CAPACITY, "Stop after this many more replicas (default: 100000)."},
+    {"max", "NUMBER", KEY_MAX, FLAGS_CAPACITY, "Stop after this many more replicas (default: 50000)."},
     {"output", "FORMAT", 'o', FLAGS_OUTPUT, "table (default), wide, json or yaml; for plan and audit also html."},
     {"help", NULL, 'h', 0, "Show this help."},
 };

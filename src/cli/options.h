@@ -14,7 +14,7 @@ typedef enum {
 
 typedef enum { FORMAT_TABLE, FORMAT_WIDE, FORMAT_JSON, FORMAT_YAML, FORMAT_HTML } Format;
 
-enum { DEFAULT_MAX_REPLICAS = 100000 };
+enum { DEFAULT_MAX_REPLICAS = 50000 };
 
 /* A zeroed one has the defaults. It borrows from argv. */
 typedef struct {

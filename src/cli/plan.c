@@ -28,8 +28,7 @@ static Status run(const Options *options, Console *console)
         Record record = options_record(options, &console->out);
         plan_record_write(&record, outcome, rehearsal);
     } else if (options->format == FORMAT_HTML) {
-        HtmlPlan plan = {plan_text_headline(&arena, outcome), outcome_is_bad_news(outcome), outcome, before, options->steps, rehearsal ? rehearsal->whole : NULL};
-        html_write_plan(&story, &plan);
+        html_write_plan(&story, outcome, rehearsal, before);
     } else {
         plan_text_print(&story, outcome, rehearsal);
     }

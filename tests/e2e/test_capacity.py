@@ -185,13 +185,31 @@ class Bounds(CapacityCase):
         answer = self.capacity("web", *NODES, deployment("web", 0), flags=("--max", "4"), status=0)
         self.assertEqual((answer["more"], answer["limit"]["kind"]), (4, "Max"))
 
+    def test_steps_come_first(self):
+        objects = [*NODES, deployment("web", 1)]
+        for step, more in (("fail nodes n1", 1), ("taint node n3 gpu-", 9), ("add nodes --like n2 --count 2", 9)):
+            self.assertEqual(self.capacity("web", *objects, flags=("--do", step))["more"], more, step)
+        answer = self.capacity("web", *objects, pod("p", nodeName="n2"), flags=("--do", "drain n2"))
+        self.assertIn("was blocked", answer["notes"][0]["message"])
+        self.assert_refused(berth("capacity", "zk", *ZOOKEEPER, "--do", "cordon absent"), "absent")
+
+    def test_a_stuck_rollout_leaves_no_room(self):
+        objects = [*NODES, deployment("web", 2, cpu="100m")]
+        patch = """patch deploy web -p '{"spec":{"template":{"spec":{"nodeSelector":{"no":"such"}}}}}'"""
+        answer = self.capacity("web", *objects, flags=("--do", patch), status=1)
+        self.assertEqual((answer["more"], answer["unsuitable"][0]["plugin"]), (0, "NodeAffinity"))
+
     def test_preemption_is_told_apart(self):
         high = of_kind("PriorityClass", "high", "scheduling.k8s.io/v1", value=10)
         objects = [*NODES, high, deployment("web", 1, priorityClassName="high"), deployment("filler", 3)]
         answer = self.capacity("web", *objects)
         self.assertEqual((answer["more"], answer["preemption"]), (2, {"more": 3, "victims": 3, "reachedMax": False}))
         text = self.text("web", *objects)
-        for line in ("2 more replicas fit", "2 nodes: not enough cpu", "3 more replicas would fit by preempting 3 pods"):
+        for line in (
+            "2 more replicas fit",
+            "2 nodes: not enough cpu",
+            "3 more replicas would fit by preempting 3 pods",
+        ):
             self.assertIn(line, text)
         high["preemptionPolicy"] = "Never"
         self.assertIsNone(self.capacity("web", *objects)["preemption"])

@@ -60,8 +60,12 @@ class Pages(TestCase):
     def test_a_plan(self):
         page = self.show("plan", *SHOP, status=0)
         self.assertEqual(page.texts(".verdict h2"), ["✓ Nothing is Pending"])
-        self.assertEqual(self.figures(), {"Nodes": "9", "Scheduled": "16", "Placed": "16", "Removed": "0", "Pending": "0"})
-        self.assertEqual([text.split(" · ")[:2] for text in page.texts(".zone h3")], [[f"zone-{z}", "3 nodes"] for z in "abc"])
+        self.assertEqual(
+            self.figures(), {"Nodes": "9", "Scheduled": "16", "Placed": "16", "Removed": "0", "Pending": "0"}
+        )
+        self.assertEqual(
+            [text.split(" · ")[:2] for text in page.texts(".zone h3")], [[f"zone-{z}", "3 nodes"] for z in "abc"]
+        )
         self.assertIn(["default/web", "Deployment", "8 of 8", "✓ Ready"], self.rows("#workloads"))
         self.assertEqual(len(page.texts(".chip.good")), 16)
         page.click(".switch button", "Before")
@@ -88,11 +92,39 @@ class Pages(TestCase):
         }
         self.assertEqual(list(failures), ["2 nodes: worker-1, worker-2", "control-plane", "gpu-1", "worker-3"])
         self.assertEqual(failures["gpu-1"], ["TaintTolerationtaint nvidia.com/gpu=present:NoSchedule is not tolerated"])
-        self.assertIn("worker-2: default/zk-0 is on this node", page.texts(".matrix td .faint"))
+        page.click(".matrix summary")
+        self.assertIn("worker-2: default/zk-0 is on this node", page.texts(".matrix details[open] .faint"))
         (command,) = page.texts("#pending .command code")
         self.assertIn("default/zk-2 fits on no node", berth(*shlex.split(command)[1:]).stdout)
         page.click(".matrix .link", "gpu-1")
         self.assertEqual(page.texts("dialog[open] h2"), ["gpu-1"])
+
+    def test_steps_show_before_and_after(self):
+        step = f"drain -l {ZONE}=zone-b"
+        page = self.show("plan", *SHOP, "--do", step)
+        self.assertEqual(page.texts(".verdict li"), [step])
+        self.assertEqual(page.texts(".card:has(.badge.warning) b"), ["worker-b1", "worker-b2", "worker-b3"])
+        plan = self.answer("plan", *SHOP, "--do", step)
+        removed = [[each["pod"], each["node"]] for each in plan["removed"]]
+        self.assertCountEqual([row[:2] for row in self.rows("#removed")], removed)
+        self.assertEqual(self.rows("#workloads")[0][:5], ["default/db", "StatefulSet", "3", "2", "2 of 3"])
+        page.click("summary")
+        (command,) = page.texts("#pending .command code")
+        self.assertIn("default/db-", berth(*shlex.split(command)[1:]).stdout)
+        page.click("label", "Only changed")
+        self.assertNotIn("gpu-c1", page.texts(".card b"))
+        page.click(".switch button", "Before")
+        self.assertEqual(page.texts(".card .badge"), [])
+
+    def test_what_is_blocked_lost_and_added(self):
+        steps = ["drain n1", "taint node n1 a=b:NoExecute", "add nodes --like n2 --count 1"]
+        flags = [word for step in steps for word in ("--do", step)]
+        page = self.show("plan", *flags, objects=[node("n1"), node("n2"), pod("bare", nodeName="n1")])
+        self.assertEqual([row[:2] for row in self.rows("#blocked")], [["drain n1", "default/bare"]])
+        self.assertEqual([row[3:] for row in self.rows("#removed")], [["0s of step 2", "✗ lost"]])
+        self.assertCountEqual(page.texts(".card .badge"), ["tainted", "cordoned", "new"])
+        page.click(".card", "n1")
+        self.assertIn("a=b:NoExecute + added", page.texts("dialog li"))
 
     def test_the_keyboard_reaches_everything(self):
         page = self.show("plan", *ZOOKEEPER)
@@ -148,7 +180,9 @@ class Pages(TestCase):
         workloads = [deployment(f"app-{i}", 2500) for i in range(10)]
         too_large = [pod(f"large-{i}", cpu=str(9 + i)) for i in range(52)]
         page = self.show("plan", objects=nodes + workloads + too_large)
-        self.assertEqual([self.figures()[name] for name in ("Nodes", "Scheduled", "Pending")], ["5,000", "25,000", "52"])
+        self.assertEqual(
+            [self.figures()[name] for name in ("Nodes", "Scheduled", "Pending")], ["5,000", "25,000", "52"]
+        )
         self.assertLess(self.page.stat().st_size, 3_000_000)
         self.assertEqual(len(page.texts(".tile")), 5000)
         self.assertLess(page.evaluate("document.querySelectorAll('*').length"), 6000)
@@ -161,7 +195,7 @@ class Pages(TestCase):
         page.click("summary")
         self.assertRegex(self.rows(".matrix")[0][0], "^5,000 nodes: node-0, .* and 4,996 more$")
         page.click("#pending .more")
-        self.assertEqual(len(page.texts("summary")), 40)
+        self.assertEqual(len(page.texts("#pending summary .badge")), 40)
 
         self.search("large-51")
         page.click("summary")

@@ -113,6 +113,11 @@ static void add_notes(Capacity *capacity, const Subject *subject, const Outcome 
     if (shares_claims && subject->key.kind != KIND_JOB)
         add_note(capacity, "", "the replicas are copies of one pod and share its claims, as the input has no template",
                  false, arena);
+    if (outcome->blocked.n > 0)
+        add_note(capacity, outcome->blocked.items[0].step,
+                 arena_printf(arena, "was blocked, so the count is for a step left unfinished: %s",
+                              outcome->blocked.items[0].reason),
+                 false, arena);
     SPAN_EACH (note, outcome->notes)
         add_note(capacity, note->subject, note->message, note->is_bad_news, arena);
 }

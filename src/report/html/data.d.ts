@@ -44,6 +44,7 @@ interface Workload {
 interface Removal {
   pod: string;
   node: string;
+  step: string | null;
   cause: string;
   detail: string;
   after: string;

@@ -87,5 +87,6 @@ function nodeLink(name) {
 /** @param {string[]} names @param {number} count How many there are in all. */
 function nodeLinks(names, count) {
   const rest = count > names.length && ` and ${NUMBERS.format(count - names.length)} more`;
-  return make("span", "", ...names.flatMap((name, i) => [i > 0 && ", ", nodeLink(name)]), rest);
+  const items = names.map((name, i) => make("span", "listed", nodeLink(name), i + 1 < names.length && ","));
+  return make("span", "", ...items.flatMap((item, i) => [i > 0 && " ", item]), rest);
 }

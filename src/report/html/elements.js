@@ -1,5 +1,5 @@
 // The pieces that the page is built from. Text only ever enters it as text nodes and attribute values.
-/* exported ENTRIES_SHOWN, MARKS, byId, badge, countOf, commandLine, pagedTable, entry, section, matches */
+/* exported ENTRIES_SHOWN, MARKS, byId, badge, breakable, countOf, commandLine, pagedTable, entry, section, matches */
 
 const PAGE_LENGTH = 25;
 const ENTRIES_SHOWN = 10;
@@ -58,6 +58,14 @@ function badge(tone, text) {
 /** @param {string} text */
 function emptyPanel(text) {
   return make("p", "panel empty", text);
+}
+
+/**
+ * Lets a line break within a label or a taint, after its separators.
+ * @param {string} text
+ */
+function breakable(text) {
+  return fill(make("span", ""), text.split(/(?<=[/=:])/).flatMap((part) => [part, make("wbr", "")]));
 }
 
 /** @param {number} count @param {string} noun */

@@ -7,7 +7,7 @@
  *   document.c  page.html, with the data, page.css and the scripts put in */
 #pragma once
 #include "plan/audit/audit.h"
-#include "plan/difference.h"
+#include "plan/rehearsal.h"
 #include "report/story.h"
 
 /* The nodes and unfinished pods of one moment, in the order of arrival. Its arena holds a reference to each. */
@@ -17,14 +17,6 @@ typedef struct {
 
 Snapshot snapshot_take(const World *world, Arena *arena);
 
-typedef struct {
-    const char *headline;
-    bool is_bad_news;
-    const Outcome *outcome;
-    Snapshot before; /* As given or, with steps, as it stood before the first. */
-    Texts steps;
-    const Difference *difference; /* NULL with no steps. */
-} HtmlPlan;
-
-void html_write_plan(const Story *story, const HtmlPlan *plan);
+/* before is the cluster as given or, with a rehearsal, as it stood before the first step. rehearsal may be NULL. */
+void html_write_plan(const Story *story, const Outcome *outcome, const Rehearsal *rehearsal, Snapshot before);
 void html_write_audit(const Story *story, const Audit *audit);

@@ -6,6 +6,9 @@ const MOST_CHIPS = 8;
 const MOST_METERS = 5;
 const NEARLY_FULL = 90;
 
+/** Where every pod is new, marking each tile that has one would only hide the fill. */
+const BEGINS_EMPTY = !CLUSTER.pods.some(({before}) => before && before.node);
+
 /** @typedef {{moment: Moment, resource: string, onlyMarked: boolean, query: string}} View */
 
 /**
@@ -69,7 +72,7 @@ function tile(host, {moment, resource}) {
   const conditions = conditionsOf(host, moment);
   const isDown = conditions.some(({tone}) => tone === "bad");
   const [came, left] = [1, -1].map((move) => host.pods.filter((pod) => movement(pod, host) === move).length);
-  const moves = moment === "before" ? "" : came && left ? "±" : came ? "+" : left ? "−" : "";
+  const moves = moment === "before" || BEGINS_EMPTY ? "" : came && left ? "±" : came ? "+" : left ? "−" : "";
   const condition = conditions.length ? conditions[isDown ? 0 : conditions.length - 1].mark : "";
   const {percent} = requestedOn(host, moment, resource);
   const mark = isDown ? condition : moves || condition;
@@ -146,8 +149,9 @@ function legend(asCards, {moment, resource}) {
     const changes = DATA.plan ? `, with a tick for ${other}. + placed, − removed` : "";
     return `Bars show requests as a share of allocatable${changes}. Choose a node for more.`;
   }
+  const marks = !DATA.plan ? "! in a finding, " : BEGINS_EMPTY ? "" : "+ gains pods, − loses pods, ± both, ";
   return `Each tile is a node, filled by its requests of ${resource}. ` +
-    `${DATA.plan ? "+ gains pods, − loses pods, ± both" : "! in a finding"}, × down, c cordoned, t tainted. ` +
+    `${marks}× down, c cordoned, t tainted. ` +
     `Choose one for more, or search: up to ${MOST_CARDS} nodes are shown with their pods.`;
 }
 
@@ -162,7 +166,8 @@ function drawZones(hosts, view) {
       make("h3", "", zone || "No zone", make("span", "faint", zoneFigures(members, view.moment))),
       asCards ? fill(make("div", "cards"), members.map((host) => card(host, view)))
               : tileGrid(members.map((host) => tile(host, view)))), MOST_CARDS);
-  return [panels, more, make("p", "legend", legend(asCards, view))];
+  const key = make("p", "legend", legend(asCards, view));
+  return asCards ? [panels, more, key] : [key, panels, more];
 }
 
 /** @param {View} view @param {() => void} redraw */

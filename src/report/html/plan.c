@@ -1,6 +1,7 @@
 #include "plan/target.h"
 #include "report/html/island.h"
 #include "report/objections.h"
+#include "report/plan_text.h"
 
 /* An explanation costs a verdict for each node, so a large cluster gets fewer. */
 enum { MOST_EXPLAINED = 500, MOST_VERDICTS = 250000, MOST_NODE_GROUPS = 20, NODES_NAMED = 4 };
@@ -121,6 +122,7 @@ static void add_removals(Island *island, Value *list, Removals removals)
         Value *entry = island_add(island, list, NULL, VALUE_MAP);
         island_add_text(island, entry, "pod", object_key(arena, &removal->pod->meta));
         island_add_text(island, entry, "node", removal->pod->node);
+        island_add_text(island, entry, "step", removal->step);
         island_add_text(island, entry, "cause", removal->cause);
         island_add_text(island, entry, "detail", removal->detail);
         island_add_text(island, entry, "after", text_duration(arena, removal->after_seconds));
@@ -143,20 +145,20 @@ static void add_blockages(Island *island, Value *list, Blockages blockages)
     }
 }
 
-void html_write_plan(const Story *story, const HtmlPlan *plan)
+void html_write_plan(const Story *story, const Outcome *outcome, const Rehearsal *rehearsal, Snapshot before)
 {
-    const Outcome *outcome = plan->outcome;
-    const Difference *difference = plan->difference ? plan->difference : &(Difference){.removed = outcome->removed};
-    g_auto(Island) island = island_new(story, "plan", plan->is_bad_news ? TONE_BAD : TONE_GOOD, plan->headline);
+    Tone tone = outcome_is_bad_news(outcome) ? TONE_BAD : TONE_GOOD;
+    g_auto(Island) island = island_new(story, "plan", tone, plan_text_headline(&story->page->arena, outcome));
     Value *map = island_add(&island, island.root, "plan", VALUE_MAP);
     Value *steps = island_add(&island, map, "steps", VALUE_LIST);
-    SPAN_EACH (step, plan->steps)
-        island_add_text(&island, steps, NULL, *step);
+    for (size_t i = 0; rehearsal && i < rehearsal->steps.n; i++)
+        island_add_text(&island, steps, NULL, rehearsal->steps.items[i].step);
+    const Difference *difference = rehearsal ? rehearsal->whole : &(Difference){0};
     add_workloads(&island, island_add(&island, map, "workloads", VALUE_LIST), outcome, difference);
     add_pending(&island, island_add(&island, map, "pending", VALUE_LIST), story, outcome);
-    add_removals(&island, island_add(&island, map, "removed", VALUE_LIST), difference->removed);
+    add_removals(&island, island_add(&island, map, "removed", VALUE_LIST), outcome->removed);
     add_blockages(&island, island_add(&island, map, "blocked", VALUE_LIST), outcome->blocked);
     island_add_notes(&island, outcome->notes.items, outcome->notes.n);
-    island_add_cluster(&island, story->world, plan->before);
+    island_add_cluster(&island, story->world, before);
     island_write_page(&island, story->page);
 }

@@ -12,7 +12,7 @@ function factsOf(group, place) {
   const nodes = group.nodes.filter((node) => node.facts[place]);
   const agree = nodes.length === group.count && nodes.every((node) => node.facts[place] === nodes[0].facts[place]);
   const lines = agree ? [nodes[0].facts[place]] : nodes.map((node) => `${node.name}: ${node.facts[place]}`);
-  return lines.map((line) => make("span", "faint", line));
+  return lines.map((line) => make("span", "faint", breakable(line)));
 }
 
 /**
@@ -20,8 +20,8 @@ function factsOf(group, place) {
  * @param {Matrix} matrix
  */
 function matrixTable({rules, groups}) {
-  const head = make("tr", "", make("th", "", make("b", "", "Nodes"), "the closest to fitting first"),
-    ...rules.map(({plugin, text}) => make("th", "", make("b", "", plugin), text)));
+  const head = make("tr", "", make("th", "", make("b", "", "Nodes"), "closest to fitting first"),
+    ...rules.map(({plugin, text}) => make("th", "", make("b", "", plugin), breakable(text))));
   const rows = groups.map((group) => {
     const names = make("th", "", group.count > 1 && make("b", "", `${countOf(group.count, "node")}: `),
       nodeLinks(group.nodes.map((node) => node.name), group.count));
@@ -29,7 +29,9 @@ function matrixTable({rules, groups}) {
     return make("tr", "", names, ...rules.map((_, rule) => {
       const place = group.rules.indexOf(rule);
       if (place < 0) return make("td", "good", MARKS.good);
-      return make("td", "bad", make("b", "", `${MARKS.bad} fails`), ...factsOf(group, place));
+      const facts = factsOf(group, place);
+      const verdict = make(facts.length ? "summary" : "span", "", `${MARKS.bad} fails`);
+      return make("td", "bad", facts.length ? make("details", "", verdict, ...facts) : verdict);
     }));
   });
   return make("div", "scroll matrix", make("table", "", make("thead", "", head), make("tbody", "", ...rows)));
@@ -88,8 +90,18 @@ function fateOf({replaced, replacement}) {
     replacement.node ? make("span", "", "on ", nodeLink(replacement.node)) : badge("bad", "Pending"));
 }
 
-/** @param {Removal[]} removals */
-function removedSection(removals) {
+/**
+ * Time counts from the start of a step.
+ * @param {Removal} removal
+ * @param {string[]} steps
+ */
+function timeOf({step, after}, steps) {
+  if (steps.length > 0 && !step) return "before the steps";
+  return steps.length > 1 && step ? `${after} of step ${steps.indexOf(step) + 1}` : after;
+}
+
+/** @param {Plan} plan */
+function removedSection({removed: removals, steps}) {
   const sorted = [...removals].sort((a, b) => Number(a.replaced) - Number(b.replaced));
   return section("Removed", countOf(removals.length, "pod"), (query) => [
     pagedTable(["Pod", "Node", "Cause", "After", "In its place"],
@@ -97,7 +109,7 @@ function removedSection(removals) {
       (removal) => [
         removal.pod, nodeLink(removal.node),
         make("span", "", `${removal.cause} `, make("span", "faint", removal.detail)),
-        removal.after, fateOf(removal),
+        timeOf(removal, steps), fateOf(removal),
       ]),
   ]);
 }
@@ -138,7 +150,7 @@ function planSections(plan) {
     plan.blocked.length > 0 && blockedSection(plan.blocked),
     plan.pending.length > 0 && pendingSection(plan.pending),
     nodesSection(),
-    plan.removed.length > 0 && removedSection(plan.removed),
+    plan.removed.length > 0 && removedSection(plan),
     plan.workloads.length > 0 && workloadsSection(plan),
   ];
 }
