@@ -71,18 +71,22 @@ static bool has_daemon_on(const Catalog *catalog, const Workload *set, Symbol no
     return false;
 }
 
-static int64_t count_missing(const Catalog *catalog, const Workload *owner)
+static int64_t count_missing(const World *world, const Workload *owner)
 {
+    const Catalog *catalog = world->catalog;
     bool has_failed = owner->meta.kind == KIND_JOB && owner->job.failed > owner->job.backoff_limit;
     int64_t missing = has_failed || owner->job.is_managed_elsewhere ? owner->replicas : outcome_desired(catalog, owner);
+    if (world->control)
+        return missing - control_count_pods(world->control, key_of(&owner->meta)).active;
     CATALOG_EACH (Pod, pod, catalog_owned_by(catalog, KIND_POD, &owner->meta))
         missing -= pod_is_active(pod);
     return missing;
 }
 
 /* An owner that ends some pods short is taken to have lost the last that it did. missing counts them down. */
-static bool is_replaced(const Catalog *catalog, const Departure *departure, GHashTable *missing)
+static bool is_replaced(const World *world, const Departure *departure, GHashTable *missing)
 {
+    const Catalog *catalog = world->catalog;
     const Object *pod = &departure->pod->meta;
     if (cause_is_voluntary(departure->cause) || departure->has_stand_in)
         return true;
@@ -95,7 +99,7 @@ static bool is_replaced(const Catalog *catalog, const Departure *departure, GHas
         return has_daemon_on(catalog, owner, departure->pod->node);
     int64_t *count = g_hash_table_lookup(missing, owner);
     if (!count) {
-        count = g_memdup2(&(int64_t){count_missing(catalog, owner)}, sizeof *count);
+        count = g_memdup2(&(int64_t){count_missing(world, owner)}, sizeof *count);
         g_hash_table_insert(missing, (Workload *)owner, count);
     }
     return (*count)-- <= 0;
@@ -109,7 +113,7 @@ Removals outcome_removals(const World *world, size_t first, Arena *arena)
     for (size_t i = n; i-- > 0;) {
         const Departure *departure = &g_array_index(world->departures, Departure, first + i);
         removals.items[i] = (Removal){departure->pod, cause_names[departure->cause], departure->detail,
-                                      departure->after_seconds, is_replaced(world->catalog, departure, missing)};
+                                      departure->after_seconds, is_replaced(world, departure, missing)};
     }
     return removals;
 }

@@ -211,6 +211,7 @@ class Workloads(StepCase):
             ("delete deploy/web ds/log --cascade=foreground", {"OwnerDeleted": 6}, 4),
             ("delete deploy web --cascade=orphan", {}, 10),
             ("delete all -l app=web", {"Deletion": 4}, 6),
+            ("delete ds,pods -l app=log", {"Deletion": 2}, 8),
             ("delete ns shop", {"OwnerDeleted": 2}, 8),
             (f"delete -f {self.write(shop)}", {"OwnerDeleted": 2}, 8),
             ("delete pod nobody --ignore-not-found", {}, 10),
@@ -364,7 +365,7 @@ class Mistakes(StepCase):
 
             def is_accepted(step):
                 # A dry run of a scale checks neither the kind nor the precondition; those that fail change nothing.
-                is_real = step in MISTAKES and step.startswith("scale") or step.startswith("rollout")
+                is_real = step in MISTAKES and step.startswith(("scale", "rollout"))
                 words = shlex.split(step)
                 end = words.index("--") if "--" in words else len(words)
                 words[end:end] = [] if is_real else ["--dry-run=server"]

@@ -81,18 +81,22 @@ static bool delete_object(const Run *run, const Object *object)
     return true;
 }
 
-static bool run_delete(const Run *run)
+static bool delete_each(const Run *run, Objects objects, bool pods)
 {
-    Objects objects;
-    if (!lookup_selected(run, &objects))
-        return false;
     SPAN_EACH (listed, objects) {
         const Object *object = catalog_get(run->world->catalog, (*listed)->kind, (*listed)->namespace, (*listed)->name);
-        if (object && !delete_object(run, object))
+        if (object && (object->kind == KIND_POD) == pods && !delete_object(run, object))
             return false;
         arena_reset(&run->world->scratch);
     }
     return true;
+}
+
+/* Pods go first: once its owner is gone, a pod would be taken for one whose owner the input lacks, and be replaced. */
+static bool run_delete(const Run *run)
+{
+    Objects objects;
+    return lookup_selected(run, &objects) && delete_each(run, objects, true) && delete_each(run, objects, false);
 }
 
 const StepVerb delete_verb = {

@@ -113,7 +113,7 @@ static size_t evict(const Run *run, Pods *pods)
         }
         if (eviction.verdict == EVICTION_CHARGED)
             charge(run, eviction.budget);
-        departure_remove(run->world, pod, CAUSE_DRAIN, "");
+        departure_remove(run->world, pod, CAUSE_DRAIN, pod->spec->has_empty_dir ? "its emptyDir is erased" : "");
         arena_reset(&run->world->scratch);
     }
     return n_before - pods->n;
