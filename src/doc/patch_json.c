@@ -85,7 +85,7 @@ static void insert(const Place *place, Value *value)
 
 static bool is_light(Patcher *patcher, const Value *value, size_t depth)
 {
-    patcher->copied += 1 + (value->type == VALUE_STRING ? value->length / 16 : 0);
+    patcher->copied += 1 + (value_is(value, VALUE_STRING) ? value->length / 16 : 0);
     VALUE_EACH (child, value) {
         if (depth == DEEPEST_COPY || !is_light(patcher, child, depth + 1))
             return false;

@@ -65,7 +65,7 @@ static Value *blockage_entry(Arena *arena, const Blockage *blockage)
     record_add_text(arena, entry, "step", blockage->step);
     record_add_text(arena, entry, "pod", blockage->pod ? object_key(arena, &blockage->pod->meta) : NULL);
     record_add_text(arena, entry, "reason", blockage->reason);
-    if (*blockage->budget)
+    if (blockage->pod && *blockage->budget)
         record_add_text(arena, entry, "budget",
                         arena_printf(arena, "%s/%s", blockage->pod->meta.namespace, blockage->budget));
     return entry;

@@ -181,7 +181,7 @@ static bool explain_nothing(const Run *run)
     const char *selector = step->options[step->options[OPTION_SELECTOR] ? OPTION_SELECTOR : OPTION_FIELD_SELECTOR];
     bool is_placed = resource && resource->namespaced && !step->options[OPTION_ALL_NAMESPACES];
     const char *message = arena_printf(
-        run->arena, "found no %s%s%s%s%s", step->references.n == 1 ? resource->plural : "objects",
+        run->arena, "found no %s%s%s%s%s", resource && step->references.n == 1 ? resource->plural : "objects",
         place_of(run, is_placed ? step->namespace : ""), selector ? " that match " : "", selector ? selector : "",
         step_suggestion(run->arena, resource ? meant_label(run, kind_named(resource->kind)) : NULL));
     if (step->verb != &delete_verb)
