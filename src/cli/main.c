@@ -3,6 +3,7 @@
 #include "base/spelling.h"
 #include "cli/files.h"
 #include "cli/help.h"
+#include "cli/memory.h"
 
 static const Command help_command;
 
@@ -104,6 +105,7 @@ static Status run(int argc, char **argv, Console *console)
 
 int main(int argc, char **argv)
 {
+    memory_prepare();
     Console console = console_open();
     return (int)console_close(&console, run(argc, argv, &console));
 }

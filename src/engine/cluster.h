@@ -33,7 +33,8 @@ typedef struct {
     CacheEntry entry;
     Symbol name;
     int64_t *allocatable, *requested;
-    int64_t *scored;   /* As requested, but padded for cpu and memory: see PodSpec. */
+    int64_t *scored; /* As requested, but padded for cpu and memory: see PodSpec. */
+    float *percent_per_unit, *percent_requested, *percent_scored; /* See Load. */
     bool is_irregular; /* It has held an amount that the kernels cannot take. */
 } Column;
 

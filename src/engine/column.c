@@ -19,15 +19,34 @@ bool column_suits_kernels(const Column *column, int64_t request)
     return !column->is_irregular && is_within(request, KERNEL_LARGEST_REQUEST);
 }
 
+Load column_load(const Column *column, int64_t request, bool is_padded)
+{
+    return (Load){
+        .allocatable = column->allocatable,
+        .requested = is_padded ? column->scored : column->requested,
+        .request = request,
+        .percent_per_unit = column->percent_per_unit,
+        .percent_requested = is_padded ? column->percent_scored : column->percent_requested,
+    };
+}
+
 int64_t column_request(const Cluster *cluster, const Column *column, const PodSpec *spec)
 {
     return column == cluster->pod_count ? 1 : amount_of(spec->requests, column->name);
+}
+
+static void update_percents(Column *column, size_t slot)
+{
+    column->percent_requested[slot] = (float)column->requested[slot] * column->percent_per_unit[slot];
+    column->percent_scored[slot] = (float)column->scored[slot] * column->percent_per_unit[slot];
 }
 
 static void read_node(Column *column, const Host *host)
 {
     int64_t allocatable = host->node ? amount_of(host->node->allocatable, column->name) : 0;
     column->allocatable[host->slot] = allocatable;
+    column->percent_per_unit[host->slot] = percent_per_unit(allocatable);
+    update_percents(column, host->slot);
     column->is_irregular |= !is_within(allocatable, KERNEL_LARGEST_ALLOCATABLE);
 }
 
@@ -40,6 +59,7 @@ static void count_pod(const Cluster *cluster, Column *column, size_t slot, const
         scored = spec->scored_when_running.memory;
     column->requested[slot] += sign * request;
     column->scored[slot] += sign * scored;
+    update_percents(column, slot);
     column->is_irregular |= !is_within(column->requested[slot], KERNEL_LARGEST_REQUEST) ||
                             !is_within(column->scored[slot], KERNEL_LARGEST_REQUEST);
 }
@@ -56,6 +76,9 @@ Column *column_get(Cluster *cluster, Symbol resource)
     column->allocatable = arena_new(arena, int64_t, 3 * cluster->width);
     column->requested = column->allocatable + cluster->width;
     column->scored = column->requested + cluster->width;
+    column->percent_per_unit = arena_new(arena, float, 3 * cluster->width);
+    column->percent_requested = column->percent_per_unit + cluster->width;
+    column->percent_scored = column->percent_requested + cluster->width;
     BITSET_EACH (slot, cluster->present) {
         read_node(column, &cluster->hosts[slot]);
         SPAN_EACH (resident, cluster->hosts[slot].residents)

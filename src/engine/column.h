@@ -13,5 +13,8 @@ void columns_count_pod(Cluster *cluster, size_t slot, const PodSpec *spec, int s
 /* What one pod takes of a column. */
 int64_t column_request(const Cluster *cluster, const Column *column, const PodSpec *spec);
 
+/* The column with a request added. With is_padded, it counts the pods' scored amounts. */
+Load column_load(const Column *column, int64_t request, bool is_padded);
+
 /* Whether the kernels can score these loads. */
 bool column_suits_kernels(const Column *column, int64_t request);

@@ -43,6 +43,12 @@ static NodeReport report_on(Cycle *cycle, const Host *host)
         if (has_nominees)
             add_objections(cycle, cycle->filters[i], &crowded, &report);
     }
+    /* A profile can turn NodeAffinity's filter off, and still have its prefilter name the nodes. */
+    if (report.objections.n == 0 && cycle_judge_host(cycle, host) != VERDICT_FITS) {
+        const char *reason = cycle->findings.items[0].reason->text;
+        span_append(cycle->arena, report.objections,
+                    (Objection){PLUGIN_NODE_AFFINITY, reason, "node affinity names other nodes", ""});
+    }
     return report;
 }
 

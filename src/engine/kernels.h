@@ -12,7 +12,14 @@ typedef struct {
     const int64_t *allocatable, *requested;
     int64_t request;
     int32_t weight;
+    /* The same in percent of allocatable, roughly: both 0 where the node has none. */
+    const float *percent_per_unit, *percent_requested;
 } Load;
+
+static inline float percent_per_unit(int64_t allocatable)
+{
+    return allocatable > 0 ? 100 / (float)allocatable : 0;
+}
 
 typedef struct {
     int32_t least, most;

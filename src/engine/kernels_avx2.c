@@ -54,11 +54,72 @@ AVX2 static inline Usage usage_at(const Load *load, size_t slot)
     };
 }
 
+AVX2 static __m128i exact_allocation(size_t slot, const Load *loads, size_t n_loads, bool favors_used)
+{
+    __m256d sum = _mm256_setzero_pd(), weights = _mm256_setzero_pd();
+    for (const Load *load = loads; load < loads + n_loads; load++) {
+        Usage usage = usage_at(load, slot);
+        __m256d part = usage.used;
+        if (!favors_used)
+            part = usage.allocatable - part;
+        __m256d percent = _mm256_floor_pd(part * 100 / usage.allocatable);
+        __m256d weight = _mm256_set1_pd(load->weight);
+        sum += _mm256_and_pd(percent * weight, usage.is_offered);
+        weights += _mm256_and_pd(weight, usage.is_offered);
+    }
+    /* Both are small integers, so the quicker single precision floors alike. */
+    return _mm_cvttps_epi32(_mm256_cvtpd_ps(sum) / _mm_max_ps(_mm256_cvtpd_ps(weights), _mm_set1_ps(1)));
+}
+
+AVX2 static __m128i exact_balance(size_t slot, const Load *a, const Load *b)
+{
+    Usage x = usage_at(a, slot), y = usage_at(b, slot);
+    __m256d half_gap = (x.used / x.allocatable - y.used / y.allocatable) * 0.5;
+    __m256d deviation = _mm256_andnot_pd(_mm256_set1_pd(-0.0), half_gap);
+    deviation = _mm256_and_pd(deviation, _mm256_and_pd(x.is_offered, y.is_offered));
+    return _mm256_cvttpd_epi32((1 - deviation) * 100);
+}
+
+/* A score is the floor of a percentage, and dividing doubles is slow. So estimate it in single precision, which is off
+ * by less than 5e-5, and take the exact way only where the estimate lies this close to an integer. */
+#define TOO_CLOSE 2e-4F
+
+AVX2 static inline __m256 magnitude(__m256 numbers)
+{
+    return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), numbers);
+}
+
+AVX2 static inline __m256 is_too_close(__m256 estimates)
+{
+    __m256 nearest = _mm256_round_ps(estimates, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    return _mm256_cmp_ps(magnitude(estimates - nearest), _mm256_set1_ps(TOO_CLOSE), _CMP_LT_OQ);
+}
+
+/* 0 where the node lacks the resource, which is too close and so goes the exact way. */
+AVX2 static inline __m256 percent_wanted(const Load *load, size_t slot, float request)
+{
+    return _mm256_loadu_ps(load->percent_requested + slot) + _mm256_loadu_ps(load->percent_per_unit + slot) * request;
+}
+
+AVX2 static inline bool surely_fits_word(const Load *load, size_t start)
+{
+    __m256 least = _mm256_set1_ps(100), most = _mm256_setzero_ps();
+#pragma GCC unroll 8
+    for (size_t lane = 0; lane < BITSET_WORD; lane += 8) {
+        __m256 wanted = percent_wanted(load, start + lane, (float)load->request);
+        least = _mm256_min_ps(least, wanted);
+        most = _mm256_max_ps(most, wanted);
+    }
+    __m256 doubt = _mm256_or_ps(_mm256_cmp_ps(least, _mm256_setzero_ps(), _CMP_LE_OQ),
+                                _mm256_cmp_ps(most, _mm256_set1_ps(100 - TOO_CLOSE), _CMP_GT_OQ));
+    return _mm256_testz_ps(doubt, doubt);
+}
+
 AVX2 static void keep_fitting(Bitset nodes, Load load)
 {
     const __m256i request = _mm256_set1_epi64x(load.request);
     for (size_t i = 0; i < nodes.n_words; i++) {
-        if (!nodes.words[i])
+        if (!nodes.words[i] || surely_fits_word(&load, i * BITSET_WORD))
             continue;
         uint64_t too_full = 0;
 #pragma GCC unroll 16
@@ -71,34 +132,60 @@ AVX2 static void keep_fitting(Bitset nodes, Load load)
     }
 }
 
-AVX2 static void allocation(int32_t *scores, size_t width, const Load *loads, size_t n_loads, bool favors_used)
+AVX2 static inline void allocation_of(int32_t *scores, size_t width, const Load *given, size_t n_loads,
+                                      bool favors_used)
 {
-    for (size_t slot = 0; slot < width; slot += 4) {
-        __m256d sum = _mm256_setzero_pd(), weights = _mm256_setzero_pd();
-        for (const Load *load = loads; load < loads + n_loads; load++) {
-            Usage usage = usage_at(load, slot);
-            __m256d part = usage.used;
-            if (!favors_used)
-                part = usage.allocatable - part;
-            __m256d percent = _mm256_floor_pd(part * 100 / usage.allocatable);
-            __m256d weight = _mm256_set1_pd(load->weight);
-            sum += _mm256_and_pd(percent * weight, usage.is_offered);
-            weights += _mm256_and_pd(weight, usage.is_offered);
-        }
-        /* Both are small integers, so the quicker single precision floors alike. */
-        __m128 mean = _mm256_cvtpd_ps(sum) / _mm_max_ps(_mm256_cvtpd_ps(weights), _mm_set1_ps(1));
-        _mm_storeu_si128((__m128i *)(scores + slot), _mm_cvttps_epi32(mean));
+    enum { MOST_ESTIMATED = 4 };
+    size_t n_estimated = n_loads <= MOST_ESTIMATED ? n_loads : 0;
+    Load loads[MOST_ESTIMATED]; /* A copy that the scores cannot alias, so it stays in registers. */
+    float weights = 0;
+    for (size_t i = 0; i < n_estimated; i++) {
+        loads[i] = given[i];
+        weights += (float)given[i].weight;
     }
+    for (size_t slot = 0; slot < width; slot += 8) {
+        __m256 sum = _mm256_setzero_ps(), doubt = _mm256_setzero_ps();
+#pragma GCC unroll 4
+        for (size_t i = 0; i < n_estimated; i++) {
+            __m256 wanted =
+                _mm256_min_ps(percent_wanted(&loads[i], slot, (float)loads[i].request), _mm256_set1_ps(100.5F));
+            __m256 percent = _mm256_floor_ps(wanted);
+            if (!favors_used)
+                percent = _mm256_max_ps(99 - percent, _mm256_setzero_ps());
+            doubt = _mm256_or_ps(doubt, is_too_close(wanted));
+            sum += percent * (float)loads[i].weight;
+        }
+        if (weights > 0 && _mm256_testz_ps(doubt, doubt))
+            put(scores + slot, _mm256_cvttps_epi32(sum / weights));
+        else
+            put(scores + slot, _mm256_setr_m128i(exact_allocation(slot, given, n_loads, favors_used),
+                                                 exact_allocation(slot + 4, given, n_loads, favors_used)));
+    }
+}
+
+AVX2 __attribute__((flatten)) static void allocation(int32_t *scores, size_t width, const Load *loads, size_t n_loads,
+                                                     bool favors_used)
+{
+    if (n_loads == 2 && !favors_used) /* The default profile gets a loop of its own. */
+        allocation_of(scores, width, loads, 2, false);
+    else
+        allocation_of(scores, width, loads, n_loads, favors_used);
 }
 
 AVX2 static void balance(int32_t *scores, size_t width, Load a, Load b)
 {
-    for (size_t slot = 0; slot < width; slot += 4) {
-        Usage x = usage_at(&a, slot), y = usage_at(&b, slot);
-        __m256d half_gap = (x.used / x.allocatable - y.used / y.allocatable) * 0.5;
-        __m256d deviation = _mm256_andnot_pd(_mm256_set1_pd(-0.0), half_gap);
-        deviation = _mm256_and_pd(deviation, _mm256_and_pd(x.is_offered, y.is_offered));
-        _mm_storeu_si128((__m128i *)(scores + slot), _mm256_cvttpd_epi32((1 - deviation) * 100));
+    const __m256 full = _mm256_set1_ps(100);
+    const float request_a = (float)a.request, request_b = (float)b.request;
+    for (size_t slot = 0; slot < width; slot += 8) {
+        __m256 x = _mm256_min_ps(percent_wanted(&a, slot, request_a), full);
+        __m256 y = _mm256_min_ps(percent_wanted(&b, slot, request_b), full);
+        __m256 score = full - magnitude(x - y) * 0.5F;
+        __m256 may_be_lacking = _mm256_cmp_ps(_mm256_min_ps(x, y), _mm256_setzero_ps(), _CMP_EQ_OQ);
+        __m256 doubt = _mm256_or_ps(is_too_close(score), may_be_lacking);
+        if (_mm256_testz_ps(doubt, doubt))
+            put(scores + slot, _mm256_cvttps_epi32(score));
+        else
+            put(scores + slot, _mm256_setr_m128i(exact_balance(slot, &a, &b), exact_balance(slot + 4, &a, &b)));
     }
 }
 

@@ -17,45 +17,55 @@ typedef struct {
     size_t place; /* In the heap, while it is active. */
 } Waiter;
 
+/* The order is copied into the heap, where comparing then touches no other memory. */
+typedef struct {
+    int32_t priority;
+    Instant created;
+    uint64_t serial;
+    Waiter *waiter;
+} Ticket;
+
 struct Queue {
     Table waiters;
-    SPAN(Waiter *) heap;
+    SPAN(Ticket) heap;
     GQueue parked[WAITS_KINDS];
     bool should_wake[WAITS_KINDS];
     bool spreads_by_default; /* A profile gives pods a hard spread constraint that their spec does not show. */
 };
 
-static bool goes_first(const Waiter *a, const Waiter *b)
+static bool goes_first(const Ticket *a, const Ticket *b)
 {
-    if (a->pod->spec->priority != b->pod->spec->priority)
-        return a->pod->spec->priority > b->pod->spec->priority;
-    return object_compare_age(&a->pod->meta, &b->pod->meta) < 0;
+    if (a->priority != b->priority)
+        return a->priority > b->priority;
+    return a->created != b->created ? a->created < b->created : a->serial < b->serial;
 }
 
-static void put_at(Queue *queue, Waiter *waiter, size_t place)
+static void put_at(Queue *queue, Ticket ticket, size_t place)
 {
-    queue->heap.items[place] = waiter;
-    waiter->place = place;
+    queue->heap.items[place] = ticket;
+    ticket.waiter->place = place;
 }
 
-/* Finds waiter its place in the heap, starting from a hole. */
-static void sift(Queue *queue, Waiter *waiter, size_t hole)
+/* Finds ticket its place in the heap, starting from a hole. */
+static void sift(Queue *queue, Ticket ticket, size_t hole)
 {
-    Waiter **heap = queue->heap.items;
-    for (; hole > 0 && goes_first(waiter, heap[(hole - 1) / 2]); hole = (hole - 1) / 2)
+    const Ticket *heap = queue->heap.items;
+    for (; hole > 0 && goes_first(&ticket, &heap[(hole - 1) / 2]); hole = (hole - 1) / 2)
         put_at(queue, heap[(hole - 1) / 2], hole);
     for (size_t child; (child = 2 * hole + 1) < queue->heap.n; hole = child) {
-        child += child + 1 < queue->heap.n && goes_first(heap[child + 1], heap[child]);
-        if (!goes_first(heap[child], waiter))
+        child += child + 1 < queue->heap.n && goes_first(&heap[child + 1], &heap[child]);
+        if (!goes_first(&heap[child], &ticket))
             break;
         put_at(queue, heap[child], hole);
     }
-    put_at(queue, waiter, hole);
+    put_at(queue, ticket, hole);
 }
 
 static void activate(Queue *queue, Waiter *waiter)
 {
-    sift(queue, waiter, span_push(queue->heap, waiter));
+    const Pod *pod = waiter->pod;
+    Ticket ticket = {pod->spec->priority, pod->meta.created, pod->meta.serial, waiter};
+    sift(queue, ticket, span_push(queue->heap, ticket));
 }
 
 static void take_out(Queue *queue, Waiter *waiter)
@@ -64,8 +74,8 @@ static void take_out(Queue *queue, Waiter *waiter)
         g_queue_unlink(g_steal_pointer(&waiter->parked_in), &waiter->link);
         return;
     }
-    Waiter *last = queue->heap.items[--queue->heap.n];
-    if (last != waiter)
+    Ticket last = queue->heap.items[--queue->heap.n];
+    if (last.waiter != waiter)
         sift(queue, last, waiter->place);
 }
 
@@ -201,7 +211,7 @@ const Pod *queue_pop(Queue *queue)
 {
     if (queue->heap.n == 0)
         return NULL;
-    Waiter *waiter = queue->heap.items[0];
+    Waiter *waiter = queue->heap.items[0].waiter;
     take_out(queue, waiter);
     waiter->parked_in = &queue->parked[waits_of(queue, waiter->pod->spec)];
     g_queue_push_tail_link(waiter->parked_in, &waiter->link);

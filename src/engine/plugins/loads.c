@@ -25,6 +25,8 @@ void loads_add(Cycle *cycle, Loads *loads, Symbol resource, int32_t weight, bool
     } else {
         return;
     }
-    *span_next(*loads) = (Load){column->allocatable, is_padded ? column->scored : column->requested, request, weight};
+    Load *load = span_next(*loads);
+    *load = column_load(column, request, is_padded);
+    load->weight = weight;
     loads->beyond_kernels |= !column_suits_kernels(column, request);
 }

@@ -103,8 +103,7 @@ static void filter(Cycle *cycle, const void *state, const Site *site)
 static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 {
     SPAN_EACH (need, *(const Needs *)state)
-        cycle->cluster->kernels->keep_fitting(
-            nodes, (Load){need->column->allocatable, need->column->requested, need->request});
+        cycle->cluster->kernels->keep_fitting(nodes, column_load(need->column, need->request, false));
 }
 
 static const void *prepare_score(Cycle *cycle, Bitset audience)

@@ -5,17 +5,23 @@
 
 enum { WIDTH = 1024, ROUNDS = 100 };
 
-/* Each node ends at a whole percentage, or one unit beside it. */
+/* One node in eight, alone in its vector, ends at a whole percentage or one unit beside it. */
 static Load load_on_the_edge(Arena *arena, Rng *rng)
 {
     int64_t *allocatable = arena_new(arena, int64_t, WIDTH), *requested = arena_new(arena, int64_t, WIDTH);
+    float *per_unit = arena_new(arena, float, WIDTH), *percent = arena_new(arena, float, WIDTH);
     int64_t request = (int64_t)rng_below(rng, 3);
     for (size_t slot = 0; slot < WIDTH; slot++) {
-        allocatable[slot] = (int64_t)rng_below(rng, KERNEL_LARGEST_ALLOCATABLE >> rng_below(rng, 45));
+        allocatable[slot] =
+            (int64_t)rng_below(rng, KERNEL_LARGEST_ALLOCATABLE >> rng_below(rng, slot % 8 == slot / 8 % 8 ? 45 : 25));
         int64_t used = allocatable[slot] * (int64_t)rng_below(rng, 110) / 100 + (int64_t)rng_below(rng, 3) - 1;
+        if (slot % 8 != slot / 8 % 8)
+            used += allocatable[slot] / 300;
         requested[slot] = MAX(used - request, 0);
+        per_unit[slot] = percent_per_unit(allocatable[slot]);
+        percent[slot] = (float)requested[slot] * per_unit[slot];
     }
-    return (Load){allocatable, requested, request, 1 + (int32_t)rng_below(rng, 100)};
+    return (Load){allocatable, requested, request, 1 + (int32_t)rng_below(rng, 100), per_unit, percent};
 }
 
 TEST(resource_scores_are_the_same_integers)
