@@ -208,6 +208,9 @@ static void ask(Trial *trial)
     g_auto(Arena) arena = {0};
     const char *nominated_node = dice_chance(&trial->dice, 5) ? random_node_name(&trial->dice) : "";
     AUTO_UNREF const Pod *pod = (const Pod *)test_object("%s", some_pod(trial, "", nominated_node));
+    take_out(trial, &pod->meta); /* Its name may be in use. */
+    if (*nominated_node)
+        put(trial, &pod->meta);
     g_autoptr(Engine) fresh = engine_new(trial->catalog, trial->config);
     fresh->cluster->kernels = &portable_kernels;
     const char *kept = full_account(trial, trial->engine, pod, &arena), *anew = full_account(trial, fresh, pod, &arena);
