@@ -394,3 +394,22 @@ class Streams(TestCase):
                     break
             process.stdin.close()
             self.assertRegex(drain(ours), r"^(\r\x1b\[KReading: .* of <stdin>)+\r\x1b\[K$")
+
+
+class NamespaceOption(TestCase):
+    def ask(self, asked):
+        """Where a pod goes that repels, in `shop`, a pod that the cluster's file gives no namespace."""
+        resident = pod("old", nodeName="n1")
+        resident["metadata"] = {"name": "old", "labels": {"app": "web"}}
+        term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
+        newcomer = pod("new", affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
+        newcomer["metadata"] = asked
+        cluster = self.folder() / "cluster.json"
+        cluster.write_text(stream(node("n1"), resident))
+        return self.answer("why", "new", "-n", "shop", "-f", cluster, "-f", "-", stdin=stream(newcomer))["node"]
+
+    def test_it_places_the_objects_that_name_no_namespace(self):
+        self.assertIsNone(self.ask({"name": "new"}))
+
+    def test_it_only_picks_out_a_pod_that_names_its_own(self):
+        self.assertEqual(self.ask({"name": "new", "namespace": "shop"}), "n1")
