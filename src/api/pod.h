@@ -18,6 +18,7 @@ typedef struct {
     bool ready;
     bool unready;   /* Its node says that it is not Ready. With neither, nothing has said. */
     bool preempted; /* It has the condition DisruptionTarget, from the scheduler. */
+    bool lingers;   /* In a plan: its removal is on record, but its node is lost and cannot confirm it. */
     bool is_mirror; /* It stands for a static pod, which its node runs by itself. */
 } Pod;
 

@@ -81,6 +81,15 @@ const Taint *taints_first_evicting(Taints taints, Tolerations tolerations)
     return NULL;
 }
 
+const Taint *taints_find(Taints taints, const char *key, Effect effect)
+{
+    SPAN_EACH (taint, taints) {
+        if ((effect == EFFECT_ANY || taint->effect == effect) && g_str_equal(taint->key, key))
+            return taint;
+    }
+    return NULL;
+}
+
 bool taints_equal(Taints a, Taints b)
 {
     for (size_t i = 0; a.n == b.n && i < a.n; i++) {

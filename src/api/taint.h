@@ -6,6 +6,11 @@
 #define TAINT_NOT_READY "node.kubernetes.io/not-ready"
 #define TAINT_UNREACHABLE "node.kubernetes.io/unreachable"
 #define TAINT_UNSCHEDULABLE "node.kubernetes.io/unschedulable"
+#define TAINT_MEMORY_PRESSURE "node.kubernetes.io/memory-pressure"
+#define TAINT_DISK_PRESSURE "node.kubernetes.io/disk-pressure"
+#define TAINT_PID_PRESSURE "node.kubernetes.io/pid-pressure"
+#define TAINT_NETWORK_UNAVAILABLE "node.kubernetes.io/network-unavailable"
+#define TAINT_OUT_OF_SERVICE "node.kubernetes.io/out-of-service"
 
 typedef enum {
     EFFECT_ANY, /* In a toleration that names none. */
@@ -51,6 +56,9 @@ const Taint *taints_first_repelling(Taints taints, Tolerations tolerations);
 
 /* The first NoExecute taint that is not tolerated at all, or NULL. */
 const Taint *taints_first_evicting(Taints taints, Tolerations tolerations);
+
+/* The first with that key and effect, which may be EFFECT_ANY; or NULL. */
+const Taint *taints_find(Taints taints, const char *key, Effect effect);
 
 bool taints_equal(Taints a, Taints b);
 

@@ -7,7 +7,8 @@ typedef enum {
     VERB_DELETE,
     VERB_PATCH, /* A merge patch, which fails if the object is no longer the version in target. */
     VERB_PATCH_STATUS,
-    VERB_SET_OWNER, /* Replaces or removes the controller reference, and leaves the others. */
+    VERB_SET_OWNER,   /* Replaces or removes the controller reference, and leaves the others. */
+    VERB_SET_UNREADY, /* Makes a pod's Ready condition False, and leaves the others. */
 } Verb;
 
 /* Why a pod is removed. */
@@ -46,6 +47,7 @@ typedef struct {
     const Object *owner; /* NULL to release target. */
     Cause cause;
     const char *detail;
+    bool is_forced; /* The deletion does not wait for the pod's node. */
 } Action;
 
 /* The result of one reconcile. Carry its actions out in order, and stop at the first that fails. */

@@ -101,7 +101,8 @@ static void refile(Agenda *agenda, Task *task)
             g_tree_insert(lane_of(agenda, task), task, task);
     }
     const Memory *memory = &task->memory;
-    bool remembers = memory->since || memory->failed || memory->succeeded || memory->was_deleted || task->refusal;
+    bool remembers = memory->since || memory->garbage_since || memory->failed || memory->succeeded ||
+                     memory->was_deleted || task->refusal;
     if (due == INSTANT_NEVER && !task->is_out && !remembers) {
         table_remove(&agenda->tasks, key_hash(task->key), task);
         free_task(task);

@@ -5,8 +5,10 @@
 /* What a controller keeps from one reconcile of a key to the next, since no object records it. */
 typedef struct {
     Instant since;
+    Instant garbage_since; /* Two controllers count time for a pod. */
     int32_t failed, succeeded;
     bool was_deleted; /* And what it owned may still be there. */
+    bool has_fallen;  /* A node has stopped being Ready since its last reconcile. */
 } Memory;
 
 Agenda *agenda_new(void);

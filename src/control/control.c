@@ -5,7 +5,7 @@ static const Controller *const controllers[] = {
     &volume_controller,      &claim_controller,      &budget_controller,       &replication_controller,
     &replica_set_controller, &deployment_controller, &stateful_set_controller, &daemon_set_controller,
     &job_controller,         &eviction_controller,   &ephemeral_controller,    &garbage_collector,
-    &claim_protection,
+    &claim_protection,       &pod_gc_controller,     &node_controller,         &zone_controller,
 };
 
 static bool frees_quota(const Control *control, const Object *before, const Object *after)
@@ -61,6 +61,7 @@ void control_free(Control *control)
         return;
     agenda_free(control->agenda);
     rosters_clear(&control->rosters);
+    zones_clear(&control->zones);
     arena_clear(&control->scratch);
     g_free(control);
 }
@@ -68,6 +69,13 @@ void control_free(Control *control)
 void control_mark(Control *control, Key key)
 {
     agenda_mark(control->agenda, key);
+}
+
+void control_mark_pods_on(Control *control, const Node *node)
+{
+    Objects pods = catalog_by_arrival(catalog_on_node(control->catalog, KIND_POD, node->meta.name), &control->scratch);
+    SPAN_EACH (pod, pods)
+        agenda_mark(control->agenda, key_of(*pod));
 }
 
 /* A controller's documents borrow from the catalog, which may change before the batch is carried out. */

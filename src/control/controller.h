@@ -3,11 +3,13 @@
 #include "api/workload.h"
 #include "control/agenda.h"
 #include "control/roster.h"
+#include "control/zones.h"
 
 struct Control {
     const Catalog *catalog;
     Agenda *agenda;
     Rosters rosters;
+    Zones zones;
     size_t counts[KIND_OTHER]; /* Lets a change skip the kinds that the cluster does not have. */
     size_t workloads;
     Arena scratch; /* Lasts for one change. */
@@ -36,15 +38,18 @@ typedef struct {
 } Controller;
 
 extern const Controller budget_controller, claim_controller, daemon_set_controller, deployment_controller,
-    ephemeral_controller, eviction_controller, job_controller, replica_set_controller, replication_controller,
-    stateful_set_controller, volume_controller;
+    ephemeral_controller, eviction_controller, job_controller, node_controller, pod_gc_controller,
+    replica_set_controller, replication_controller, stateful_set_controller, volume_controller, zone_controller;
+
+void control_mark_pods_on(Control *control, const Node *node);
 
 extern const Controller claim_protection, garbage_collector;
 
 /* The action stays valid until the next is added. */
 Action *pass_create(Pass *pass, Kind kind, const Value *document, size_t count);
-void pass_delete(Pass *pass, const Object *object, Cause cause, const char *detail);
+Action *pass_delete(Pass *pass, const Object *object, Cause cause, const char *detail);
 void pass_set_owner(Pass *pass, const Object *object, const Object *owner);
+void pass_set_unready(Pass *pass, const Pod *pod);
 
 /* Each returns the patch, to fill in: the first from the object's root, the second from its status. */
 Value *pass_patch(Pass *pass, const Object *object);

@@ -41,12 +41,12 @@ DaemonReach daemon_set_reach(Arena *arena, const Workload *set)
     Value *template = template_of(arena, &set->meta), *spec = document_map(arena, template, "spec");
     tolerate(arena, spec, TAINT_NOT_READY, EFFECT_NO_EXECUTE);
     tolerate(arena, spec, TAINT_UNREACHABLE, EFFECT_NO_EXECUTE);
-    tolerate(arena, spec, "node.kubernetes.io/disk-pressure", EFFECT_NO_SCHEDULE);
-    tolerate(arena, spec, "node.kubernetes.io/memory-pressure", EFFECT_NO_SCHEDULE);
-    tolerate(arena, spec, "node.kubernetes.io/pid-pressure", EFFECT_NO_SCHEDULE);
+    tolerate(arena, spec, TAINT_DISK_PRESSURE, EFFECT_NO_SCHEDULE);
+    tolerate(arena, spec, TAINT_MEMORY_PRESSURE, EFFECT_NO_SCHEDULE);
+    tolerate(arena, spec, TAINT_PID_PRESSURE, EFFECT_NO_SCHEDULE);
     tolerate(arena, spec, TAINT_UNSCHEDULABLE, EFFECT_NO_SCHEDULE);
     if (value_bool(value_get(spec, "hostNetwork"), false))
-        tolerate(arena, spec, "node.kubernetes.io/network-unavailable", EFFECT_NO_SCHEDULE);
+        tolerate(arena, spec, TAINT_NETWORK_UNAVAILABLE, EFFECT_NO_SCHEDULE);
     return (DaemonReach){template, pod_spec_in(arena, spec), value_text_at(spec, "nodeName")};
 }
 

@@ -1,9 +1,6 @@
-/* Deletes a pod whose node has a NoExecute taint that it does not tolerate, or no longer does, and a pod whose node
- * does not exist. No disruption budget has a say. */
+/* Deletes a pod whose node has a NoExecute taint that it does not tolerate, or no longer does.
+ * No disruption budget has a say. */
 #include "control/controller.h"
-
-/* kube-controller-manager looks every 20 s for nodes that have been missing for 40 s. */
-enum { MISSING_NODE_SECONDS = 60 };
 
 typedef struct {
     int64_t seconds; /* How long the pod may stay, or -1 for as long as it likes. */
@@ -13,8 +10,6 @@ typedef struct {
 /* For each taint the first toleration that matches counts, and of those the shortest. */
 static Notice notice_for(const Pod *pod, const Node *node)
 {
-    if (!node)
-        return (Notice){MISSING_NODE_SECONDS};
     Notice notice = {-1};
     SPAN_EACH (taint, node->taints) {
         const Toleration *toleration = tolerations_match(pod->spec->tolerations, taint);
@@ -33,7 +28,7 @@ static Notice notice_in(const Catalog *catalog, const Pod *pod)
     if (!pod || !*pod->node || !pod_is_active(pod))
         return (Notice){-1};
     const Node *node = catalog_get(catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
-    return node && pod->is_mirror ? (Notice){-1} : notice_for(pod, node);
+    return !node || pod->is_mirror ? (Notice){-1} : notice_for(pod, node);
 }
 
 static void reconcile(Pass *pass, const Object *object)
@@ -46,12 +41,8 @@ static void reconcile(Pass *pass, const Object *object)
         return;
     }
     *since = *since ? *since : pass->now;
-    if (!pass_has_reached(pass, instant_after(*since, notice.seconds)))
-        return;
-    if (notice.taint)
+    if (pass_has_reached(pass, instant_after(*since, notice.seconds)))
         pass_delete(pass, object, CAUSE_TAINT_EVICTION, taint_format(pass->arena, notice.taint));
-    else
-        pass_delete(pass, object, CAUSE_MISSING_NODE, arena_printf(pass->arena, "there is no node %s", pod->node));
 }
 
 static void observe_pod(Control *control, const Pod *before, const Pod *after)
@@ -71,7 +62,7 @@ static void observe_pod(Control *control, const Pod *before, const Pod *after)
 
 static bool may_evict(const Node *node)
 {
-    return !node || taints_first_evicting(node->taints, (Tolerations){0});
+    return node && taints_first_evicting(node->taints, (Tolerations){0});
 }
 
 static void observe_node(Control *control, const Node *before, const Node *after)
@@ -79,10 +70,7 @@ static void observe_node(Control *control, const Node *before, const Node *after
     if (control->counts[KIND_POD] == 0 || (!may_evict(before) && !may_evict(after)) ||
         (before && after && taints_equal(before->taints, after->taints)))
         return;
-    Symbol name = (after ? after : before)->meta.name;
-    Objects pods = catalog_by_arrival(catalog_on_node(control->catalog, KIND_POD, name), &control->scratch);
-    SPAN_EACH (pod, pods)
-        agenda_mark(control->agenda, key_of(*pod));
+    control_mark_pods_on(control, after ? after : before);
 }
 
 static void observe(Control *control, const Object *before, const Object *after)

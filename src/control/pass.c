@@ -14,11 +14,12 @@ Action *pass_create(Pass *pass, Kind kind, const Value *document, size_t count)
     return &pass->batch.actions.items[pass->batch.actions.n - 1];
 }
 
-void pass_delete(Pass *pass, const Object *object, Cause cause, const char *detail)
+Action *pass_delete(Pass *pass, const Object *object, Cause cause, const char *detail)
 {
     Action *action = add_action(pass, VERB_DELETE, object);
     action->cause = cause;
     action->detail = detail;
+    return action;
 }
 
 void pass_set_owner(Pass *pass, const Object *object, const Object *owner)
@@ -26,6 +27,11 @@ void pass_set_owner(Pass *pass, const Object *object, const Object *owner)
     if (owner)
         arena_defer(pass->arena, (GDestroyNotify)object_unref, object_ref(owner));
     add_action(pass, VERB_SET_OWNER, object)->owner = owner;
+}
+
+void pass_set_unready(Pass *pass, const Pod *pod)
+{
+    add_action(pass, VERB_SET_UNREADY, &pod->meta);
 }
 
 Value *pass_patch(Pass *pass, const Object *object)

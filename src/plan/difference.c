@@ -288,6 +288,7 @@ static Standing standing_of(const Survey *survey, const Row *row, PodCounts now,
     Standing standing = {
         .workload = kind_is_workload(key.kind) ? catalog_get(catalog, key.kind, key.namespace, key.name) : NULL,
         .pods = now.active + now.terminating,
+        .terminating = now.terminating,
         .outcome = {.ready = now.ready, .pending = now.pending},
     };
     if (!standing.workload) {

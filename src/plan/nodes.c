@@ -1,5 +1,7 @@
-/* A simulated node starts each pod that it accepts, which is then Ready for good, and lets a terminating one go. */
-#include "control/documents.h"
+/* A simulated node starts each pod that it accepts, which is then Ready for good, and lets a terminating one go.
+ * A lost one does neither. */
+#include "control/condition_taints.h"
+#include "control/node_lifecycle.h"
 #include "plan/world_state.h"
 #include "registry/node_admission.h"
 
@@ -48,9 +50,9 @@ void nodes_bind(World *world, const Pod *pod, const Node *node)
     Pod *next = pod_copy(pod);
     symbol_assign(&next->node, node->meta.name);
     symbol_assign(&next->nominated_node, SYMBOL_EMPTY);
-    NodeRefusal refusal =
-        world->scheduler_only ? (NodeRefusal){0} : node_admission_check_os(node, pod, &world->scratch);
-    if (!refusal.reason)
+    bool is_heard = !world->scheduler_only && !node_is_lost(node);
+    NodeRefusal refusal = is_heard ? node_admission_check_os(node, pod, &world->scratch) : (NodeRefusal){0};
+    if (world->scheduler_only || (is_heard && !refusal.reason))
         set_running(next, world->now);
     g_ptr_array_add(world->placed, next);
     world_put(world, &next->meta);
@@ -90,40 +92,90 @@ static void admit_pods(World *world, const Node *node)
     }
 }
 
-static bool is_current(const World *world, const Pod *pod)
+static bool is_current(const World *world, const Object *object)
 {
-    return catalog_get(world->catalog, KIND_POD, pod->meta.namespace, pod->meta.name) == pod;
+    return catalog_get(world->catalog, object->kind, object->namespace, object->name) == object;
+}
+
+/* A node that is Ready again has kept its pods running, and now learns which of them were deleted. */
+static void resume(World *world, const Node *node)
+{
+    Objects pods = catalog_by_arrival(catalog_on_node(world->catalog, KIND_POD, node->meta.name), &world->scratch);
+    SPAN_EACH (object, pods) {
+        const Pod *pod = (const Pod *)*object;
+        if (nodes_have_work_on(pod))
+            g_ptr_array_add(world->for_nodes, (Pod *)pod_ref(pod));
+        else if (pod_is_active(pod) && !pod->ready)
+            start(world, pod);
+    }
+}
+
+static void let_go(World *world, const Object *object)
+{
+    if (!is_current(world, object))
+        return;
+    if (object->kind == KIND_NODE)
+        resume(world, (const Node *)object);
+    else if (object->deleted)
+        departure_remove(world, (const Pod *)object, CAUSE_TERMINATING, "");
+}
+
+static void let_in(World *world, const Object *object)
+{
+    if (object->kind != KIND_POD || !is_current(world, object))
+        return;
+    const Node *node = catalog_get(world->catalog, KIND_NODE, SYMBOL_EMPTY, ((const Pod *)object)->node);
+    if (node && !node_is_lost(node))
+        admit_pods(world, node);
+    arena_reset(&world->scratch);
 }
 
 bool nodes_run(World *world)
 {
     if (world->for_nodes->len == 0)
         return false;
-    g_autoptr(GPtrArray) pods = world->for_nodes;
-    world->for_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)pod_unref);
-    for (size_t i = 0; i < pods->len; i++) {
-        const Pod *pod = pods->pdata[i];
-        if (pod->meta.deleted && is_current(world, pod))
-            departure_remove(world, pod, CAUSE_TERMINATING, "");
-    }
-    for (size_t i = 0; i < pods->len; i++) {
-        const Pod *pod = pods->pdata[i];
-        const Node *node =
-            is_current(world, pod) ? catalog_get(world->catalog, KIND_NODE, SYMBOL_EMPTY, pod->node) : NULL;
-        if (node)
-            admit_pods(world, node);
-        arena_reset(&world->scratch);
-    }
+    g_autoptr(GPtrArray) objects = world->for_nodes;
+    world->for_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)object_unref);
+    for (size_t i = 0; i < objects->len; i++)
+        let_go(world, objects->pdata[i]);
+    for (size_t i = 0; i < objects->len; i++)
+        let_in(world, objects->pdata[i]);
     return true;
 }
 
 void world_fail_node(World *world, const Node *node)
 {
-    Arena *arena = &world->scratch;
-    Value *document = object_document(arena, &node->meta);
-    Value *taint = value_new(arena, VALUE_MAP);
-    value_set(taint, "key", value_new_text(arena, TAINT_UNREACHABLE));
-    value_set(taint, "effect", value_new_text(arena, effect_name(EFFECT_NO_EXECUTE)));
-    value_append(value_ensure(arena, document_map(arena, document, "spec"), "taints", VALUE_LIST), taint);
-    world_store(world, object_new(KIND_NODE, document));
+    if (!world->queue)
+        world_start(world);
+    if (world->control)
+        control_hear_from(world->control, node, world->now);
+}
+
+static void remark_on_taint(World *world, const Node *node, const Taint *taint, const char *fate)
+{
+    g_auto(Arena) arena = {0};
+    world_remark(world, key_of(&node->meta),
+                 arena_printf(&arena, "Kubernetes %s the taint %s, as %s", fate, taint_format(&arena, taint),
+                              condition_taints_ground(&arena, node, taint)));
+}
+
+/* Whoever writes a taint that the node's conditions overrule should hear why it has no effect. */
+static void remark_on_overruled_taints(World *world, Taints before, const Node *node)
+{
+    SPAN_EACH (taint, node->taints) {
+        if (condition_taints_mandate(node, taint) == MANDATE_STRAY && !taints_find(before, taint->key, taint->effect))
+            remark_on_taint(world, node, taint, "removes");
+    }
+    SPAN_EACH (taint, before) {
+        if (taint->effect == EFFECT_NO_SCHEDULE && condition_taints_mandate(node, taint) == MANDATE_DUE &&
+            !taints_find(node->taints, taint->key, taint->effect))
+            remark_on_taint(world, node, taint, "puts back");
+    }
+}
+
+void nodes_observe(World *world, const Node *before, const Node *after)
+{
+    remark_on_overruled_taints(world, before ? before->taints : (Taints){0}, after);
+    if (before && !node_is_ready(before) && node_is_ready(after))
+        g_ptr_array_add(world->for_nodes, (Object *)object_ref(&after->meta));
 }

@@ -83,12 +83,22 @@ static int64_t count_missing(const World *world, const Workload *owner)
     return missing;
 }
 
+static bool has_successor(const Catalog *catalog, const Object *pod)
+{
+    const Pod *namesake = catalog_get(catalog, KIND_POD, pod->namespace, pod->name);
+    return namesake && pod_is_active(namesake);
+}
+
 /* An owner that ends some pods short is taken to have lost the last that it did. missing counts them down. */
 static bool is_replaced(const World *world, const Departure *departure, GHashTable *missing)
 {
     const Catalog *catalog = world->catalog;
     const Object *pod = &departure->pod->meta;
     if (cause_is_voluntary(departure->cause) || departure->has_stand_in)
+        return true;
+    if (departure->cause == CAUSE_MISSING_NODE && (pod->owner.kind == KIND_DAEMON_SET || departure->pod->is_mirror))
+        return true; /* It was there only to serve its node. */
+    if (pod->owner.kind == KIND_STATEFUL_SET && has_successor(catalog, pod))
         return true;
     const Workload *owner = kind_is_workload(pod->owner.kind)
                                 ? catalog_get(catalog, pod->owner.kind, pod->namespace, pod->owner.name)

@@ -118,12 +118,29 @@ static void note_pods_on_missing_nodes(const Notebook *notes)
     }
 }
 
+/* Nothing replaces these, since to their controllers they are still there. A daemon has nowhere else to go. */
+static void note_pods_on_lost_nodes(const Notebook *notes)
+{
+    size_t stranded = 0;
+    SPAN_EACH (row, notes->outcome->nodes) {
+        if (!notes->world->control || !node_is_lost(row->node))
+            continue;
+        CATALOG_EACH (Pod, pod, catalog_on_node(notes->world->catalog, KIND_POD, row->node->meta.name))
+            stranded += pod_is_active(pod) && !pod->is_mirror && pod->meta.owner.kind != KIND_DAEMON_SET;
+    }
+    if (stranded > 0)
+        note_subject(notes, "", true,
+                     arena_printf(notes->arena, "%zu %s, not Ready and not evicted", stranded,
+                                  stranded == 1 ? "pod stays on a lost node" : "pods stay on lost nodes"));
+}
+
 void outcome_add_notes(Outcome *outcome, const World *world, Arena *arena)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Notebook notes = {outcome, world, arena, seen};
     note_the_run(&notes);
     note_pods_on_missing_nodes(&notes);
+    note_pods_on_lost_nodes(&notes);
     note_pending_pods(&notes);
     note_what_is_not_run(&notes);
 }

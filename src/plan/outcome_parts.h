@@ -29,6 +29,7 @@ const Pod *outcome_pod_now(const Catalog *catalog, const Pod *pod);
 typedef struct {
     const Workload *workload; /* NULL when the input lacks it. */
     int64_t pods, outdated;   /* Unfinished ones. */
+    int64_t terminating;
     WorkloadOutcome outcome;
 } Standing;
 

@@ -94,11 +94,13 @@ static const char *refusal_of(const World *world, const Workload *workload)
     return refusal;
 }
 
-static int64_t count_not_made_from(const Catalog *catalog, const Object *owner, const Revision *revision)
+static int64_t count_not_made_from(const Catalog *catalog, const Object *owner, const Revision *revision,
+                                   bool awaits_terminating)
 {
     int64_t count = 0;
     CATALOG_EACH (Pod, pod, catalog_owned_by(catalog, KIND_POD, owner))
-        count += !pod_is_finished(pod) && !(revision && revision_made(revision, pod));
+        count += (awaits_terminating ? !pod_is_finished(pod) : pod_is_active(pod)) &&
+                 !(revision && revision_made(revision, pod));
     return count;
 }
 
@@ -106,13 +108,15 @@ int64_t outcome_count_outdated(const Catalog *catalog, const Workload *workload)
 {
     Kind kind = workload->meta.deleted ? KIND_OTHER : workload->meta.kind;
     if (kind == KIND_STATEFUL_SET || kind == KIND_DAEMON_SET)
-        return count_not_made_from(catalog, &workload->meta, revision_current(catalog, workload));
+        return count_not_made_from(catalog, &workload->meta, revision_current(catalog, workload),
+                                   kind == KIND_STATEFUL_SET);
     if (kind != KIND_DEPLOYMENT)
         return 0;
     const Workload *current = deployment_current_set(catalog, workload);
     int64_t outdated = 0;
     CATALOG_EACH (Workload, set, catalog_owned_by(catalog, KIND_REPLICA_SET, &workload->meta))
-        outdated += set == current ? 0 : count_not_made_from(catalog, &set->meta, NULL);
+        outdated +=
+            set == current ? 0 : count_not_made_from(catalog, &set->meta, NULL, workload->strategy != UPDATE_ROLLING);
     return outdated;
 }
 
@@ -128,9 +132,9 @@ static const char *trouble_with_pods(Arena *arena, const Standing *standing)
     int64_t unready = standing->pods - row->ready - row->pending;
     if (row->pending > 0)
         return count_of_pods(arena, row->pending, "pod is Pending", "pods are Pending");
-    return unready > 0
-               ? count_of_pods(arena, unready, "pod was not Ready in the input", "pods were not Ready in the input")
-               : NULL;
+    if (standing->terminating > 0)
+        return count_of_pods(arena, standing->terminating, "pod stays Terminating", "pods stay Terminating");
+    return unready > 0 ? count_of_pods(arena, unready, "pod is not Ready", "pods are not Ready") : NULL;
 }
 
 static const char *why_outdated(Arena *arena, const Standing *row)
@@ -160,6 +164,8 @@ static const char *why_short(Arena *arena, Standing *row)
     const char *trouble = trouble_with_pods(arena, row);
     int64_t missing = row->outcome.desired - row->pods;
     row->outcome.only_waits = missing <= 0 && row->outcome.pending > 0;
+    if (row->outcome.ready >= row->outcome.desired && row->outcome.pending == 0) /* The rest are on lost nodes. */
+        return NULL;
     if (missing <= 0)
         return trouble;
     if (trouble && workload && workload->meta.kind == KIND_STATEFUL_SET && !workload->stateful.is_parallel)
@@ -199,7 +205,9 @@ void outcome_explain(const World *world, Standing *row, Arena *arena)
 
 static WorkloadOutcome conclude(const Rows *rows, const Row *row)
 {
-    Standing standing = {row->workload, (int64_t)row->outcome.pods.n, 0, row->outcome};
+    Standing standing = {row->workload, (int64_t)row->outcome.pods.n, .outcome = row->outcome};
+    SPAN_EACH (pod, row->outcome.pods)
+        standing.terminating += (*pod)->meta.deleted != INSTANT_UNSET;
     if (row->workload) {
         standing.outcome.desired = outcome_desired(rows->world->catalog, row->workload);
         standing.outdated = outcome_count_outdated(rows->world->catalog, row->workload);

@@ -114,6 +114,14 @@ static void set_owner(World *world, const Action *action)
     requests_patch(world, action->target, patch);
 }
 
+static void set_unready(World *world, const Pod *pod)
+{
+    Pod *next = pod_copy(pod);
+    next->ready = false;
+    next->unready = true;
+    world_store(world, &next->meta);
+}
+
 static void call_provisioner(World *world, const Claim *before)
 {
     const Claim *claim = catalog_get(world->catalog, KIND_CLAIM, before->meta.namespace, before->meta.name);
@@ -126,12 +134,16 @@ static const char *carry_out(World *world, const Action *action)
 {
     if (action->verb == VERB_CREATE)
         return create(world, action);
-    if (action->verb == VERB_DELETE && action->kind == KIND_POD)
+    if (action->verb == VERB_DELETE && action->is_forced)
+        departure_force(world, (const Pod *)action->target, action->cause, action->detail);
+    else if (action->verb == VERB_DELETE && action->kind == KIND_POD)
         departure_remove(world, (const Pod *)action->target, action->cause, action->detail);
     else if (action->verb == VERB_DELETE)
         world_remove(world, action->target);
     else if (action->verb == VERB_SET_OWNER)
         set_owner(world, action);
+    else if (action->verb == VERB_SET_UNREADY)
+        set_unready(world, (const Pod *)action->target);
     else
         requests_patch(world, action->target, action->document);
     if (action->verb == VERB_PATCH && action->kind == KIND_CLAIM)

@@ -1,3 +1,4 @@
+#include "control/node_lifecycle.h"
 #include "plan/world_state.h"
 
 /* A toleration of years means "for ever". */
@@ -45,6 +46,13 @@ static void renew_watchdog(World *world)
     world->watchdog = watchdog_new();
 }
 
+static void remark_on_brakes(World *world)
+{
+    Brakes brakes = world->control ? control_brakes(world->control, &world->scratch) : (Brakes){0};
+    SPAN_EACH (brake, brakes)
+        world_remark(world, key_of(&brake->node->meta), brake->reason);
+}
+
 /* Nodes go first, so that controllers see each pod that can run as Ready. The scheduler goes after the controllers,
  * so that it sees all that they want, and takes it by priority. Time passes only when all three are idle. */
 static bool take_turn(World *world)
@@ -62,6 +70,7 @@ void settle_further(World *world)
     renew_watchdog(world);
     while (!world->is_too_large && take_turn(world))
         ;
+    remark_on_brakes(world);
     arena_reset(&world->scratch);
 }
 

@@ -58,7 +58,7 @@ World *world_new(Catalog *catalog, const WorldOptions *options)
         .now = options->now,
         .began = options->now,
         .rng = {options->seed},
-        .for_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)pod_unref),
+        .for_nodes = g_ptr_array_new_with_free_func((GDestroyNotify)object_unref),
         .watchdog = watchdog_new(),
         .placed = g_ptr_array_new_with_free_func((GDestroyNotify)pod_unref),
         .departures = new_array(sizeof(Departure), clear_departure),
@@ -136,6 +136,8 @@ void world_start(World *world)
             if (world->scheduler_only)
                 continue;
             notice(world, *object);
+            if (kind == KIND_NODE)
+                nodes_observe(world, NULL, (const Node *)*object);
             asked_for += (*object)->owner.kind == KIND_DEPLOYMENT ? 0 : pods_asked_for(*object);
         }
     }
@@ -162,6 +164,8 @@ static void announce(World *world, const Object *before, const Object *after)
 static void commit(World *world, const Object *before, const Object *after)
 {
     announce(world, before, after);
+    if (world->control && after && after->kind == KIND_NODE)
+        nodes_observe(world, (const Node *)before, (const Node *)after);
     if (world->marks->len == 0) {
         object_unref(before);
         return;

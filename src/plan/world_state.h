@@ -62,7 +62,7 @@ struct World {
     Rng rng;
     bool is_too_large;
     bool never_preempts;  /* For a trial that must cost no other pod its place. */
-    GPtrArray *for_nodes; /* Pods to start or let go. */
+    GPtrArray *for_nodes; /* Pods to start or let go, and nodes that are back. */
     Watchdog *watchdog;   /* Of the latest settling. */
 
     /* The record, which only grows. */
@@ -100,14 +100,17 @@ bool scheduling_run(World *world);
 
 /* nodes.c */
 bool nodes_have_work_on(const Pod *pod);
-bool nodes_run(World *world); /* False when they had nothing to do. */
+void nodes_observe(World *world, const Node *before, const Node *after); /* before may be NULL. */
+bool nodes_run(World *world);                                            /* False when they had nothing to do. */
 void nodes_bind(World *world, const Pod *pod, const Node *node);
 
 /* provisioner.c. node is NULL for a claim that waits for no consumer. */
 void provisioner_serve(World *world, const Claim *claim, const Node *node);
 
-/* departure.c. The first removes the pod; the second leaves it on its node, Failed. */
+/* departure.c. The first removes the pod, or leaves it Terminating if its node is lost. The second removes it
+ * regardless, as `kubectl delete --force` does. The third leaves it on its node, Failed. */
 void departure_remove(World *world, const Pod *pod, Cause cause, const char *detail);
+void departure_force(World *world, const Pod *pod, Cause cause, const char *detail);
 void departure_fail(World *world, const Pod *pod, const char *detail);
 
 /* history.c */

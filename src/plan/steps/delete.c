@@ -31,6 +31,8 @@ static void delete_pod(const Run *run, const Pod *pod)
 {
     if (pod->is_mirror)
         run_remark(run, "%s stands for a static pod, which goes on running", lookup_name(run->arena, &pod->meta));
+    else if (run->step->options[OPTION_FORCE])
+        departure_force(run->world, pod, CAUSE_DELETION, "");
     else
         departure_remove(run->world, pod, CAUSE_DELETION, "");
 }

@@ -113,7 +113,11 @@ static size_t evict(const Run *run, Pods *pods)
         }
         if (eviction.verdict == EVICTION_CHARGED)
             charge(run, eviction.budget);
-        departure_remove(run->world, pod, CAUSE_DRAIN, pod->spec->has_empty_dir ? "its emptyDir is erased" : "");
+        const char *detail = pod->spec->has_empty_dir ? "its emptyDir is erased" : "";
+        if (flags_number(run->step, OPTION_GRACE_PERIOD, -1) == 0)
+            departure_force(run->world, pod, CAUSE_DRAIN, detail);
+        else
+            departure_remove(run->world, pod, CAUSE_DRAIN, detail);
         arena_reset(&run->world->scratch);
     }
     return n_before - pods->n;

@@ -45,24 +45,11 @@ TEST(the_count_starts_again_after_the_taint_is_lifted)
     assert_string_equal(after(rig, 1), "-p");
 }
 
-TEST(a_pod_on_a_missing_node_goes_after_a_minute_unless_the_node_comes)
-{
-    g_autoptr(Rig) rig = rig_new();
-    add_pod(rig, "early", "");
-    after(rig, 0);
-    assert_string_equal(after(rig, 60), "-early");
-    add_pod(rig, "late", "");
-    after(rig, 0);
-    set_taints(rig, "");
-    assert_string_equal(after(rig, 60), "");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_pod_goes_when_its_toleration_ends),
         cmocka_unit_test(the_count_starts_again_after_the_taint_is_lifted),
-        cmocka_unit_test(a_pod_on_a_missing_node_goes_after_a_minute_unless_the_node_comes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

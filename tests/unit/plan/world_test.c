@@ -42,9 +42,13 @@ static void disturb(Scene *scene, Rng *rng)
     };
     const char *node = arena_printf(&scene->arena, "n%d", 1 + (int)rng_below(rng, 4));
     const Object *removed = catalog_find(world_catalog(scene->world), KIND_NODE, "", node);
-    size_t choice = rng_below(rng, 6);
+    size_t choice = rng_below(rng, 8);
     if (choice == 0 && removed)
         world_remove(scene->world, removed);
+    else if (choice == 6 && removed)
+        world_fail_node(scene->world, (const Node *)removed);
+    else if (choice >= 6)
+        patch(scene, KIND_NODE, node, "{status: {conditions: [{type: Ready, status: 'True'}]}}");
     else if (choice <= 2)
         patch(scene, KIND_NODE, node, choice == 1 ? "{spec: {" EVICTING "}}" : "{spec: {taints: null}}");
     else

@@ -152,6 +152,8 @@ static const char *carry_out_one(Rig *rig, const Action *action, const Value *va
         value_set(document_map(arena, changes, "metadata"), "ownerReferences",
                   action->owner ? document_owner_references(arena, action->owner) : value_new(arena, VALUE_NULL));
         patch(rig, current, changes);
+    } else if (action->verb == VERB_SET_UNREADY) {
+        patch(rig, current, test_value(arena, "{status: {conditions: [{type: Ready, status: 'False'}]}}"));
     } else {
         patch(rig, current, action->document);
     }
