@@ -42,7 +42,9 @@ def running(name, on, **spec):
 
 def workload(kind, name, fields, **spec):
     template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec(**spec)}
-    return make("apps/v1", kind, name, spec={"selector": {"matchLabels": {"app": name}}, "template": template, **fields})
+    return make(
+        "apps/v1", kind, name, spec={"selector": {"matchLabels": {"app": name}}, "template": template, **fields}
+    )
 
 
 def deployment(replicas, name="web", **spec):

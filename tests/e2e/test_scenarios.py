@@ -1,5 +1,6 @@
 """Where pods end up in everyday cases. The expected values were observed on Kubernetes 1.34.3."""
 
+import itertools
 import json
 
 from scenario import (
@@ -179,7 +180,7 @@ class Taints(Scenario):
         self.assertTrue(self.lets_in(first, "taint node n1 a=c:NoSchedule --overwrite", tolerations=tolerations))
         plan = self.plan(do=["taint node n1 a=:PreferNoSchedule", self.apply(deployment(2))])
         self.assertEqual(plan.placed(), {"n2": 2})
-        self.assert_rejected(do=["taint node n1 a=b:NoShedule"], says="invalid taint effect: NoShedule")
+        self.assert_rejected(do=["taint node n1 a=b:NoShedule"], says="invalid taint effect.*NoShedule")
 
     def test_removing_taints(self):
         both = ["taint node n1 a=b:NoSchedule", "taint node n1 a=b:NoExecute"]
@@ -253,7 +254,7 @@ class Taints(Scenario):
         first = self.apply(pod(tolerations=tolerates("k")))
         self.assert_rejected(do=[first, self.apply(pod())], says="tolerations")
         self.assert_rejected(do=[first, self.apply(pod(tolerations=tolerates("other")))], says="tolerations")
-        self.assert_rejected(do=[self.apply(pod()), self.apply(pod(nodeSelector=ON_N1))], says="may not change")
+        self.assert_rejected(do=[self.apply(pod()), self.apply(pod(nodeSelector=ON_N1))], says="nodeSelector")
 
     def test_default_tolerations(self):
         pods = [running("plain", "n1"), running("any", "n1", tolerations=[{"operator": "Exists"}]), daemon_set()]
@@ -274,7 +275,9 @@ class Taints(Scenario):
         def training(*keys):
             needs = {"resources": {"limits": {"cpu": "8", "memory": "32Gi", "nvidia.com/gpu": "2"}}}
             tolerations = [tolerates(key)[0] for key in keys]
-            return job({"parallelism": 2}, container=needs, tolerations=tolerations, affinity=node_affinity("accel Exists"))
+            return job(
+                {"parallelism": 2}, container=needs, tolerations=tolerations, affinity=node_affinity("accel Exists")
+            )
 
         plan = self.plan(*pool, deployment(4), training("gpu"), status=0)
         self.assertEqual((plan.placed("web"), plan.placed("batch")), ({"n1": 2, "n2": 2}, {"g1": 1, "g2": 1}))
@@ -302,7 +305,9 @@ class NodeTrouble(Scenario):
                 self.assertIn(f"puts back the taint {SYSTEM}{key}:NoSchedule", plan.notes())
 
     def test_why_names_the_taint_of_a_condition(self):
-        answer = self.why("deploy/web", node("n1", conditions={"DiskPressure": "True"}), deployment(1, nodeSelector=ON_N1))
+        answer = self.why(
+            "deploy/web", node("n1", conditions={"DiskPressure": "True"}), deployment(1, nodeSelector=ON_N1)
+        )
         (n1,) = (n for n in answer["nodes"] if n["name"] == "n1")
         self.assertIn(f"{SYSTEM}disk-pressure:NoSchedule", n1["reasons"][0]["detail"])
 
@@ -326,7 +331,10 @@ class NodeTrouble(Scenario):
         self.assertEqual((plan.removals(), plan.loads()), ([("brief", "TaintEviction", 5, False)], {"n2": 2}))
 
     def test_a_new_node_is_closed_until_it_is_ready(self):
-        objects = (node("n3", SYSTEM + "not-ready:NoSchedule", conditions={"Ready": "False"}), pod(nodeSelector={HOST: "n3"}))
+        objects = (
+            node("n3", SYSTEM + "not-ready:NoSchedule", conditions={"Ready": "False"}),
+            pod(nodeSelector={HOST: "n3"}),
+        )
         self.assert_pending(self.plan(*objects), 1, "2 node(s) had untolerated taint(s)")
         self.assertEqual(self.plan(*objects, do=[set_conditions("n3")], status=0).placed(), {"n3": 1})
 
@@ -473,9 +481,11 @@ class Priority(Scenario):
     def test_the_higher_of_two_waiting_pods_starts_though_it_came_later(self):
         classes = (*self.classes, priority_class("top", 1_000_000_000))
         order = ["low", "high", "top", "system-cluster-critical", "system-node-critical"]
-        for lower, higher in zip(order, order[1:], strict=False):
+        for lower, higher in itertools.pairwise(order):
             with self.subTest(higher):
-                pods = [pod(n, cpu="3", nodeSelector=ON_N1, priorityClassName=c) for n, c in (("a", lower), ("b", higher))]
+                pods = [
+                    pod(n, cpu="3", nodeSelector=ON_N1, priorityClassName=c) for n, c in (("a", lower), ("b", higher))
+                ]
                 plan = self.plan(*classes, *pods)
                 self.assertEqual((plan.placed("a"), plan.placed("b"), plan["removed"]), ({None: 1}, {"n1": 1}, []))
 
