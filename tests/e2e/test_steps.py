@@ -119,6 +119,18 @@ class Nodes(StepCase):
         answer = self.plan(objects, "cordon g", "add nodes --like g --count 2", "add node --like=node/g")
         self.assert_pods_per_node(answer, **{"g": 1, "g-new-1": 1, "g-new-2": 1, "g-new-3": 1})
 
+    def test_a_failed_node_holds_its_stateful_pod_until_that_is_forced_out(self):
+        objects = [*NODES, workload("StatefulSet", "db", 2)]
+        (lost,) = self.plan(objects, "fail nodes -l zone=a", status=1)["removed"]
+        self.assertFalse(lost["replaced"])
+        self.assertGreaterEqual(lost["afterSeconds"], 300)
+        (blocked,) = self.plan(objects, "fail nodes n1", "drain n1", status=1)["blocked"]
+        self.assertIn("Terminating", blocked["reason"])
+        force = f"delete pod {lost['pod'].split('/')[1]} --force --grace-period=0"
+        for remedy in (force, "delete node n1"):
+            (found,) = self.plan(objects, "fail nodes n1", "label pods --all a=b", remedy)["removed"]
+            self.assertEqual(found["replacement"]["node"], "n2")
+
 
 class Drain(StepCase):
     def test_a_refusal_names_each_flag_and_leaves_the_node_cordoned(self):

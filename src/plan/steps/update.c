@@ -66,6 +66,8 @@ static bool store(const Run *run, const Object *object, Value *document)
     if (!update_report(run, &faults))
         return false;
     AUTO_UNREF const Object *next = object_new(object->kind, document);
+    if (next->kind == KIND_POD) /* No document has this. */
+        ((Pod *)next)->lingers = ((const Pod *)object)->lingers;
     const char *refusal = world->quota ? quota_refusal(world->quota, next, object, run->arena) : NULL;
     if (!refusal)
         world_put(world, next);
