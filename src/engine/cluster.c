@@ -30,7 +30,7 @@ static bool is_bound(const Pod *pod)
 /* Where the pod takes room, or is promised it. */
 static Host *host_of(const Cluster *cluster, const Pod *pod)
 {
-    if (!pod || pod_is_finished(pod))
+    if (pod_is_finished(pod))
         return NULL;
     /* A nomination counts only for a pod in the queue. */
     if (!is_bound(pod) && (!*pod->nominated_node || pod->meta.deleted || pod->spec->gates.n > 0))
@@ -91,7 +91,7 @@ static bool differ_only_in_status(const Pod *a, const Pod *b)
 
 static void observe_pod(Cluster *cluster, const Pod *before, const Pod *after)
 {
-    Host *from = host_of(cluster, before), *to = host_of(cluster, after);
+    Host *from = before ? host_of(cluster, before) : NULL, *to = after ? host_of(cluster, after) : NULL;
     if (from && from == to && differ_only_in_status(before, after)) {
         (*place_of(from, before))->pod = after;
         touch(cluster, from);
