@@ -230,7 +230,7 @@ static void run_trial(uint64_t seed)
     g_autoptr(SchedulerConfig) config = trial.config =
         scheduler_config_new(test_value(&arena, "%s", random_scheduler_config(&trial.dice)), &faults);
     assert_non_null(config);
-    g_autoptr(Engine) engine = trial.engine = engine_new(catalog, config);
+    trial.engine = engine_new(catalog, config);
     for (size_t i = 0; i < SPECS; i++)
         trial.specs[i] = random_pod_spec(&trial.dice);
 
@@ -245,6 +245,7 @@ static void run_trial(uint64_t seed)
             change_something(&trial);
         ask(&trial);
     }
+    engine_free(trial.engine);
 }
 
 TEST(tuned_path_equals_plain_rules)
