@@ -228,6 +228,11 @@ static const CatalogList *list_at(const Catalog *catalog, ShelfKey key)
     return shelf ? &shelf->list : &empty;
 }
 
+uint64_t catalog_last_serial(const Catalog *catalog)
+{
+    return catalog->last_serial;
+}
+
 const CatalogList *catalog_all(const Catalog *catalog, Kind kind)
 {
     return list_at(catalog, (ShelfKey){.index = BY_KIND, .kind = kind, .name = SYMBOL_EMPTY});

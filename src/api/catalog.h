@@ -41,6 +41,9 @@ const void *catalog_get(const Catalog *catalog, Kind kind, Symbol namespace, Sym
 /* The same, by text that need not be symbols. */
 const void *catalog_find(const Catalog *catalog, Kind kind, const char *namespace, const char *name);
 
+/* Objects that arrive from now on get a higher serial than this. */
+uint64_t catalog_last_serial(const Catalog *catalog);
+
 const CatalogList *catalog_all(const Catalog *catalog, Kind kind);
 const CatalogList *catalog_in_namespace(const Catalog *catalog, Kind kind, Symbol namespace);
 

@@ -22,13 +22,15 @@ static Status run(const Options *options, Console *console)
     if (!question_pose(input.world, name, options->namespace, &arena, &question, &error))
         return console_fail(console, "%s", error->message);
 
+    Counsel counsel = fixes_search(input.world, &question, &arena);
+
     bool all_fit;
     if (options_want_record(options)) {
         Record record = options_record(options, &console->out);
-        all_fit = why_record_write(&record, input.world, &question, options->seed);
+        all_fit = why_record_write(&record, input.world, &question, counsel, options->seed);
     } else {
         Story story = input_story(&input, options, &console->out);
-        all_fit = why_text_print(&story, &question);
+        all_fit = why_text_print(&story, &question, counsel);
     }
     return all_fit && !question.has_bad_news ? STATUS_OK : STATUS_BAD_NEWS;
 }
@@ -45,7 +47,8 @@ const Command why_command = {
     .name = "why",
     .usage = "[NAME | TYPE/NAME] -f PATH... [flags]",
     .summary = "Explain why a pod is Pending, or why it goes where it does",
-    .description = "Judges a pod against every node and every rule of the scheduler.\n"
+    .description = "Judges a pod against every node and every rule of the scheduler, and tries changes that "
+                   "would make it fit.\n"
                    "A pod of the input is judged on the cluster exactly as given; one that has a node, as if it were "
                    "created now. For a workload (deploy/web, sts/zk), a pod that does not exist yet, or no name at "
                    "all, the cluster settles first and the Pending pods are explained, replicas once. A namespace "

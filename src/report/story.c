@@ -75,7 +75,7 @@ void story_suggest_why(const Story *story, size_t indent, const WorkloadOutcome 
 {
     Page *page = story->page;
     page_begin(page, indent, indent);
-    page_put(page, TONE_FAINT, "More: ");
+    page_put(page, TONE_FAINT, "More, with fixes: ");
     page_put(page, TONE_COMMAND, "berth why");
     if (workload) {
         page_put(page, TONE_PLAIN, " ");

@@ -1,5 +1,6 @@
 #include "report/why_record.h"
 
+#include "report/advice.h"
 #include "report/plan_record.h"
 
 static const char *const decision_names[] = {
@@ -55,7 +56,7 @@ static Value *preemption_entry(Arena *arena, const Decision *decision)
 }
 
 /* With no pod, the same fields, each null or empty. */
-static Value *answer_entry(Arena *arena, const Pod *pod, const Explanation *explanation)
+static Value *answer_entry(Arena *arena, const Pod *pod, const Explanation *explanation, const Advice *advice)
 {
     const Decision *decision = &explanation->decision;
     Value *entry = value_new(arena, VALUE_MAP);
@@ -69,7 +70,7 @@ static Value *answer_entry(Arena *arena, const Pod *pod, const Explanation *expl
     SPAN_EACH (node, explanation->nodes)
         value_append(nodes, node_entry(arena, explanation, node));
     value_add(entry, "preemption", preemption_entry(arena, decision));
-    value_ensure(arena, entry, "fixes", VALUE_LIST);
+    advice_record(arena, entry, advice);
     return entry;
 }
 
@@ -82,31 +83,44 @@ static Value *workload_entry(Arena *arena, const WorkloadOutcome *workload)
     return entry;
 }
 
-static void write_groups(Record *record, World *world, PendingGroups groups, uint64_t seed)
+static void write_workloads(Record *record, const Question *question, const Advice *advice)
+{
+    record_begin_list(record, "workloads");
+    for (size_t i = 0; i < question->workloads.n; i++) {
+        g_auto(Arena) arena = {0};
+        Value *entry = workload_entry(&arena, &question->workloads.items[i]);
+        advice_record(&arena, entry, &advice[i]);
+        record_item(record, entry);
+    }
+    record_end_list(record);
+}
+
+static void write_groups(Record *record, World *world, PendingGroups groups, const Advice *advice, uint64_t seed)
 {
     record_begin_list(record, "pods");
     for (size_t i = 0; i < groups.n && !record->page->error; i++) {
         g_auto(Arena) arena = {0};
         Pods pods = groups.items[i].pods;
         Explanation explanation = question_explain(world, pods.items[0], seed, &arena);
-        Value *entry = answer_entry(&arena, pods.items[0], &explanation);
+        Value *entry = answer_entry(&arena, pods.items[0], &explanation, &advice[i]);
         value_add(entry, "replicas", pod_names(&arena, pods));
         record_item(record, entry);
     }
     record_end_list(record);
 }
 
-bool why_record_write(Record *record, World *world, const Question *question, uint64_t seed)
+bool why_record_write(Record *record, World *world, const Question *question, Counsel counsel, uint64_t seed)
 {
     g_auto(Arena) arena = {0};
     const Pod *first = question->groups.n ? question->groups.items[0].pods.items[0] : NULL;
     Explanation explanation = first ? question_explain(world, first, seed, &arena) : (Explanation){0};
-    VALUE_EACH (member, answer_entry(&arena, first, &explanation))
+    const Advice *advice = first ? counsel.groups : question->workloads.n ? counsel.workloads : &(Advice){0};
+    VALUE_EACH (member, answer_entry(&arena, first, &explanation, advice))
         record_member(record, member->key, member);
     bool is_one_pod = question->kind == QUESTION_GIVEN_POD || question->kind == QUESTION_CREATED_POD;
     if (!is_one_pod) {
-        write_groups(record, world, question->groups, seed);
-        RECORD_LIST(record, "workloads", question->workloads, workload_entry);
+        write_groups(record, world, question->groups, counsel.groups, seed);
+        write_workloads(record, question, counsel.workloads);
         RECORD_LIST(record, "notes", question->notes, plan_record_note);
     }
     record_end(record);

@@ -1,5 +1,6 @@
 #include "report/why_text.h"
 
+#include "report/advice.h"
 #include "report/objections.h"
 #include "report/scores.h"
 
@@ -108,7 +109,7 @@ static void print_preemption(Page *page, const Explanation *explanation)
                   text_count(&page->arena, explanation->tied, "node"));
 }
 
-static bool explain(const Story *story, const PendingGroup *group, QuestionKind kind)
+static bool explain(const Story *story, const PendingGroup *group, const Advice *advice, QuestionKind kind)
 {
     Page *page = story->page;
     g_auto(Arena) arena = {0};
@@ -135,6 +136,7 @@ static bool explain(const Story *story, const PendingGroup *group, QuestionKind 
     page_gap(page);
     if (explanation.message)
         story_print_message(page, INDENT, pod, explanation.decision.kind, explanation.message);
+    advice_print(story, advice, INDENT);
     return fits;
 }
 
@@ -173,13 +175,15 @@ static void print_caveat(Page *page)
               "With no name, 'berth why' settles the cluster first.");
 }
 
-bool why_text_print(const Story *story, const Question *question)
+bool why_text_print(const Story *story, const Question *question, Counsel counsel)
 {
     Page *page = story->page;
     if (question->kind == QUESTION_EVERYTHING && question->groups.n == 0 && !question->has_bad_news)
         print_all_clear(page, question);
-    SPAN_EACH (workload, question->workloads)
-        print_workload(page, workload);
+    for (size_t i = 0; i < question->workloads.n; i++) {
+        print_workload(page, &question->workloads.items[i]);
+        advice_print(story, &counsel.workloads[i], INDENT);
+    }
     if (question->passed_over.nodes.n > 0) {
         page_gap(page);
         page_line(page, INDENT, TONE_WARNING, "It creates no pod for these nodes:");
@@ -190,7 +194,7 @@ bool why_text_print(const Story *story, const Question *question)
     size_t explained = page_limit(page, question->groups.n, PODS_EXPLAINED), left_out = 0;
     for (size_t i = 0; i < question->groups.n; i++) {
         if (i < explained && !page->error)
-            all_fit &= explain(story, &question->groups.items[i], question->kind);
+            all_fit &= explain(story, &question->groups.items[i], &counsel.groups[i], question->kind);
         else
             left_out += question->groups.items[i].pods.n;
     }

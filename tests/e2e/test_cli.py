@@ -309,7 +309,7 @@ class Plan(TestCase):
     def test_the_suggested_command_works(self):
         path = self.folder() / "it's here.json"
         path.write_text(stream(node("n"), deployment("web", 1, "shop", cpu="9"), pod("a", cpu="3"), pod("b", cpu="3")))
-        commands = re.findall(r"More: berth (.*)", berth("plan", "-f", path, "--seed", "7").stdout)
+        commands = re.findall(r"More, with fixes: berth (.*)", berth("plan", "-f", path, "--seed", "7").stdout)
         self.assertEqual(len(commands), 2)
         for command in commands:
             self.assertIn("fits on no node", berth(*shlex.split(command)).stdout)
@@ -355,7 +355,7 @@ class Streams(TestCase):
         for columns in (60, 80):
             for args in (("plan",), ("why",), ("why", "zk-0")):
                 lines = COLOUR.sub("", on_terminal(*args, *ZOOKEEPER, columns=columns)).splitlines()
-                self.assertEqual([line for line in lines if len(line) > columns and "More: " not in line], [])
+                self.assertEqual([line for line in lines if len(line) > columns and "More, with fixes: " not in line], [])
 
     def test_bars_shrink_before_they_go(self):
         self.assertRegex(on_terminal("plan", *ZOOKEEPER, columns=80), "[^█░][█░]{6} +25%")
