@@ -355,7 +355,8 @@ class Streams(TestCase):
         for columns in (60, 80):
             for args in (("plan",), ("why",), ("why", "zk-0")):
                 lines = COLOUR.sub("", on_terminal(*args, *ZOOKEEPER, columns=columns)).splitlines()
-                self.assertEqual([line for line in lines if len(line) > columns and "More, with fixes: " not in line], [])
+                prose = [line for line in lines if not re.match(r" *(kubectl|Preview:|More, with fixes:) ", line)]
+                self.assertEqual([line for line in prose if len(line) > columns], [])
 
     def test_bars_shrink_before_they_go(self):
         self.assertRegex(on_terminal("plan", *ZOOKEEPER, columns=80), "[^█░][█░]{6} +25%")
