@@ -26,6 +26,7 @@ class RealFixes(TestCase):
         self.api = self.enterContext(contextlib.closing(Client(self.cluster.port)))
 
     def pods(self):
+        self.cluster.check_running()
         return list(filter(is_active, self.api.call("GET", "/api/v1/pods")["items"]))
 
     def remove_all(self, collection):
