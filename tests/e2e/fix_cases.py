@@ -101,6 +101,11 @@ CASES = {
         workload("Deployment", "cache", nodeName="n1", affinity=near("podAntiAffinity", "web")),
         web(),
     ],
+    "repelled-by-a-bare-pod": [
+        node("n1"),
+        pod("cache", nodeName="n1", affinity=near("podAntiAffinity", "web")),
+        web(),
+    ],
     "priority": [
         node("n1"),
         thing("scheduling.k8s.io/v1", "PriorityClass", "high", value=100),

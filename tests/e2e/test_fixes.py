@@ -22,7 +22,7 @@ EXPECTED = {
     "architecture": ["Drop the nodeSelector kubernetes.io/arch=arm64"],
     "pod-affinity": ["Make the required pod affinity preferred"],
     "others-anti-affinity": ["Add 1 node like n1", f"Make {HOSTS} preferred in Deployment default/cache"],
-    "one-on-each-node": ["Add 7 nodes like n1", f"Make {HOSTS} preferred in Deployment web, and allow maxUnavailable"],
+    "one-on-each-node": ["Add 7 nodes like n1", f"Make {HOSTS} preferred in Deployment web, and roll it out with"],
     "many-replicas": ["Add 5 nodes like n1", "Lower the cpu request of container main in Deployment web to 190m,"],
     "host-port": ["Drop the host port 8080", "Add 1 node like n1"],
     "gate": ["Remove the scheduling gate example.com/wait from pod web"],

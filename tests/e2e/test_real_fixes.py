@@ -66,6 +66,9 @@ class RealFixes(TestCase):
 
         wait_for("the pods to stand as berth plans", stands_as_planned)
 
+    def nothing_terminates(self):
+        return all(map(is_active, self.api.call("GET", "/api/v1/pods")["items"]))
+
     def quotas_are_counted(self):
         return all("used" in quota["status"] for quota in self.api.call("GET", "/api/v1/resourcequotas")["items"])
 
@@ -88,6 +91,7 @@ class RealFixes(TestCase):
         before = bound()
         for command in fix["commands"]:
             self.run_in_shell(command)
+            wait_for("deleted pods to go", self.nothing_terminates)
         wait_for(f"a new pod of {app} to be bound", lambda: bound() - before)
         wait_for(f"{fix['placed']} pods of {app} to be bound", lambda: len(bound()) >= fix["placed"])
 

@@ -25,7 +25,7 @@ Proposal *proposal_copy(Arena *arena, const Proposal *proposal)
     COPY_SPAN(arena, copy->chores, proposal->chores);
     COPY_SPAN(arena, copy->commands, proposal->commands);
     COPY_SPAN(arena, copy->drafts, proposal->drafts);
-    COPY_SPAN(arena, copy->deletions, proposal->deletions);
+    COPY_SPAN(arena, copy->later_commands, proposal->later_commands);
     SPAN_EACH (draft, copy->drafts)
         draft->after = value_copy(arena, draft->after);
     return copy;

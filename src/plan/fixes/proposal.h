@@ -50,7 +50,8 @@ typedef struct {
     SPAN(Chore) chores;
     Lines commands;
     SPAN(Draft) drafts;
-    Lines deletions; /* Commands too. */
+    Lines later_commands;
+    const char *nudge; /* A command, or NULL. See scene_nudge. */
     const char *model_node;
     int64_t new_nodes;
     int round; /* How many trials it builds on. */

@@ -1,4 +1,5 @@
 #include "plan/fixes/remedy.h"
+#include "plan/step.h"
 
 enum { NEAREST_CROWDS = 8, MOST_OBJECTIONS = 5, BEAM = 8, MOST_REMEDIES = 5 };
 
@@ -42,6 +43,19 @@ Value *scene_spec(const Scene *scene, Proposal *proposal)
     const Subject *subject = scene->subject;
     return draft_pod_spec(
         proposal_draft(scene->arena, proposal, subject->workload ? &subject->workload->meta : &subject->pod->meta));
+}
+
+bool scene_nudge(const Scene *scene, Proposal *proposal)
+{
+    const Workload *workload = scene->subject->workload;
+    if (!workload || workload->meta.kind == KIND_JOB || workload->selector.n == 0)
+        return false;
+    g_autoptr(GString) selector = g_string_new(NULL);
+    selector_format(selector, &workload->selector);
+    Arena *arena = scene->arena;
+    proposal->nudge = arena_printf(arena, "kubectl delete pods -n %s -l %s --field-selector spec.nodeName=",
+                                   step_quote(arena, workload->meta.namespace), step_quote(arena, selector->str));
+    return true;
 }
 
 const char *scene_name(const Scene *scene)

@@ -45,6 +45,13 @@ bool taint_is_managed(const Taint *taint);
 /* The spec to edit so that the subject's pods change: the template, or with no workload the pod's own. */
 Value *scene_spec(const Scene *scene, Proposal *proposal);
 
+/* kube-scheduler does not wake a pod when another pod whose anti-affinity repelled it goes, but only at its sweep,
+ * every five minutes. So this has the waiting pods made anew. Returns false where that would lose a pod, or fail a Job.
+ */
+bool scene_nudge(const Scene *scene, Proposal *proposal);
+
+#define LATE_WAKING "kube-scheduler can take over five minutes to notice."
+
 /* "Deployment web", "pod web-0" */
 const char *scene_name(const Scene *scene);
 

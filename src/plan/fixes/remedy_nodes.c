@@ -292,7 +292,7 @@ void remedy_set_new_nodes(Arena *arena, Proposal *proposal, int64_t count)
 /* It starts from the fewest that could do. The search adds more while pods are left over. */
 bool remedy_add_nodes(Proposal *proposal, const Scene *scene, G_GNUC_UNUSED const Culprit *culprit)
 {
-    bool changes_nodes = proposal->commands.n + proposal->chores.n + proposal->deletions.n > 0;
+    bool changes_nodes = proposal->commands.n + proposal->chores.n + proposal->later_commands.n > 0;
     if (changes_nodes || scene->pod->meta.owner.kind == KIND_DAEMON_SET)
         return false;
     const Node *model = scene->alike.items[0];

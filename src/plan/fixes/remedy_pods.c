@@ -29,7 +29,7 @@ static bool is_replaced(const Pod *pod)
     return kind_is_workload(pod->meta.owner.kind);
 }
 
-static bool remove_pod(Proposal *proposal, const Scene *scene, const Pod *pod)
+static void remove_pod(Proposal *proposal, const Scene *scene, const Pod *pod)
 {
     Arena *arena = scene->arena;
     const char *name = object_key(arena, &pod->meta);
@@ -37,15 +37,19 @@ static bool remove_pod(Proposal *proposal, const Scene *scene, const Pod *pod)
                         ? (Clause){CHANGE_MOVE, .text = arena_printf(arena, "move pod %s off %s", name, pod->node)}
                         : (Clause){CHANGE_DELETE, .text = arena_printf(arena, "delete pod %s", name)};
     if (proposal_add(arena, proposal, clause))
-        span_append(arena, proposal->deletions,
+        span_append(arena, proposal->later_commands,
                     arena_printf(arena, "kubectl delete pod %s -n %s", step_quote(arena, pod->meta.name),
                                  step_quote(arena, pod->meta.namespace)));
-    return true;
 }
 
 bool remedy_remove_holder(Proposal *proposal, const Scene *scene, const Culprit *culprit)
 {
-    return may_remove(scene, culprit->pod) && remove_pod(proposal, scene, culprit->pod);
+    if (!may_remove(scene, culprit->pod))
+        return false;
+    size_t had = proposal->later_commands.n;
+    remove_pod(proposal, scene, culprit->pod);
+    bool goes_unnoticed = culprit->kind == CULPRIT_REPELLED && proposal->later_commands.n > had;
+    return !goes_unnoticed || scene_nudge(scene, proposal);
 }
 
 static int64_t share_of(const Pod *pod, const char *resource)
@@ -71,7 +75,9 @@ bool remedy_make_room(Proposal *proposal, const Scene *scene, const Culprit *cul
             (!best || is_easier_to_move(pod, best, culprit->key)))
             best = pod;
     }
-    return best && remove_pod(proposal, scene, best);
+    if (best)
+        remove_pod(proposal, scene, best);
+    return best != NULL;
 }
 
 /* The lowest class that outranks both the pod and some other pod on these nodes. */
@@ -124,6 +130,15 @@ static bool old_pods_run(const Scene *scene, const Workload *workload)
     return false;
 }
 
+static bool may_wake_late(const Scene *scene)
+{
+    SPAN_EACH (pod, scene->standing->pods) {
+        if ((*pod)->spec->anti_affinity.required.n > 0)
+            return scene->pod && scene->pod->spec->anti_affinity.required.n == 0;
+    }
+    return false;
+}
+
 /* One more than are unavailable now lets an old pod go, and leave its place to a new one. */
 bool remedy_allow_unavailable(Proposal *proposal, const Scene *scene, G_GNUC_UNUSED const Culprit *culprit)
 {
@@ -145,7 +160,8 @@ bool remedy_allow_unavailable(Proposal *proposal, const Scene *scene, G_GNUC_UNU
         value_set_int(arena, rolling, "maxSurge", 0);
     const char *text =
         arena_printf(arena, "allow maxUnavailable %d in the rollout of %s", (int)count, scene_name(scene));
-    return proposal_add(arena, proposal, (Clause){CHANGE_ROLLOUT, "", text});
+    return proposal_add(arena, proposal,
+                        (Clause){CHANGE_ROLLOUT, "", text, .caveat = may_wake_late(scene) ? LATE_WAKING : NULL});
 }
 
 /* The amount of "name=amount", whose name is left in item. */

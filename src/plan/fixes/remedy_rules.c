@@ -1,6 +1,7 @@
 /* Remedies that loosen a rule in a pod's spec. */
 #include "control/documents.h"
 #include "plan/fixes/remedy.h"
+#include "plan/step.h"
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
@@ -146,6 +147,25 @@ bool remedy_prefer_distance(Proposal *proposal, const Scene *scene, const Culpri
     return !say(proposal, scene, (Clause){CHANGE_RELAX, .text = softening_of(scene->arena, culprit)}) || has_changed;
 }
 
+/* The old pods' rule still repels the new ones, and kube-scheduler would not notice an old one going: see scene_nudge.
+ * So all have to go first. */
+static bool relax_among_replicas(Proposal *proposal, const Scene *scene, const Culprit *culprit)
+{
+    Arena *arena = scene->arena;
+    const Workload *workload = scene->subject->workload;
+    if (!remedy_prefer_distance(proposal, scene, culprit))
+        return false;
+    if (!subject_is(scene->subject, KIND_DEPLOYMENT) || workload->strategy != UPDATE_ROLLING)
+        return true;
+    Value *strategy = document_map(arena, proposal_draft(arena, proposal, &workload->meta)->after, "strategy");
+    value_set_text(arena, strategy, "type", "Recreate");
+    value_remove(strategy, "rollingUpdate");
+    proposal_add(arena, proposal,
+                 (Clause){CHANGE_ROLLOUT, "", "roll it out with the strategy Recreate",
+                          .caveat = "The old pods repel the new, so all go first. Set the strategy back afterwards."});
+    return true;
+}
+
 bool remedy_relax_other(Proposal *proposal, const Scene *scene, const Culprit *culprit)
 {
     Arena *arena = scene->arena;
@@ -153,12 +173,20 @@ bool remedy_relax_other(Proposal *proposal, const Scene *scene, const Culprit *c
     if (!other || other->meta.kind == KIND_JOB)
         return false;
     if (subject_owns(scene->subject, scene->catalog, culprit->pod))
-        return remedy_prefer_distance(proposal, scene, culprit);
+        return relax_among_replicas(proposal, scene, culprit);
     const char *text = arena_printf(arena, "%s in %s %s", softening_of(arena, culprit), kind_name(other->meta.kind),
                                     object_key(arena, &other->meta));
     Value *spec = draft_pod_spec(proposal_draft(arena, proposal, &other->meta));
-    return !proposal_add(arena, proposal, (Clause){CHANGE_RELAX_OTHER, .text = text}) ||
-           soften(arena, value_at(spec, "affinity.podAntiAffinity"), culprit->key, scene->pod);
+    Clause clause = {CHANGE_RELAX_OTHER, .text = text};
+    clause.caveat =
+        scene_nudge(scene, proposal) ? "If an old pod was still terminating, repeat the last command." : LATE_WAKING;
+    if (!proposal_add(arena, proposal, clause))
+        return true;
+    if (proposal->nudge && other->meta.kind >= KIND_DEPLOYMENT)
+        span_append(arena, proposal->later_commands,
+                    arena_printf(arena, "kubectl rollout status %s %s -n %s", kind_resource(other->meta.kind)->singular,
+                                 step_quote(arena, other->meta.name), step_quote(arena, other->meta.namespace)));
+    return soften(arena, value_at(spec, "affinity.podAntiAffinity"), culprit->key, scene->pod);
 }
 
 static void drop_host_port(const Value *containers, int64_t number)

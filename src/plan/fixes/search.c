@@ -177,7 +177,8 @@ static bool is_needlessly_large(const Search *search, const Finding *finding)
     return false;
 }
 
-/* Stops soon after spending allowance, and takes what it spent from *budget. */
+/* Stops soon after spending allowance, or twice that while it has found nothing, and takes what it spent from *budget.
+ */
 static Advice advise(World *world, Subject subject, int64_t allowance, int64_t *budget, Arena *arena)
 {
     Advice advice = {.was_sought = true, .is_cut_short = *budget <= 0};
@@ -187,7 +188,8 @@ static Advice advise(World *world, Subject subject, int64_t allowance, int64_t *
     Search search = {world, arena, subject, subject_standing(&subject, world, arena), .summaries = summaries};
     extend(&search, &(Proposal){0}, &search.before, 0);
     for (Candidate *next; (next = next_candidate(&search)); advice.trials++) {
-        advice.is_cut_short = advice.trials == MOST_TRIALS || (search.work > allowance && advice.trials >= MOST_FIXES);
+        bool is_spent = search.work > (search.found.n ? allowance : 2 * allowance) && advice.trials >= MOST_FIXES;
+        advice.is_cut_short = is_spent || advice.trials == MOST_TRIALS;
         if (advice.is_cut_short)
             break;
         next->is_tried = true;

@@ -186,8 +186,9 @@ static bool run_all(Run *run, const Proposal *proposal)
         ok = ok && run_command(run, *command);
     SPAN_EACH (draft, proposal->drafts)
         ok = ok && run_draft(run, draft);
-    SPAN_EACH (command, proposal->deletions)
+    SPAN_EACH (command, proposal->later_commands)
         ok = ok && run_command(run, *command);
+    ok = ok && (!proposal->nudge || run_command(run, proposal->nudge));
     return ok && (proposal->new_nodes == 0 || add_nodes(run, proposal));
 }
 

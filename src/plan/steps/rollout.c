@@ -1,4 +1,4 @@
-/* kubectl rollout restart, pause, resume and undo */
+/* kubectl rollout restart, pause, resume, undo and status */
 #include "control/documents.h"
 #include "plan/steps/verb.h"
 
@@ -96,9 +96,21 @@ static bool run_undo(const Run *run)
     return update_selected(run, undo);
 }
 
+/* kubectl waits for the rollout to end, as berth has done after the step that began it. */
+static bool await(const Run *run, const Object *object, G_GNUC_UNUSED Value *document)
+{
+    return check_can_roll(run, object);
+}
+
+static bool run_status(const Run *run)
+{
+    return update_selected(run, await);
+}
+
 enum { ROLLOUT_OPTIONS = TAKES(SELECTOR) | TAKES_FILES };
 
 const StepVerb restart_verb = {"rollout restart", "TYPE/NAME", ROLLOUT_OPTIONS, parse_rollout, run_restart};
 const StepVerb pause_verb = {"rollout pause", "deployment/NAME", ROLLOUT_OPTIONS, parse_rollout, run_pause};
 const StepVerb resume_verb = {"rollout resume", "deployment/NAME", ROLLOUT_OPTIONS, parse_rollout, run_pause};
+const StepVerb status_verb = {"rollout status", "TYPE/NAME", ROLLOUT_OPTIONS, parse_rollout, run_status};
 const StepVerb undo_verb = {"rollout undo", "TYPE/NAME", ROLLOUT_OPTIONS | TAKES(TO_REVISION), parse_rollout, run_undo};

@@ -4,9 +4,9 @@
 #include "plan/steps/verb.h"
 
 static const StepVerb *const verbs[] = {
-    &taint_verb, &label_verb,  &annotate_verb, &cordon_verb,    &uncordon_verb,      &drain_verb,
-    &scale_verb, &delete_verb, &patch_verb,    &set_image_verb, &set_resources_verb, &restart_verb,
-    &pause_verb, &resume_verb, &undo_verb,     &apply_verb,     &fail_nodes_verb,    &add_nodes_verb,
+    &taint_verb,  &label_verb,  &annotate_verb,  &cordon_verb,        &uncordon_verb,  &drain_verb, &scale_verb,
+    &delete_verb, &patch_verb,  &set_image_verb, &set_resources_verb, &restart_verb,   &pause_verb, &resume_verb,
+    &undo_verb,   &status_verb, &apply_verb,     &fail_nodes_verb,    &add_nodes_verb,
 };
 
 const char *step_suggestion(Arena *arena, const char *meant)

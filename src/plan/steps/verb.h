@@ -97,7 +97,7 @@ struct Step {
 
 extern const StepVerb add_nodes_verb, annotate_verb, apply_verb, cordon_verb, delete_verb, drain_verb, fail_nodes_verb,
     label_verb, patch_verb, pause_verb, restart_verb, resume_verb, scale_verb, set_image_verb, set_resources_verb,
-    taint_verb, uncordon_verb, undo_verb;
+    taint_verb, uncordon_verb, undo_verb, status_verb;
 
 /* Each sets the error of a Parse or a Run, and is false. */
 #define parse_fail(parse, ...) error_set((parse)->error, BERTH_ERROR_USAGE, __VA_ARGS__)
