@@ -104,7 +104,10 @@ void advice_print(const Story *story, const Advice *advice, size_t indent)
     Page *page = story->page;
     page_gap(page);
     if (advice->resolves)
-        page_line(page, indent, TONE_PLAIN, "No fix is needed: once the cluster settles, this pod no longer waits.");
+        page_line(page, indent, TONE_PLAIN, "No fix is needed: once the cluster settles, this pod is placed.");
+    if (advice->vanishes)
+        page_line(page, indent, TONE_PLAIN,
+                  "No fix was sought: its controller removes this pod. Ask about the workload.");
     if (advice->fixes.n > 0)
         page_line(page, indent, TONE_PLAIN, "Fixes that berth has tried, least invasive first:");
     for (size_t i = 0; i < advice->fixes.n; i++)

@@ -101,11 +101,7 @@ CASES = {
         workload("Deployment", "cache", nodeName="n1", affinity=near("podAntiAffinity", "web")),
         web(),
     ],
-    "repelled-by-a-bare-pod": [
-        node("n1"),
-        pod("cache", nodeName="n1", affinity=near("podAntiAffinity", "web")),
-        web(),
-    ],
+    "repelled-by-a-bare-pod": [node("n1"), pod("cache", nodeName="n1", affinity=near("podAntiAffinity", "web")), web()],
     "priority": [
         node("n1"),
         thing("scheduling.k8s.io/v1", "PriorityClass", "high", value=100),
@@ -113,7 +109,13 @@ CASES = {
         pod("batch", "4", nodeName="n1"),
         web(),
     ],
-    "default-class": [node("n1"), storage_class("fast"), volume("disk", "fast"), claim("data"), web(volumes=DATA_VOLUME)],
+    "default-class": [
+        node("n1"),
+        storage_class("fast"),
+        volume("disk", "fast"),
+        claim("data"),
+        web(volumes=DATA_VOLUME),
+    ],
     "quota": [node("n1"), thing("v1", "ResourceQuota", "team", spec={"hard": {"requests.cpu": "1"}}), web(5, "400m")],
 }
 
@@ -122,10 +124,7 @@ OFFLINE_CASES = {
     "pressure": [node("n1", taints=[("node.kubernetes.io/disk-pressure", "")], condition="DiskPressure"), web()],
     "bare-pod-too-large": [node("n1"), pod("other", "1234m", nodeName="n1"), pod("web", "5")],
     "sidecar": [node("n1"), web(cpu="4", initContainers=[SIDECAR])],
-    "devices": [
-        node("n1", more={GPU: "2"}),
-        web(containers=[container() | {"resources": {"limits": {GPU: "4"}}}]),
-    ],
+    "devices": [node("n1", more={GPU: "2"}), web(containers=[container() | {"resources": {"limits": {GPU: "4"}}}])],
     "gate-and-taint": [node("n1", taints=[("team", "a")]), pod("web", schedulingGates=GATES)],
     "absent-owner": [node("n1"), owned_by("ReplicaSet", "web-1", pod("web", nodeSelector={"disk": "ssd"}))],
     "movable": [
@@ -138,7 +137,12 @@ OFFLINE_CASES = {
     "many-replicas": [node("n1"), web(21, "1")],
     "one-on-each-node": [node("n1"), web(8, affinity=near("podAntiAffinity", "web"))],
     "missing-claim": [node("n1"), web(volumes=DATA_VOLUME)],
-    "missing-class": [node("n1"), storage_class("fast"), claim("data", storageClassName="fsat"), web(volumes=DATA_VOLUME)],
+    "missing-class": [
+        node("n1"),
+        storage_class("fast"),
+        claim("data", storageClassName="fsat"),
+        web(volumes=DATA_VOLUME),
+    ],
     "job": [node("n1"), workload("Job", "web", cpu="6")],
 }
 

@@ -2,7 +2,7 @@
 
 import json
 
-from fix_cases import CASES, node, pod, reports_with_pending_pods, text_of, web
+from fix_cases import CASES, node, owned_by, pod, reports_with_pending_pods, text_of, web, workload
 from support import TestCase, berth
 
 HOSTS = "the anti-affinity over kubernetes.io/hostname"
@@ -11,7 +11,10 @@ HOSTS = "the anti-affinity over kubernetes.io/hostname"
 EXPECTED = {
     "cordon": ["Uncordon n1"],
     "pressure": ["Clear the condition DiskPressure on n1"],
-    "bare-pod-taint": ["Let pod web tolerate the taint team=a:NoSchedule", "Remove the taint team=a:NoSchedule from n1"],
+    "bare-pod-taint": [
+        "Let pod web tolerate the taint team=a:NoSchedule",
+        "Remove the taint team=a:NoSchedule from n1",
+    ],
     "taint-and-label": [
         "Let Deployment web tolerate the taint storage=ssd:NoSchedule, and label n1 with storage=ssd",
         "Remove the taint storage=ssd:NoSchedule from n1, and label n1 with storage=ssd",
@@ -132,6 +135,13 @@ class Fixes(TestCase):
         leaving["metadata"]["deletionTimestamp"] = "2020-01-01T00:00:00Z"
         answer = self.answer("why", "a", "-f", "-", stdin=documents(node("n1"), leaving, pod("a")), status=1)
         self.assertEqual((answer["fixes"], answer["fixSearch"]["resolvesItself"]), ([], True))
+
+    def test_a_pod_that_its_controller_removes_gets_no_search(self):
+        surplus = owned_by("ReplicaSet", "web", pod("web", "5"))
+        owner = workload("ReplicaSet", "web", replicas=0)
+        owner["metadata"]["uid"] = surplus["metadata"]["ownerReferences"][0]["uid"]
+        text = berth("why", "pod/web", "-f", "-", stdin=documents(node("n1"), owner, surplus)).stdout
+        self.assertIn("its controller removes this pod", text)
 
     def test_a_long_search_is_cut_short_and_says_so(self):
         cluster = documents(node("n1"), *(pod(f"p{i}", f"{5000 + i}m") for i in range(300)))

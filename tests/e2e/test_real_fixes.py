@@ -7,10 +7,11 @@ import subprocess
 from pathlib import Path
 
 from fix_cases import CASES, pod, reports_with_pending_pods, text_of
+from support import TestCase, needs
+
 from full_cluster import FullCluster
 from kube import Client, location, program, wait_for
 from settled import condition, is_active
-from support import TestCase, needs
 
 OWNERS = [f"/apis/apps/v1/{kind}" for kind in ("deployments", "statefulsets", "daemonsets", "replicasets")]
 OWNERS += ["/apis/batch/v1/jobs", "/apis/apps/v1/controllerrevisions"]

@@ -43,7 +43,8 @@ typedef struct {
     size_t trials;
     bool was_sought;
     bool is_cut_short; /* The budget ran out while there was more to try. */
-    bool resolves;     /* The pod is placed, or replaced, once the cluster settles. */
+    bool resolves;     /* The pod is placed once the cluster settles. */
+    bool vanishes;     /* It is removed by then. */
 } Advice;
 
 /* One for each of a question's groups, and one for each of its workloads. */

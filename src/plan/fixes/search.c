@@ -232,8 +232,8 @@ static Advice advise_given(World *world, const Pod *given, Arena *arena)
     subject.last_settled = catalog_last_serial(catalog);
     const Pod *pod = catalog_get(catalog, KIND_POD, given->meta.namespace, given->meta.name);
     int64_t budget = WORK_OF_A_RUN;
-    Advice advice = {.resolves = true};
-    if (pod && !*pod->node && pod_is_active(pod))
+    Advice advice = {.resolves = pod && *pod->node, .vanishes = !pod};
+    if (pod && !advice.resolves)
         advice = advise(world, with_pods(subject, catalog, (Pods){&pod, 1}), budget, &budget, arena);
     world_undo(world);
     return advice;
