@@ -15,7 +15,7 @@ import threading
 import time
 from pathlib import Path
 
-from kube import ApiError, Client, ControlPlane, Object, full_name, program, wait_for
+from kube import PATIENCE_SECONDS, ApiError, Client, ControlPlane, Object, full_name, program, wait_for
 from settled import State, is_waiting, unrest
 
 COLLECTIONS = {
@@ -135,7 +135,7 @@ class FullCluster(ControlPlane):
     def try_kubectl(self, *args: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
         """For a command that may fail."""
         argv = [program("kubectl"), f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.dir}/cache", *args]
-        return subprocess.run(argv, input=stdin, capture_output=True, text=True, check=False)
+        return subprocess.run(argv, input=stdin, capture_output=True, text=True, check=False, timeout=PATIENCE_SECONDS)
 
     def state(self) -> State:
         self.check_running()

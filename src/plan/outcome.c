@@ -83,6 +83,14 @@ static int64_t count_missing(const World *world, const Workload *owner)
     return missing;
 }
 
+static bool only_served_a_dead_node(const Catalog *catalog, const Departure *departure)
+{
+    const Pod *pod = departure->pod;
+    return (pod->meta.owner.kind == KIND_DAEMON_SET || pod->is_mirror) &&
+           (departure->cause == CAUSE_MISSING_NODE ||
+            node_is_lost(catalog_get(catalog, KIND_NODE, SYMBOL_EMPTY, pod->node)));
+}
+
 static bool has_successor(const Catalog *catalog, const Object *pod)
 {
     const Pod *namesake = catalog_get(catalog, KIND_POD, pod->namespace, pod->name);
@@ -96,8 +104,8 @@ static bool is_replaced(const World *world, const Departure *departure, GHashTab
     const Object *pod = &departure->pod->meta;
     if (cause_is_voluntary(departure->cause) || departure->has_stand_in)
         return true;
-    if (departure->cause == CAUSE_MISSING_NODE && (pod->owner.kind == KIND_DAEMON_SET || departure->pod->is_mirror))
-        return true; /* It was there only to serve its node. */
+    if (only_served_a_dead_node(catalog, departure))
+        return true;
     if (pod->owner.kind == KIND_STATEFUL_SET && has_successor(catalog, pod))
         return true;
     const Workload *owner = kind_is_workload(pod->owner.kind)

@@ -422,6 +422,8 @@ class LostNode(Scenario):
         plan = self.plan(daemon_set(), do=[self.fail_n1], status=0)
         agent = plan.workload("agent")
         self.assertEqual((agent["desired"], agent["ready"], agent["reason"], plan["removed"]), (1, 1, None, []))
+        plan = self.plan(daemon_set(), do=[self.fail_n1, f"taint node n1 {SYSTEM}out-of-service:NoExecute"], status=0)
+        self.assertEqual(plan.loads(), {"n2": 1})
 
     def test_jobs(self):
         cases = [({}, 1), ({"podReplacementPolicy": "Failed"}, 0), ({"backoffLimit": 0}, 0)]
