@@ -1,4 +1,4 @@
-"""Where pods end up in everyday cases. The expected values were observed on Kubernetes 1.34.3."""
+"""Where pods end up in everyday cases. The expected values are those of Kubernetes 1.34.3."""
 
 import itertools
 import json
