@@ -410,7 +410,9 @@ class Report(StepCase):
     def test_the_suggested_why_explains_the_state_after_the_steps(self):
         path = self.write(*NODES, WEB)
         report = berth("plan", "-f", *shlex.split(path), "--do", "drain -l zone").stdout
-        (command,) = (line.split("More: ")[1] for line in report.splitlines() if "More: " in line)
+        (command,) = (
+            line.split("More, with fixes: ")[1] for line in report.splitlines() if "More, with fixes: " in line
+        )
         run = berth(*shlex.split(command)[1:], "-o", "json")
         self.assertEqual(run.returncode, 1, run.stderr)
         self.assertIn("2 node(s) were unschedulable", run.stdout)
