@@ -15,6 +15,7 @@ typedef struct {
     GQueue *parked_in; /* NULL while it is active. */
     GList link;
     size_t place; /* In the heap, while it is active. */
+    GQueue twins; /* Parked behind it: they ask the same and come later, so they cannot fit while it does not. */
 } Waiter;
 
 /* The order is copied into the heap, where comparing then touches no other memory. */
@@ -79,6 +80,19 @@ static void take_out(Queue *queue, Waiter *waiter)
         sift(queue, last, waiter->place);
 }
 
+static Waiter *take_first(Queue *queue, GQueue *parked)
+{
+    Waiter *waiter = parked->head->data;
+    take_out(queue, waiter);
+    return waiter;
+}
+
+static void park(Waiter *waiter, GQueue *parked)
+{
+    waiter->parked_in = parked;
+    g_queue_push_tail_link(parked, &waiter->link);
+}
+
 static uint64_t hash_pod(const Pod *pod)
 {
     return hash_pointer(hash_pointer(0, pod->meta.namespace), pod->meta.name);
@@ -116,6 +130,8 @@ static void follow_pod(Queue *queue, const Pod *before, const Pod *after)
     }
     if (waiter) {
         take_out(queue, waiter);
+        while (waiter->twins.head)
+            activate(queue, take_first(queue, &waiter->twins));
         table_remove(&queue->waiters, hash_pod(before), waiter);
         free_waiter(waiter);
     }
@@ -183,16 +199,51 @@ void queue_observe(Queue *queue, const Object *before, const Object *after)
     }
 }
 
+/* A nomination is a pod's own, and so may a claim be. */
+static bool can_have_twins(const Pod *pod)
+{
+    return !*pod->nominated_node && pod->spec->claims.n == 0;
+}
+
+static bool are_twins(const void *first, const void *second)
+{
+    const Pod *a = ((const Waiter *)first)->pod, *b = ((const Waiter *)second)->pod;
+    return ask_the_same(a, b) && a->meta.namespace == b->meta.namespace && a->meta.owner.name == b->meta.owner.name &&
+           a->meta.owner.kind == b->meta.owner.kind;
+}
+
+/* Of replicas only the first is tried again, so a wake costs the same however many of them wait. */
+static void wake(Queue *queue, Waiter *waiter, Table *woken)
+{
+    if (!can_have_twins(waiter->pod)) {
+        activate(queue, waiter);
+        return;
+    }
+    const Object *meta = &waiter->pod->meta;
+    uint64_t hash = hash_pointer(hash_pointer(hash_pointer(0, waiter->pod->spec), meta->labels), meta->namespace);
+    Waiter *twin = table_find(woken, hash, are_twins, waiter);
+    if (twin && object_compare_age(&twin->pod->meta, meta) < 0) {
+        park(waiter, &twin->twins);
+        return;
+    }
+    if (twin) {
+        table_remove(woken, hash, twin);
+        take_out(queue, twin);
+        park(twin, &waiter->twins);
+    }
+    table_add(woken, hash, waiter);
+    activate(queue, waiter);
+}
+
 bool queue_wake(Queue *queue)
 {
+    Table woken = {0};
     for (Waits waits = 0; waits < WAITS_KINDS; waits++) {
-        while (queue->should_wake[waits] && queue->parked[waits].head) {
-            Waiter *waiter = queue->parked[waits].head->data;
-            take_out(queue, waiter);
-            activate(queue, waiter);
-        }
+        while (queue->should_wake[waits] && queue->parked[waits].head)
+            wake(queue, take_first(queue, &queue->parked[waits]), &woken);
         queue->should_wake[waits] = false;
     }
+    table_clear(&woken, NULL);
     return queue->heap.n > 0;
 }
 
@@ -213,8 +264,7 @@ const Pod *queue_pop(Queue *queue)
         return NULL;
     Waiter *waiter = queue->heap.items[0].waiter;
     take_out(queue, waiter);
-    waiter->parked_in = &queue->parked[waits_of(queue, waiter->pod->spec)];
-    g_queue_push_tail_link(waiter->parked_in, &waiter->link);
+    park(waiter, &queue->parked[waits_of(queue, waiter->pod->spec)]);
     return waiter->pod;
 }
 

@@ -1,5 +1,6 @@
 /* The pods that wait for a node: highest priority first, then oldest first.
- * A pod that did not fit is parked, and woken only by a change that could help it. */
+ * A pod that did not fit is parked, and woken only by a change that could help it. Replicas wait behind
+ * the first of them, and wake when that one leaves the queue. */
 #pragma once
 #include "api/pod.h"
 #include "engine/config.h"

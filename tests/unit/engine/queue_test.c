@@ -70,12 +70,30 @@ TEST(a_pod_wakes_when_its_gate_goes_and_leaves_when_it_is_bound)
     expect_active(queue, "");
 }
 
+TEST(replicas_wake_only_once_the_first_of_them_has_left)
+{
+    g_autoptr(Queue) queue = queue_new(&no_profiles);
+    AUTO_UNREF const Object *first = pod("first", 1, "");
+    add(queue, pod("second", 2, ""));
+    add(queue, pod("other", 3, "nodeSelector: {disk: ssd}"));
+    add(queue, pod("third", 4, ""));
+    expect_active(queue, "second other third");
+    queue_observe(queue, NULL, first);
+    expect_active(queue, "first");
+
+    add(queue, test_object("{kind: Node, metadata: {name: n2}}"));
+    expect_active(queue, "first other");
+    queue_observe(queue, first, NULL);
+    expect_active(queue, "second");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(highest_priority_first_then_oldest),
         cmocka_unit_test(a_parked_pod_wakes_only_for_what_can_help_it),
         cmocka_unit_test(a_pod_wakes_when_its_gate_goes_and_leaves_when_it_is_bound),
+        cmocka_unit_test(replicas_wake_only_once_the_first_of_them_has_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
