@@ -137,6 +137,7 @@ static void regroup_taints(Cluster *cluster, size_t slot, const Node *before, co
 static void set_node(Cluster *cluster, Host *host, const Node *node)
 {
     cluster->node_revision++;
+    cluster->domain_revision += !node || !host->node || node->meta.labels != host->node->meta.labels;
     touch(cluster, host);
     /* The node may move to other domains, and takes its pods along. */
     SPAN_EACH (resident, host->residents)

@@ -56,6 +56,7 @@ typedef struct {
     /* Each rises when what it names changes, so that a memo can tell that it is stale. */
     uint64_t revision; /* Anything that a decision reads. */
     uint64_t node_revision, budget_revision;
+    uint64_t domain_revision; /* Which nodes there are, and their labels. */
     /* The slots whose resources changed most lately; change number i is at i % LOAD_LOG_SIZE. */
     uint32_t load_log[LOAD_LOG_SIZE];
     uint64_t load_changes;

@@ -12,9 +12,9 @@ static void drop_mirrors(Tally *tally)
 
 static void drop_stale_mirrors(Tally *tally)
 {
-    if (tally->mirrored_at != tally->cluster->node_revision)
+    if (tally->mirrored_at != tally->cluster->domain_revision)
         drop_mirrors(tally);
-    tally->mirrored_at = tally->cluster->node_revision;
+    tally->mirrored_at = tally->cluster->domain_revision;
 }
 
 static void release_tally(void *entry)
@@ -113,9 +113,14 @@ Bitset tally_occupied(Tally *tally)
 
 static void add_domain_by_domain(const Tally *tally, int32_t *column, int32_t factor)
 {
-    TALLY_EACH (item, tally)
-        group_raise(tally->topology->domains.items[item->domain], tally->cluster->kernels, column,
-                    factor * item->count);
+    const Topology *topology = tally->topology;
+    TALLY_EACH (item, tally) {
+        uint32_t slot = topology->only_slots.items[item->domain];
+        if (slot != MANY_SLOTS)
+            column[slot] += factor * item->count;
+        else
+            group_raise(topology->domains.items[item->domain], tally->cluster->kernels, column, factor * item->count);
+    }
 }
 
 void tally_add_to_column(Tally *tally, int32_t *column, int32_t factor)

@@ -29,7 +29,7 @@ typedef struct {
     size_t capacity, n_used;
     size_t n_occupied; /* Domains whose count is not 0. */
 
-    /* The same counts by node, made on demand and kept while the nodes stay as they are. */
+    /* The same counts by node, made on demand and kept while the nodes keep their labels. */
     Bitset occupied;
     int32_t *by_node;
     uint64_t mirrored_at;

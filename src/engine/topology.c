@@ -9,6 +9,14 @@ static Symbol domain_value(const Topology *topology, const Node *node, Symbol la
     return !label && topology->division == DIVIDE_BY_VALUE_OR_EMPTY ? SYMBOL_EMPTY : label;
 }
 
+static void note_size(Topology *topology, DomainId id)
+{
+    const Group *group = topology->domains.items[id];
+    while (topology->only_slots.n <= id)
+        span_push(topology->only_slots, MANY_SLOTS);
+    topology->only_slots.items[id] = group && group->slots.n == 1 ? group->slots.items[0] : MANY_SLOTS;
+}
+
 static void leave_domain(Topology *topology, size_t slot)
 {
     DomainId id = topology->domain_of[slot];
@@ -21,6 +29,7 @@ static void leave_domain(Topology *topology, size_t slot)
     }
     groups_leave(&topology->groups, group->key, slot);
     topology->domain_of[slot] = NO_DOMAIN;
+    note_size(topology, id);
 }
 
 static void join_domain(Topology *topology, size_t slot, Symbol value, size_t width)
@@ -34,6 +43,7 @@ static void join_domain(Topology *topology, size_t slot, Symbol value, size_t wi
         topology->domains.items[group->datum] = group;
     }
     topology->domain_of[slot] = (DomainId)group->datum;
+    note_size(topology, topology->domain_of[slot]);
 }
 
 static void read_node(Topology *topology, const Host *host, size_t width)
@@ -54,6 +64,7 @@ static void release_topology(void *entry)
     Topology *topology = entry;
     groups_clear(&topology->groups);
     g_free(topology->domains.items);
+    g_free(topology->only_slots.items);
     g_free(topology->free_ids.items);
 }
 

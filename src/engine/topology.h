@@ -11,15 +11,17 @@ typedef enum {
 typedef uint32_t DomainId;
 
 #define NO_DOMAIN ((DomainId)0)
+#define MANY_SLOTS UINT32_MAX
 
 typedef struct {
     CacheEntry entry;
     Symbol key;
     Division division;
-    Bitset labelled;       /* The nodes that have the key. */
-    DomainId *domain_of;   /* By slot. */
-    Table groups;          /* By value. The datum is the DomainId. */
-    SPAN(Group *) domains; /* By DomainId; NULL for one not in use. */
+    Bitset labelled;           /* The nodes that have the key. */
+    DomainId *domain_of;       /* By slot. */
+    Table groups;              /* By value. The datum is the DomainId. */
+    SPAN(Group *) domains;     /* By DomainId; NULL for one not in use. */
+    SPAN(uint32_t) only_slots; /* By DomainId: its one node, or MANY_SLOTS. Saves two cache misses for each hostname. */
     SPAN(DomainId) free_ids;
 } Topology;
 

@@ -211,6 +211,37 @@ static int64_t score(Cycle *cycle, const void *state, const Host *host)
     return llround(sum);
 }
 
+static double penalty_for(const Penalty *penalty, int32_t peers)
+{
+    return peers * penalty->per_peer + penalty->offset;
+}
+
+/* The default constraints, on a workload that is small beside the cluster. */
+static bool is_by_few_hosts_and_zones(const Cluster *cluster, Penalties penalties)
+{
+    enum { SPARSE_SHARE = 8, MOST_ZONES = 8 };
+    if (penalties.n != 2)
+        return false;
+    const Tally *hosts = penalties.items[0].tally, *zones = penalties.items[1].tally;
+    return hosts->topology->division == DIVIDE_BY_NODE && hosts->n_occupied <= cluster->width / SPARSE_SHARE &&
+           zones->topology->domains.n <= MOST_ZONES && bitset_count(hosts->topology->labelled) == cluster->n_nodes &&
+           bitset_count(zones->topology->labelled) == cluster->n_nodes;
+}
+
+/* All the nodes of a zone score alike, but for the few that have a peer. */
+static void score_zone_by_zone(const Cluster *cluster, const Penalty *host, const Penalty *zone, int32_t *column)
+{
+    const Topology *zones = zone->tally->topology;
+    for (DomainId id = 0; id < zones->domains.n; id++) {
+        double sum = penalty_for(host, 0) + penalty_for(zone, tally_in_domain(zone->tally, id));
+        group_raise(zones->domains.items[id], cluster->kernels, column, (int32_t)lround(sum));
+    }
+    TALLY_EACH (item, host->tally) {
+        uint32_t slot = host->tally->topology->only_slots.items[item->domain];
+        column[slot] = (int32_t)lround(penalty_for(host, item->count) + penalty_for(zone, tally_at(zone->tally, slot)));
+    }
+}
+
 static bool score_all(Cycle *cycle, const void *state, int32_t *column)
 {
     const Penalties *penalties = state;
@@ -220,6 +251,10 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column)
         bound += penalty->offset < 0 ? INFINITY : (double)penalty->tally->total * penalty->per_peer + penalty->offset;
     if (bound >= INT32_MAX)
         return false;
+    if (is_by_few_hosts_and_zones(cluster, *penalties)) {
+        score_zone_by_zone(cluster, &penalties->items[0], &penalties->items[1], column);
+        return true;
+    }
     double *sums = arena_new(cycle->arena, double, cluster->width);
     SPAN_EACH (penalty, *penalties) {
         if (penalty != penalties->items)
