@@ -61,6 +61,25 @@ static const Object *admit(World *world, const Action *action, const char **refu
     return object_new(action->kind, document);
 }
 
+/* As admit. Either way it draws the same name and uid, so nothing depends on what was asked before. */
+static const Object *admit_by_precedent(World *world, const Action *action, const char **refusal)
+{
+    if (action->kind != KIND_POD || action->variants || value_at(action->document, "metadata.name"))
+        return admit(world, action, refusal);
+    Packed request = packed_new(&world->scratch, action->document);
+    const Pod *model = precedents_find(&world->precedents, request);
+    if (!model) {
+        const Object *admitted = admit(world, action, refusal);
+        if (admitted)
+            precedents_add(&world->precedents, request, (const Pod *)admitted);
+        return admitted;
+    }
+    Pod *pod = pod_copy(model);
+    give_identity(world, pod, value_text_at(action->document, "metadata.generateName"), false);
+    pod->meta.created = world->now - world->now % INSTANT_SECOND;
+    return &pod->meta;
+}
+
 /* Admission has seen the first of an action's pods, which stands for the rest. */
 static const char *create_sibling(World *world, const Action *action, const Pod *first, const Value *variant)
 {
@@ -80,7 +99,7 @@ static const char *create(World *world, const Action *action)
         return "too many pods";
     }
     const char *refusal = NULL;
-    AUTO_UNREF const Object *first = admit(world, action, &refusal);
+    AUTO_UNREF const Object *first = admit_by_precedent(world, action, &refusal);
     if (first)
         refusal = store_new(world, first);
     const Value *variant = value_first(action->variants);

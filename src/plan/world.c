@@ -94,6 +94,7 @@ void world_free(World *world)
     g_array_unref(world->blockages);
     g_array_unref(world->journal);
     g_array_unref(world->marks);
+    precedents_clear(&world->precedents);
     arena_clear(&world->scratch);
     g_free(world);
 }
@@ -149,6 +150,7 @@ void world_start(World *world)
 
 static void announce(World *world, const Object *before, const Object *after)
 {
+    precedents_observe(&world->precedents, (after ? after : before)->kind);
     engine_observe(world->engine, before, after);
     if (world->queue)
         queue_observe(world->queue, before, after);

@@ -13,6 +13,7 @@
 #include "control/control.h"
 #include "engine/queue.h"
 #include "plan/outcome.h"
+#include "plan/precedents.h"
 #include "plan/watchdog.h"
 #include "registry/quota.h"
 #include "registry/registry.h"
@@ -69,6 +70,7 @@ struct World {
     GPtrArray *placed;
     GArray *departures, *remarks, *blockages;
 
+    Precedents precedents;
     GArray *journal, *marks;
     Arena scratch; /* For one turn. */
 };
