@@ -5,6 +5,9 @@ plan:  kube-scheduler's deciding time over the wall time of the whole `berth pla
        is the smaller of its own algorithm metric (which includes waiting for a core that the API server
        holds) and its CPU time (which includes watching and binding), so it is an upper bound. Against that,
        the peer scores only a sample of the nodes, and berth's time includes reading and writing.
+audit: kube-scheduler's time, taken the same way, to place the pods of `fleet` once, over the wall time of the whole
+       `berth audit` of `deployments`. It fails under 10, or under --audit-at-least. With that flag, `plan` measures
+       the audit too, against its own run of `fleet`.
 peer:  kube-scheduler alone.
 """
 
@@ -19,6 +22,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http.client import HTTPException
@@ -28,6 +32,7 @@ from kube import Client, ControlPlane, Object, as_list, free_ports, is_pending, 
 from workloads import WORKLOADS, available
 
 FIRST_SECONDS = 200  # kube-scheduler preempts for every pod before it binds the first.
+AUDIT_RATIO = 10
 QUIET_SECONDS = 20  # A run whose pods do not all fit ends this long after its last binding.
 
 
@@ -38,6 +43,10 @@ class Run:
     cpu_seconds: float
     peak_mib: float
     algorithm_seconds: float = 0
+
+    @property
+    def deciding_seconds(self) -> float:
+        return min(self.algorithm_seconds, self.cpu_seconds)
 
 
 def load(plane: ControlPlane, objects: list[Object]) -> None:
@@ -112,55 +121,91 @@ def run_peer(objects: list[Object], settings: Object) -> Run:
         return run
 
 
-def run_plan(objects: list[Object], berth: str) -> tuple[int, float]:
-    """Returns the pods left Pending and the median wall time of five runs."""
+def run_berth(berth: str, command: str, objects: list[Object], runs: int) -> tuple[Object, float]:
+    """Returns the summary of the report and the median wall time."""
     with tempfile.TemporaryDirectory() as folder:
         cluster, report = Path(folder, "cluster.json"), Path(folder, "report.json")
         cluster.write_text(as_list(objects))
         times = []
-        for _ in range(5):
+        for _ in range(runs):
             with open(report, "wb") as out:
                 start = time.monotonic()
-                status = subprocess.run([berth, "plan", "-f", cluster, "-o", "json"], stdout=out).returncode
+                status = subprocess.run([berth, command, "-f", cluster, "-o", "json"], stdout=out).returncode
                 times.append(time.monotonic() - start)
             if status not in (0, 1):
-                raise SystemExit(f"berth plan ended with status {status}")
-        return json.loads(report.read_text())["summary"]["pending"], statistics.median(times)
+                raise SystemExit(f"berth {command} ended with status {status}")
+        return json.loads(report.read_text())["summary"], statistics.median(times)
 
 
-def compare(name: str, args: argparse.Namespace) -> float | None:
-    objects = WORKLOADS[name](args.scale)
-    wanted = sum(map(is_pending, objects))
+def measure_peer(name: str, objects: list[Object], args: argparse.Namespace) -> Run:
     peer = run_peer(objects, {"percentageOfNodesToScore": 100} if args.all_nodes else {})
     print(
-        f"{name}: kube-scheduler bound {peer.bound}/{wanted} at {peer.bound / peer.seconds:.0f}/s, "
+        f"{name}: kube-scheduler bound {peer.bound}/{sum(map(is_pending, objects))} "
+        f"at {peer.bound / peer.seconds:.0f}/s, "
         f"algorithm {peer.algorithm_seconds:.1f} s, CPU {peer.cpu_seconds:.1f} s, {peer.peak_mib:.0f} MiB",
         flush=True,
     )
-    if args.mode == "peer":
-        return None
-    pending, seconds = run_plan(objects, args.berth)
-    bound, ratio = wanted - pending, min(peer.algorithm_seconds, peer.cpu_seconds) / seconds
+    return peer
+
+
+def compare_plan(name: str, objects: list[Object], peer: Run, args: argparse.Namespace) -> float:
+    summary, seconds = run_berth(args.berth, "plan", objects, runs=5)
+    bound, ratio = sum(map(is_pending, objects)) - summary["pending"], peer.deciding_seconds / seconds
     print(f"{name}: berth plan placed {bound} in {seconds * 1000:.0f} ms: {ratio:.0f}x", flush=True)
     if abs(bound - peer.bound) > 0.05 * peer.bound:
         raise SystemExit(f"{name}: berth placed {bound} pods and kube-scheduler {peer.bound}")
     return ratio
 
 
-def main() -> None:
+def compare_audit(peer: Run, args: argparse.Namespace) -> float:
+    objects = WORKLOADS["deployments"](args.scale)
+    summary, seconds = run_berth(args.berth, "audit", objects, runs=3)
+    ratio = peer.deciding_seconds / seconds
+    print(
+        f"deployments: berth audit tried {summary['scenarios']} scenarios in {seconds:.2f} s: {ratio:.1f}x", flush=True
+    )
+    kinds = Counter(obj["kind"] for obj in objects)
+    if summary["scenarios"] < 2 * kinds["Node"] + kinds["Deployment"]:
+        raise SystemExit("deployments: berth audit left scenarios out")
+    return ratio
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("mode", choices=["peer", "plan"])
-    parser.add_argument("names", nargs="*", default=available(), metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("mode", choices=["peer", "plan", "audit"])
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     parser.add_argument("--berth", default="build/berth")
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--all-nodes", action="store_true", help="make kube-scheduler score every node, as berth does")
     parser.add_argument("--at-least", type=float, default=0, help="fail under this ratio")
     parser.add_argument("--mean-at-least", type=float, default=0, help="fail under this geometric mean of the ratios")
+    parser.add_argument("--audit-at-least", type=float, help="measure the audit, and fail under this ratio")
     args = parser.parse_args()
-    if ratios := [ratio for name in args.names if (ratio := compare(name, args))]:
+    if args.mode == "audit":
+        args.names = args.names or ["fleet"]
+        if args.audit_at_least is None:
+            args.audit_at_least = args.at_least or AUDIT_RATIO
+    args.names = args.names or available()
+    if args.audit_at_least is not None and "fleet" not in args.names:
+        parser.error("the audit is measured against fleet, which is not among the workloads")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    ratios, failed = [], False
+    for name in args.names:
+        objects = WORKLOADS[name](args.scale)
+        peer = measure_peer(name, objects, args)
+        if args.mode == "plan":
+            ratios.append(compare_plan(name, objects, peer, args))
+        if name == "fleet" and args.audit_at_least is not None:
+            failed |= compare_audit(peer, args) < args.audit_at_least
+    if ratios:
         worst, mean = min(ratios), statistics.geometric_mean(ratios)
         print(f"worst ratio {worst:.1f}x, mean {mean:.1f}x")
-        raise SystemExit(worst < args.at_least or mean < args.mean_at_least)
+        failed |= worst < args.at_least or mean < args.mean_at_least
+    raise SystemExit(failed)
 
 
 if __name__ == "__main__":

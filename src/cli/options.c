@@ -7,7 +7,16 @@
 #include "base/spelling.h"
 #include "plan/limits.h"
 
-enum { FIRST_LONG_KEY = 0x100, KEY_CONFIG = FIRST_LONG_KEY, KEY_SEED, KEY_DO, KEY_MAX, KEY_SCHEDULER_ONLY };
+enum {
+    FIRST_LONG_KEY = 0x100,
+    KEY_CONFIG = FIRST_LONG_KEY,
+    KEY_SEED,
+    KEY_DO,
+    KEY_MAX,
+    KEY_SCHEDULER_ONLY,
+    KEY_IGNORE,
+    KEY_FAIL_ON,
+};
 enum { HELP_COLUMN = 26, LONGEST_NAMESPACE = 63 };
 
 typedef struct {
@@ -32,6 +41,10 @@ static const Flag flags[] = {
     {"scheduler-only", NULL, KEY_SCHEDULER_ONLY, FLAGS_SETTLING,
      "Run no controller and no node admission: bound pods stay as they are."},
     {"max", "NUMBER", KEY_MAX, FLAGS_CAPACITY, "Stop after this many more replicas (default: 50000)."},
+    {"ignore", "RULE|ID", KEY_IGNORE, FLAGS_AUDIT,
+     "Set aside the findings of a rule, or one finding. Repeatable, and * stands for any text."},
+    {"fail-on", "SEVERITY", KEY_FAIL_ON, FLAGS_AUDIT,
+     "The least severity that gives status 1: info (default), warning, error or never."},
     {"output", "FORMAT", 'o', FLAGS_OUTPUT, "table (default), wide, json or yaml; for plan and audit also html."},
     {"help", NULL, 'h', 0, "Show this help."},
 };
@@ -113,6 +126,31 @@ static bool add_files(Options *options, const char *text, GError **error)
     return true;
 }
 
+static bool add_ignored(Options *options, const char *text, GError **error)
+{
+    do {
+        const char *pattern = arena_strndup(&options->arena, text, strcspn(text, ","));
+        if (!audit_check_ignore(pattern, error)) {
+            g_prefix_error(error, "--ignore: ");
+            return false;
+        }
+        span_append(&options->arena, options->ignore, pattern);
+        text += strlen(pattern);
+    } while (*text++);
+    return true;
+}
+
+static bool set_fail_on(Options *options, const char *text, GError **error)
+{
+    for (Severity severity = 0; severity <= SEVERITY_COUNT; severity++) {
+        if (g_ascii_strcasecmp(text, severity < SEVERITY_COUNT ? severity_name(severity) : "never") == 0) {
+            options->fail_on = severity;
+            return true;
+        }
+    }
+    return error_set(error, BERTH_ERROR_USAGE, "--fail-on takes info, warning, error or never, not \"%s\"", text);
+}
+
 static bool set_flag(Options *options, FlagSets sets, int key, const char *text, GError **error)
 {
     switch (key) {
@@ -124,6 +162,10 @@ static bool set_flag(Options *options, FlagSets sets, int key, const char *text,
         return set_format(options, sets, text, error);
     case KEY_MAX:
         return set_max(options, text, error);
+    case KEY_IGNORE:
+        return add_ignored(options, text, error);
+    case KEY_FAIL_ON:
+        return set_fail_on(options, text, error);
     case KEY_SEED:
         return set_seed(options, text, error);
     case KEY_DO:

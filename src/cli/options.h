@@ -1,5 +1,6 @@
 /* The flags of all commands, spelled as kubectl and kube-scheduler spell theirs. */
 #pragma once
+#include "plan/audit/audit.h"
 #include "report/record.h"
 
 /* A command takes the flags of some of these sets, and --help. */
@@ -10,6 +11,7 @@ typedef enum {
     FLAGS_HTML = 1 << 6, /* No flag, but one more format for -o. */
     FLAGS_CAPACITY = 1 << 7,
     FLAGS_STEPS = 1 << 8,
+    FLAGS_AUDIT = 1 << 9,
 } FlagSets;
 
 typedef enum { FORMAT_TABLE, FORMAT_WIDE, FORMAT_JSON, FORMAT_YAML, FORMAT_HTML } Format;
@@ -24,6 +26,8 @@ typedef struct {
     uint64_t seed;
     int64_t max; /* 0 when not given. */
     Format format;
+    Words ignore;
+    Severity fail_on; /* SEVERITY_COUNT for never. */
     bool recursive, scheduler_only, help;
     Arena arena;
 } Options;

@@ -19,19 +19,36 @@ static const char *describe(Arena *arena, const char *file, uint64_t bytes_read,
     return arena_printf(arena, "Reading: %.0f%% of %.1f MiB of %s", 100 * read / all, all, file);
 }
 
-void progress_update(void *context, const char *file, uint64_t bytes_read, uint64_t total)
+static bool is_due(const Progress *progress)
 {
-    Progress *progress = context;
-    int64_t now = g_get_monotonic_time();
-    if (now < progress->due)
-        return;
+    return g_get_monotonic_time() >= progress->due;
+}
+
+static void draw(Progress *progress, const char *text)
+{
     Page *page = progress->page;
-    const char *line = page_harmless(page, describe(&page->arena, file, bytes_read, total));
+    const char *line = page_harmless(page, text);
     g_string_append(page->text, ERASE_LINE);
     g_string_append_len(page->text, line, (gssize)text_fit(line, page->style.width - 1));
     page_flush(page);
     progress->is_shown = true;
-    progress->due = now + INTERVAL;
+    progress->due = g_get_monotonic_time() + INTERVAL;
+}
+
+void progress_update(void *context, const char *file, uint64_t bytes_read, uint64_t total)
+{
+    Progress *progress = context;
+    if (is_due(progress))
+        draw(progress, describe(&progress->page->arena, file, bytes_read, total));
+}
+
+void progress_count_scenarios(void *context, size_t done, size_t total)
+{
+    Progress *progress = context;
+    Arena *arena = &progress->page->arena;
+    if (is_due(progress))
+        draw(progress, arena_printf(arena, "Trying: %s of %s", text_number(arena, (int64_t)done),
+                                    text_count(arena, total, "scenario")));
 }
 
 void progress_erase(Progress *progress)

@@ -1,4 +1,4 @@
-/* One line on a terminal that shows how far a long read has come. A short read, or a log, shows nothing. */
+/* One line on a terminal that shows how far a long read or audit has come. A short one, or a log, shows nothing. */
 #pragma once
 #include "report/page.h"
 
@@ -12,5 +12,8 @@ Progress progress_start(Page *page);
 
 /* A FileProgress, whose context is the Progress. */
 void progress_update(void *context, const char *file, uint64_t bytes_read, uint64_t total);
+
+/* For AuditOptions, whose context is the Progress. */
+void progress_count_scenarios(void *context, size_t done, size_t total);
 
 void progress_erase(Progress *progress);
