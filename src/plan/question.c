@@ -120,7 +120,6 @@ static void ask_about_everything(Question *question, const Outcome *outcome, Are
 /* target is NULL for everything. */
 static bool ask_after_settling(World *world, const Target *target, Arena *arena, Question *question, GError **error)
 {
-    question->last_given = catalog_last_serial(world_catalog(world));
     world_settle(world);
     const Outcome *outcome = outcome_new(world, arena, error);
     if (!outcome)

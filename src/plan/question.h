@@ -18,7 +18,6 @@ typedef struct {
     SPAN(Note) notes;
     Explanation passed_over; /* For a named DaemonSet: the nodes that it wants no pod on, and why. */
     size_t scheduled;        /* Pods with a node, once settled. */
-    uint64_t last_given;     /* Once settled: the serial of the last object that the input gave. */
     bool others_wait;        /* With QUESTION_GIVEN_POD: settling would place or create other pods. */
     bool has_bad_news;       /* Beyond what explaining the pods will show. */
 } Question;

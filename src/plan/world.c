@@ -55,6 +55,7 @@ World *world_new(Catalog *catalog, const WorldOptions *options)
         .scheduler_only = options->scheduler_only,
         .catalog = catalog,
         .engine = engine_new(catalog, options->config),
+        .last_given = catalog_last_serial(catalog),
         .now = options->now,
         .began = options->now,
         .rng = {options->seed},

@@ -52,6 +52,7 @@ struct World {
     bool scheduler_only;
     Catalog *catalog;
     Engine *engine;
+    uint64_t last_given; /* The serial of the last object of the input. */
 
     /* From the first world_settle on. With scheduler_only, just the queue. */
     Queue *queue;

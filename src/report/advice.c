@@ -162,4 +162,5 @@ void advice_record(Arena *arena, Value *map, const Advice *advice)
     record_add_int(arena, search, "trials", (int64_t)advice->trials);
     value_set_bool(arena, search, "cutShort", advice->is_cut_short);
     value_set_bool(arena, search, "resolvesItself", advice->resolves);
+    value_set_bool(arena, search, "podRemoved", advice->vanishes);
 }

@@ -143,6 +143,19 @@ class Fixes(TestCase):
         text = berth("why", "pod/web", "-f", "-", stdin=documents(node("n1"), owner, surplus)).stdout
         self.assertIn("its controller removes this pod", text)
 
+    def test_without_controllers_only_nodes_and_pods_can_change(self):
+        cluster = documents(node("n1", taints=[("team", "a")]), pod("a", "5"), web())
+        fixes = self.answer("why", "a", "--scheduler-only", "-f", "-", stdin=cluster)["fixes"]
+        self.assertRegex(fixes[0]["summary"], "^Let pod a tolerate .* and lower the cpu request .* to 4$")
+
+    def test_no_command_names_a_pod_that_berth_made_up(self):
+        batch = workload("Deployment", "batch", cpu="3")
+        steps = ["--do", "add nodes --like n1", "--do", "label node n1-new-1 disk-"]
+        cluster = documents(node("n1", {"disk": "ssd"}), batch, web(0, "2", nodeSelector={"disk": "ssd"}))
+        fixes = self.answer("why", "-f", "-", *steps, "--do", "scale deploy web --replicas 1", stdin=cluster)["fixes"]
+        self.assertNotEqual(fixes, [])
+        self.assertNotIn("batch-", json.dumps([fix["commands"] for fix in fixes]))
+
     def test_a_long_search_is_cut_short_and_says_so(self):
         cluster = documents(node("n1"), *(pod(f"p{i}", f"{5000 + i}m") for i in range(300)))
         pods = self.answer("why", "-f", "-", stdin=cluster)["pods"]

@@ -41,7 +41,7 @@ static Value *merge_patch(Arena *arena, const Value *before, const Value *after,
             continue;
         if (value_is(old, VALUE_MAP)) {
             value_add(patch, member->key, merge_patch(arena, old, member, alters_list));
-        } else if (value_is(old, VALUE_LIST) && is_container_list(member)) {
+        } else if (old && old->type == VALUE_LIST && is_container_list(member)) {
             Value *list = value_add(patch, member->key, value_new(arena, VALUE_LIST));
             for (const Value *a = old->first, *b = member->first; a && b; a = a->next, b = b->next) {
                 if (value_equal(a, b))

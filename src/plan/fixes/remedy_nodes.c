@@ -278,7 +278,7 @@ static int64_t capacity_of(const Node *node, const PodSpec *spec)
         if (request->value > 0)
             capacity = MIN(capacity, amounts_get(node->allocatable, request->name) / request->value);
     }
-    return MAX(capacity, 1);
+    return capacity;
 }
 
 void remedy_set_new_nodes(Arena *arena, Proposal *proposal, int64_t count)
@@ -296,7 +296,7 @@ bool remedy_add_nodes(Proposal *proposal, const Scene *scene, G_GNUC_UNUSED cons
     if (changes_nodes || scene->pod->meta.owner.kind == KIND_DAEMON_SET)
         return false;
     const Node *model = scene->alike.items[0];
-    int64_t capacity = 0;
+    int64_t capacity = 1;
     SPAN_EACH (node, scene->alike) {
         int64_t its_capacity = capacity_of(*node, scene->pod->spec);
         model = its_capacity > capacity ? *node : model;

@@ -58,7 +58,7 @@ bool remedy_tolerate(Proposal *proposal, const Scene *scene, const Culprit *culp
 /* A Job's template cannot change, but a toleration can be added to its pod. */
 bool remedy_tolerate_in_place(Proposal *proposal, const Scene *scene, const Culprit *culprit)
 {
-    return subject_is(scene->subject, KIND_JOB) && subject_may_name(scene->subject, scene->pod) &&
+    return scene->pod && subject_is(scene->subject, KIND_JOB) && subject_may_name(scene->subject, scene->pod) &&
            tolerate(proposal, scene, culprit->taint, scene->pod);
 }
 

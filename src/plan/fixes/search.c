@@ -2,6 +2,7 @@
  * obstacle behind an obstacle: the full node behind a gate, or the stuck rollout that a new template starts. */
 #include "plan/fixes/remedy.h"
 #include "plan/fixes/trial.h"
+#include "plan/world_state.h"
 
 enum { MOST_FIXES = 5, MOST_TRIALS = 48, MOST_TRIALS_OF_A_FAMILY = 10, MOST_ROUNDS = 4, MOST_NEW_NODES = 5000 };
 
@@ -226,7 +227,7 @@ static Subject with_pods(Subject subject, const Catalog *catalog, Pods pods)
 static Advice advise_given(World *world, const Pod *given, Arena *arena)
 {
     const Catalog *catalog = world_catalog(world);
-    Subject subject = {.last_given = catalog_last_serial(catalog)};
+    Subject subject = {.last_given = world->last_given};
     world_mark(world);
     world_settle(world);
     subject.last_settled = catalog_last_serial(catalog);
@@ -250,7 +251,7 @@ Counsel fixes_search(World *world, const Question *question, Arena *arena)
             *of_groups = advise_given(world, pod, arena);
         return (Counsel){of_groups, of_workloads};
     }
-    Subject subject = {.last_given = question->last_given, .last_settled = catalog_last_serial(catalog)};
+    Subject subject = {.last_given = world->last_given, .last_settled = catalog_last_serial(catalog)};
     int64_t budget = WORK_OF_A_RUN, allowance = budget / (int64_t)CLAMP(question->groups.n, 1, SHARES_OF_A_RUN);
     for (size_t i = 0; i < question->workloads.n; i++) {
         const WorkloadOutcome *outcome = &question->workloads.items[i];
