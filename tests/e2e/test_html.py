@@ -32,7 +32,7 @@ class Pages(TestCase):
 
     def show(self, *args, objects=None, status=1, **view):
         run = berth(*args, *(("-f", "-") if objects else ()), "-o", "html", stdin=stream(*objects or ()))
-        self.assertEqual(run.returncode, status, run.stderr)
+        self.assertIn(run.returncode, (0, 1) if status is None else (status,), run.stderr)
         self.page = self.folder() / "page.html"
         self.page.write_text(run.stdout)
         self.browser.open(self.page, **view)
@@ -125,6 +125,39 @@ class Pages(TestCase):
         self.assertCountEqual(page.texts(".card .badge"), ["tainted", "cordoned", "new"])
         page.click(".card", "n1")
         self.assertIn("a=b:NoExecute + added", page.texts("dialog li"))
+
+    def test_a_lost_node_keeps_its_terminating_pods(self):
+        objects = [node("n1"), node("n2"), pod("bare", nodeName="n1")]
+        page = self.show("plan", "--do", "fail nodes n1", objects=objects)
+        self.assertEqual(page.texts(".card.down :is(b, .badge, .chip)"), ["n1", "unreachable", "Terminating: bare"])
+
+    def test_an_audit(self):
+        findings = self.answer("audit", *SHOP)["findings"]
+        page = self.show("audit", *SHOP)
+        self.assertEqual(page.texts("#findings summary b"), [finding["subject"] for finding in findings])
+        self.assertEqual(self.figures()["Errors"], "1")
+        page.click("summary", "default/Deployment/ranker")
+        self.assertIn(findings[0]["id"], page.texts(".entry code"))
+        command = shlex.split(page.texts(".command code")[0])
+        self.assertEqual(command, ["berth", "plan", *SHOP, "--do", "fail nodes gpu-c1"])
+        self.assertEqual(berth(*command[1:]).returncode, 1)
+        page.click(".entry .link", "gpu-c1")
+        self.assertIn([findings[0]["id"]], self.rows("dialog[open]"))
+        page.press("Escape")
+        page.click("label", "Only with findings")
+        self.assertCountEqual(page.texts(".card b"), {name for finding in findings for name in finding["nodes"]})
+        self.search("ranker")
+        self.assertEqual(page.texts("#findings summary b"), ["default/Deployment/ranker"])
+
+    def test_an_audit_with_nothing_to_show(self):
+        page = self.show("audit", *SHOP, "--ignore", "*", status=0)
+        self.assertEqual(page.texts(".verdict h2"), ["✓ No findings"])
+
+    def test_an_audit_keeps_names_text(self):
+        name = HOSTILE[0]
+        page = self.show("audit", objects=[node("n1"), stored(pod(name, nodeName="n1"))], status=None)
+        page.click("summary", name)
+        self.assertEqual((len(page.texts("script")), page.evaluate("window.broken")), (2, None))
 
     def test_the_keyboard_reaches_everything(self):
         page = self.show("plan", *ZOOKEEPER)

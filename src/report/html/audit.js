@@ -40,9 +40,8 @@ function ruleGroup(audit, {title, advice, severity, findings}, query) {
   const more = paged(list, found, (finding) => entry(
     [make("b", "", finding.subject), " ", make("span", "", finding.message)],
     () => findingContent(audit, finding)), ENTRIES_SHOWN);
-  const tone = toneOf(severity);
   return make("div", "panel group",
-    make("h3", "", badge(tone, `${MARKS[tone]} ${severity}`), ` ${title}`,
+    make("h3", "", badge(toneOf(severity), severity), ` ${title}`,
       make("span", "faint", ` · ${countOf(found.length, "finding")}`)),
     make("p", "faint", advice), list, more);
 }

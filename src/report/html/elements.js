@@ -6,7 +6,7 @@ const ENTRIES_SHOWN = 10;
 const NO_MATCH = "Nothing matches.";
 
 /** Each tone has a mark, so that nothing is told by colour alone. */
-const MARKS = {good: "✓", warning: "!", bad: "✗", plain: "i"};
+const MARKS = {good: "✓", warning: "!", bad: "✗", plain: ""};
 
 const NUMBERS = new Intl.NumberFormat("en-US");
 

@@ -39,17 +39,23 @@ function meter(host, moment, resource) {
   return make("span", "meter", make("span", "faint", name), bar, make("span", "", figure));
 }
 
+/** @param {Pod} pod @param {Host} host @param {Moment} moment */
+function chip(pod, host, moment) {
+  const state = stateOn(pod, host, moment);
+  if (!state) return make("span", "chip bad", `− ${pod.name}`);
+  if (state.status === "Terminating" || state.status === "Not Ready") {
+    return make("span", "chip warning", `${state.status}: ${pod.name}`);
+  }
+  const isNew = moment === "after" && movement(pod, host) > 0;
+  return isNew ? make("span", "chip good", `+ ${pod.name}`) : make("span", "chip plain", pod.name);
+}
+
 /** @param {Host} host @param {View} view */
 function chips(host, {moment, query}) {
   const all = moment === "before" ? podsOn(host, moment) : changedFirst(host);
   const pods = [true, false].flatMap(
     (isFound) => all.filter((pod) => matches(query, pod.key, pod.workload) === isFound));
-  const shown = pods.slice(0, MOST_CHIPS).map((pod) => {
-    const move = moment === "after" ? movement(pod, host) : 0;
-    const chip = make("span", `chip ${["bad", "plain", "good"][move + 1]}`, ["− ", "", "+ "][move + 1] + pod.name);
-    chip.title = pod.key;
-    return chip;
-  });
+  const shown = pods.slice(0, MOST_CHIPS).map((pod) => Object.assign(chip(pod, host, moment), {title: pod.key}));
   const rest = pods.length - shown.length;
   return make("span", "row", ...shown, rest > 0 && make("span", "chip faint", `${rest} more`));
 }

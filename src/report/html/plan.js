@@ -86,8 +86,8 @@ function blockedSection(blocked) {
 function fateOf({replaced, replacement}) {
   if (!replaced) return badge("bad", `${MARKS.bad} lost`);
   if (!replacement) return make("span", "faint", "not lost");
-  return make("span", "", `${replacement.pod} `,
-    replacement.node ? make("span", "", "on ", nodeLink(replacement.node)) : badge("bad", "Pending"));
+  return make("span", "", make("span", "name", replacement.pod), " ",
+    replacement.node ? make("span", "name", "on ", nodeLink(replacement.node)) : badge("bad", "Pending"));
 }
 
 /**
@@ -107,7 +107,7 @@ function removedSection({removed: removals, steps}) {
     pagedTable(["Pod", "Node", "Cause", "After", "In its place"],
       sorted.filter(({pod, node, cause}) => matches(query, pod, node, cause)),
       (removal) => [
-        removal.pod, nodeLink(removal.node),
+        make("span", "name", removal.pod), nodeLink(removal.node),
         make("span", "", `${removal.cause} `, make("span", "faint", removal.detail)),
         timeOf(removal, steps), fateOf(removal),
       ]),
