@@ -283,7 +283,7 @@ Objects catalog_by_arrival(const CatalogList *list, Arena *arena)
     return objects;
 }
 
-Pods catalog_pods_selected(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena)
+Pods catalog_pods_selected_unordered(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena)
 {
     Pods pods = {0};
     Candidates shelves = label_index_selected_by(&catalog->pod_shelves, selector, arena);
@@ -294,6 +294,12 @@ Pods catalog_pods_selected(const Catalog *catalog, Symbol namespace, const Selec
         CATALOG_EACH (Pod, pod, &shelf->list)
             span_append(arena, pods, pod);
     }
+    return pods;
+}
+
+Pods catalog_pods_selected(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena)
+{
+    Pods pods = catalog_pods_selected_unordered(catalog, namespace, selector, arena);
     if (pods.n > 1)
         qsort(pods.items, pods.n, sizeof(void *), compare_serials);
     return pods;

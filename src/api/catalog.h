@@ -63,6 +63,9 @@ Objects catalog_by_arrival(const CatalogList *list, Arena *arena);
 /* The pods of a namespace that selector matches, in the order of arrival. */
 Pods catalog_pods_selected(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena);
 
+/* The same in any order, for a caller that only counts. */
+Pods catalog_pods_selected_unordered(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena);
+
 /* The Services, budgets or workloads of a kind and namespace whose selector matches labels, in the order of arrival. */
 Objects catalog_selecting(const Catalog *catalog, Kind kind, Symbol namespace, const LabelSet *labels, Arena *arena);
 

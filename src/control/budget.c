@@ -24,12 +24,16 @@ static const Workload *scaled_owner(const Catalog *catalog, const Pod *pod)
 static int64_t expected_by_owners(const Catalog *catalog, Pods pods)
 {
     g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
+    const Object *sibling = NULL; /* The latest pod whose owner was counted. Most come next to theirs. */
     int64_t expected = 0;
     SPAN_EACH (pod, pods) {
         const Owner *reference = &(*pod)->meta.owner;
         if (reference->kind == KIND_DAEMON_SET || reference->kind == KIND_JOB)
             return 0;
+        if (sibling && key_equal(key_of_owner(sibling), key_of_owner(&(*pod)->meta)))
+            continue;
         const Workload *owner = scaled_owner(catalog, *pod);
+        sibling = owner ? &(*pod)->meta : NULL;
         if (!owner)
             expected += *reference->name && pod_is_active(*pod);
         else if (g_hash_table_add(counted, (Workload *)owner))
@@ -40,7 +44,7 @@ static int64_t expected_by_owners(const Catalog *catalog, Pods pods)
 
 static Count count_pods(Pass *pass, const Budget *budget)
 {
-    Pods pods = catalog_pods_selected(pass->catalog, budget->meta.namespace, &budget->selector, pass->arena);
+    Pods pods = catalog_pods_selected_unordered(pass->catalog, budget->meta.namespace, &budget->selector, pass->arena);
     Count count = {0};
     SPAN_EACH (pod, pods)
         count.healthy +=
