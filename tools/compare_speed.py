@@ -29,7 +29,7 @@ from http.client import HTTPException
 from pathlib import Path
 
 from kube import Client, ControlPlane, Object, as_list, free_ports, is_pending, program
-from workloads import WORKLOADS, available
+from workloads import WORKLOADS, available, deployments
 
 FIRST_SECONDS = 200  # kube-scheduler preempts for every pod before it binds the first.
 AUDIT_RATIO = 10
@@ -158,7 +158,7 @@ def compare_plan(name: str, objects: list[Object], peer: Run, args: argparse.Nam
 
 
 def compare_audit(peer: Run, args: argparse.Namespace) -> float:
-    objects = WORKLOADS["deployments"](args.scale)
+    objects = deployments(args.scale)
     summary, seconds = run_berth(args.berth, "audit", objects, runs=3)
     ratio = peer.deciding_seconds / seconds
     print(
