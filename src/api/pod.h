@@ -33,6 +33,12 @@ static inline bool pod_is_active(const Pod *pod)
     return !pod_is_finished(pod) && !pod->meta.deleted;
 }
 
+/* Kubernetes stops charging for a pod that is still Terminating after its grace period. */
+static inline bool pod_uses_quota(const Pod *pod)
+{
+    return !pod_is_finished(pod) && !pod->lingers;
+}
+
 static inline const Pod *pod_ref(const Pod *pod)
 {
     return (const Pod *)object_ref(&pod->meta);

@@ -10,7 +10,7 @@ static const Controller *const controllers[] = {
 
 static bool frees_quota(const Control *control, const Object *before, const Object *after)
 {
-    bool is_gone = before && (!after || (after->kind == KIND_POD && pod_is_finished((const Pod *)after)));
+    bool is_gone = before && (!after || (after->kind == KIND_POD && !pod_uses_quota((const Pod *)after)));
     return is_gone && catalog_in_namespace(control->catalog, KIND_RESOURCE_QUOTA, before->namespace)->n > 0;
 }
 

@@ -57,7 +57,9 @@ static void depart(World *world, const Pod *pod, Cause cause, const char *detail
 {
     Departure departure = {pod_ref(pod), cause, symbol_new(detail), (world->now - world->began) / INSTANT_SECOND};
     watchdog_see_loss(world->watchdog, world->catalog, pod, cause, detail);
-    if (pod->phase == PHASE_RUNNING && kind_is_workload(pod->meta.owner.kind) && lacks_a_claim(world, pod))
+    bool wants_another =
+        kind_is_workload(pod->meta.owner.kind) && cause != CAUSE_OWNER_DELETED && cause != CAUSE_SCALE_DOWN;
+    if (pod->phase == PHASE_RUNNING && wants_another && lacks_a_claim(world, pod))
         world_remark(world, key_of_owner(&pod->meta),
                      "the claims of its pods are not in the input, so berth cannot tell where a replacement may go; "
                      "add pvc, pv and sc to the dump");

@@ -109,7 +109,7 @@ static bool uses_the_same(const Object *before, const Object *after)
     if (!before || !after || before->kind != KIND_POD)
         return false;
     const Pod *a = (const Pod *)before, *b = (const Pod *)after;
-    return a->spec == b->spec && pod_is_finished(a) == pod_is_finished(b);
+    return a->spec == b->spec && pod_uses_quota(a) == pod_uses_quota(b);
 }
 
 void quota_observe(QuotaLedger *ledger, const Object *before, const Object *after)

@@ -21,7 +21,7 @@ static bool is_compute(const char *name)
 static void charge_pod(Arena *arena, Usage *usage, const Pod *pod)
 {
     usage->spec = packed_open(arena, pod->spec->document);
-    if (pod_is_finished(pod))
+    if (!pod_uses_quota(pod))
         return;
     count(arena, usage, "pods", 1);
     Totals requests = resources_total_of_pod(arena, usage->spec, "requests", NULL);

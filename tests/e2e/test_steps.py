@@ -127,9 +127,18 @@ class Nodes(StepCase):
         (blocked,) = self.plan(objects, "fail nodes n1", "drain n1", status=1)["blocked"]
         self.assertIn("Terminating", blocked["reason"])
         force = f"delete pod {lost['pod'].split('/')[1]} --force --grace-period=0"
-        for remedy in (force, "delete node n1"):
+        for remedy in (force, "delete node n1", "drain n1 --grace-period=0"):
             (found,) = self.plan(objects, "fail nodes n1", "label pods --all a=b", remedy)["removed"]
             self.assertEqual(found["replacement"]["node"], "n2")
+
+    def test_a_pod_stuck_on_a_failed_node_gives_back_its_quota_but_is_still_an_object(self):
+        orphans = [pod(f"web-{i}", "n1", owned_by("ReplicaSet", "web")) for i in range(4)]
+        for objects in ([WEB], orphans):
+            for hard, status in (({"pods": "4", "requests.cpu": "400m"}, 0), ({"count/pods": "4"}, 1)):
+                with self.subTest(hard=hard, kind=objects[0]["kind"]):
+                    quota = make("v1", "ResourceQuota", "q", spec={"hard": hard})
+                    answer = self.plan([*NODES, quota, *objects], "fail nodes n1", status=status)
+                    self.assertEqual({row["replaced"] for row in answer["removed"]}, {status == 0})
 
 
 class Drain(StepCase):
@@ -234,6 +243,12 @@ class Workloads(StepCase):
                 self.assertEqual(Counter(row["cause"] for row in answer["removed"]), causes)
                 self.assertEqual(answer["summary"]["scheduled"], scheduled)
 
+    def test_a_missing_claim_is_noted_only_where_a_replacement_needs_it(self):
+        volumes = [{"name": "v", "persistentVolumeClaim": {"claimName": "absent"}}]
+        objects = [*NODES, pod("db-0", "n1", {**owned_by("StatefulSet", "db"), "namespace": "shop"}, volumes=volumes)]
+        self.assertIn("claims of its pods", self.plan(objects, "drain n1", status=1)["notes"][0]["message"])
+        self.assertEqual(self.plan(objects, "delete ns shop")["notes"], [])
+
     def test_deleting_a_workload_makes_no_earlier_eviction_a_loss(self):
         answer = self.plan([*NODES, WEB], DRAIN, "delete deploy web")
         self.assertEqual((answer["workloads"], answer["summary"]["scheduled"]), ([], 0))
@@ -308,6 +323,7 @@ MISTAKES = {
     "scale ds log --replicas=2": "no replicas",
     "scale deploy deploy/web --replicas=2": "TYPE/NAME",
     "delete pods": "which pods",
+    "delete pod bare --force --grace-period=30": "cannot be specified together",
     "delete ns default": "may not be deleted",
     "delete deploy web --cascade=orfan": "orfan.*orphan",
     "delete pod --field-selector spec.node=n1": "spec.node",
@@ -361,6 +377,10 @@ class Mistakes(StepCase):
         for step in SPELLINGS:
             with self.subTest(step):
                 self.plan(CLUSTER, "kubectl " + step)
+
+    def test_the_usual_alias_and_the_flags_of_a_wait_are_taken(self):
+        answer = self.plan(CLUSTER, "k scale deploy web --replicas=2", "k rollout status deploy/web -w --revision=1")
+        self.assertEqual(self.course(answer), (4, 2, 2))
 
     def test_steps_are_parsed_before_the_input_is_read_and_reach_no_shell(self):
         folder = self.folder()

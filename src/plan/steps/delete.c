@@ -6,6 +6,8 @@
 
 static bool parse_delete(const Parse *parse, Words arguments)
 {
+    if (parse->step->options[OPTION_FORCE] && flags_number(parse->step, OPTION_GRACE_PERIOD, 0) > 0)
+        return parse_fail(parse, "--force and --grace-period greater than 0 cannot be specified together");
     return selection_parse(parse, arguments, NEEDS_NAMES);
 }
 

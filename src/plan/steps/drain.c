@@ -100,11 +100,12 @@ static void charge(const Run *run, const Budget *budget)
 /* kubectl asks for all at once. Leaves in pods those that are refused, and returns how many were not. */
 static size_t evict(const Run *run, Pods *pods)
 {
+    bool needs_no_kubelet = flags_number(run->step, OPTION_GRACE_PERIOD, -1) == 0;
     size_t n_before = pods->n;
     pods->n = 0;
     for (size_t i = 0; i < n_before; i++) {
         const Pod *pod = outcome_pod_now(run->world->catalog, pods->items[i]);
-        if (!pod || pod->meta.deleted)
+        if (!pod || (pod->meta.deleted && !needs_no_kubelet))
             continue;
         Eviction eviction = judge(run, pod);
         if (eviction.refusal) {
@@ -114,7 +115,7 @@ static size_t evict(const Run *run, Pods *pods)
         if (eviction.verdict == EVICTION_CHARGED)
             charge(run, eviction.budget);
         const char *detail = pod->spec->has_empty_dir ? "its emptyDir is erased" : "";
-        if (flags_number(run->step, OPTION_GRACE_PERIOD, -1) == 0)
+        if (needs_no_kubelet)
             departure_force(run->world, pod, CAUSE_DRAIN, detail);
         else
             departure_remove(run->world, pod, CAUSE_DRAIN, detail);

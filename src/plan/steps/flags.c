@@ -70,6 +70,7 @@ static const Flag flags[] = {
     {"record", 0, SWITCH, HARMLESS},
     {"request-timeout", 0, TEXT, HARMLESS},
     {"resource-version", 0, TEXT, HARMLESS},
+    {"revision", 0, NUMBER, HARMLESS},
     {"server", 's', TEXT, HARMLESS},
     {"show-managed-fields", 0, SWITCH, HARMLESS},
     {"template", 0, TEXT, HARMLESS},
@@ -81,6 +82,7 @@ static const Flag flags[] = {
     {"validate", 0, BARE_CHOICE, HARMLESS, "strict,warn,ignore,true,false"},
     {"wait", 0, SWITCH, HARMLESS},
     {"warnings-as-errors", 0, SWITCH, HARMLESS},
+    {"watch", 'w', SWITCH, HARMLESS},
 
     {"delete-local-data", 0, SWITCH, .refusal = "kubectl has dropped it; use --delete-emptydir-data"},
     {"force-conflicts", 0, SWITCH, .refusal = "berth models only the client-side apply"},

@@ -65,6 +65,12 @@ static bool take_namespace(const Parse *parse, const char *fallback)
     return !problem || parse_fail(parse, "the namespace \"%s\" %s", given, problem);
 }
 
+/* k is the alias that kubectl's own guide sets up. */
+static bool is_kubectl(const char *word)
+{
+    return g_str_equal(word, "kubectl") || g_str_equal(word, "k") || g_str_has_suffix(word, "/kubectl");
+}
+
 const Step *step_parse(Arena *arena, const char *command, const char *namespace, GError **error)
 {
     Step *step = arena_new(arena, Step, 1);
@@ -73,7 +79,7 @@ const Step *step_parse(Arena *arena, const char *command, const char *namespace,
     Words words = {0}, arguments = {0};
     if (!words_split(&parse, command, &words))
         return NULL;
-    if (words.n > 0 && (g_str_equal(words.items[0], "kubectl") || g_str_has_suffix(words.items[0], "/kubectl")))
+    if (words.n > 0 && is_kubectl(words.items[0]))
         words = (Words){words.items + 1, words.n - 1};
     /* An unknown command has unknown flags too, and is the thing to name. */
     Words early = words;
