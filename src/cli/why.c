@@ -47,14 +47,15 @@ const Command why_command = {
     .name = "why",
     .usage = "[NAME | TYPE/NAME] -f PATH... [flags]",
     .summary = "Explain why a pod is Pending, or why it goes where it does",
-    .description = "Judges a pod against every node and every rule of the scheduler, and tries changes that "
-                   "would make it fit.\n"
-                   "A pod of the input is judged on the cluster exactly as given; one that has a node, as if it were "
-                   "created now. For a workload (deploy/web, sts/zk), a pod that does not exist yet, or no name at "
-                   "all, the cluster settles first and the Pending pods are explained, replicas once. A namespace "
-                   "may go in front: shop/web-0, shop/deploy/web.\n"
-                   "Exit status: 0 when all fits; 1 when a pod fits no node or cannot be created; 2 for bad input or "
-                   "usage.",
+    .description =
+        "Judges a pod against every node and every rule of the scheduler, and tries changes that "
+        "would make it fit.\n"
+        "A pod of the input is judged on the cluster exactly as given; one that has a node, as if it were "
+        "created now. For a workload (deploy/web, sts/zk), a pod that does not exist yet, or no name at "
+        "all, the cluster settles first and the Pending pods are explained, replicas once. A namespace "
+        "may go in front: shop/web-0, shop/deploy/web.\n"
+        "Exit status: 0 when all fits; 1 when a pod fits no node, cannot be created or is lost; 2 for bad input or "
+        "usage.",
     .examples = examples,
     .flags = FLAGS_INPUT | FLAGS_SETTLING | FLAGS_STEPS | FLAGS_OUTPUT,
     .most_arguments = 2,

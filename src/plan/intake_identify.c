@@ -110,17 +110,45 @@ static void report_version(const Claimed *claimed, const Resource *resource, Fau
                     claimed->kind, claimed->api_version, resource->api_version);
 }
 
+static bool holds_containers(const Value *value)
+{
+    if (value_is(value_get(value, "containers"), VALUE_LIST))
+        return true;
+    VALUE_EACH (child, value) {
+        if (holds_containers(child))
+            return true;
+    }
+    return false;
+}
+
+/* Most custom resources have no bearing on pods. One that plainly has must not pass in silence. */
+static void report_custom(const Claimed *claimed, const Value *spec, Faults *faults)
+{
+    if (holds_containers(spec))
+        fault_warning(faults, claimed->kind_field,
+                      "passed over: berth does not run its controller, so no pod is made from its template");
+    else if (value_get(spec, "scaleTargetRef") || g_str_equal(claimed->kind, "VerticalPodAutoscaler"))
+        fault_warning(faults, claimed->kind_field,
+                      "passed over: berth does not run autoscalers, so its target keeps its replicas and requests");
+}
+
 static void report_kind(const Claimed *claimed, Faults *faults)
 {
+    const Value *object = claimed->kind_field->parent->value;
     bool is_ours = is_built_in_group(claimed->group), could_be_custom = strchr(claimed->group, '.');
     if (g_str_equal(claimed->kind, "KubeSchedulerConfiguration"))
         fault_warning(faults, claimed->kind_field, "passed over: give a scheduler's configuration with --config");
-    if (!is_ours && could_be_custom)
+    if (!is_ours && could_be_custom) {
+        report_custom(claimed, value_get(object, "spec"), faults);
         return;
+    }
     const Resource *meant = misspelt_kind(claimed);
     if (is_ours && g_str_equal(claimed->kind, "PodSecurityPolicy"))
         fault_error(faults, claimed->api_version_field,
                     "PodSecurityPolicy was removed in Kubernetes 1.25: Pod Security Admission replaces it");
+    else if (is_ours && g_str_equal(claimed->kind, "Status"))
+        fault_error(faults, claimed->kind_field, "this is an API server's reply, not an object: %s",
+                    value_text_at(object, "message"));
     else if (meant && (!could_be_custom || g_str_equal(meant->group, claimed->group)))
         fault_error(faults, claimed->kind_field, "unknown kind `%s`: did you mean `%s`?", claimed->kind, meant->kind);
     else if (is_ours && could_be_custom)

@@ -1,6 +1,7 @@
 #include "plan/question.h"
 
 #include "control/daemon_set.h"
+#include "plan/outcome_parts.h"
 #include "plan/target.h"
 
 static bool has_idle_workload(const Catalog *catalog)
@@ -41,6 +42,29 @@ static void keep_notes(Question *question, const Outcome *outcome, const char *s
         span_append(arena, question->notes, *note);
         question->has_bad_news |= note->is_bad_news;
     }
+}
+
+/* A lost pod is not Pending, and is bad news all the same. subject is NULL for all. */
+static void note_losses(Question *question, const Catalog *catalog, const Outcome *outcome, const char *subject,
+                        Arena *arena)
+{
+    const Removal *first = NULL;
+    size_t lost = 0;
+    SPAN_EACH (removal, outcome->removed) {
+        const Object *pod = &removal->pod->meta;
+        if (removal->replaced || (subject && !g_str_equal(outcome_subject(catalog, key_of_owner(pod), arena), subject)))
+            continue;
+        first = first ? first : removal;
+        lost++;
+    }
+    if (!first)
+        return;
+    const char *others = lost > 1 ? arena_printf(arena, "; 'berth plan' lists all %zu lost pods", lost) : "";
+    const char *message =
+        arena_printf(arena, "pod %s is removed and not replaced (%s%s%s)%s", object_key(arena, &first->pod->meta),
+                     first->cause, *first->detail ? ": " : "", first->detail, others);
+    span_append(arena, question->notes, (Note){subject ? subject : "", message, true});
+    question->has_bad_news = true;
 }
 
 static void keep_workload(Question *question, const WorkloadOutcome *workload, Arena *arena)
@@ -91,8 +115,9 @@ static void ask_about_workload(Question *question, const Catalog *catalog, const
 {
     question->kind = QUESTION_WORKLOAD;
     keep_workload(question, workload, arena);
-    keep_notes(question, outcome, arena_printf(arena, "%s/%s/%s", workload->namespace, workload->kind, workload->name),
-               arena);
+    const char *subject = arena_printf(arena, "%s/%s/%s", workload->namespace, workload->kind, workload->name);
+    keep_notes(question, outcome, subject, arena);
+    note_losses(question, catalog, outcome, subject, arena);
     g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
     SPAN_EACH (pod, workload->pods)
         g_hash_table_add(own, (void *)*pod);
@@ -106,11 +131,12 @@ static void ask_about_workload(Question *question, const Catalog *catalog, const
         question->passed_over = explain_daemon_set(catalog, daemons, arena);
 }
 
-static void ask_about_everything(Question *question, const Outcome *outcome, Arena *arena)
+static void ask_about_everything(Question *question, const Catalog *catalog, const Outcome *outcome, Arena *arena)
 {
     question->kind = QUESTION_EVERYTHING;
     question->groups = pending_groups(outcome, arena);
     keep_notes(question, outcome, NULL, arena);
+    note_losses(question, catalog, outcome, NULL, arena);
     SPAN_EACH (workload, outcome->workloads) {
         if (workload->cannot_create)
             keep_workload(question, workload, arena);
@@ -125,11 +151,11 @@ static bool ask_after_settling(World *world, const Target *target, Arena *arena,
     if (!outcome)
         return false;
     question->scheduled = outcome->scheduled;
+    const Catalog *catalog = world_catalog(world);
     if (!target) {
-        ask_about_everything(question, outcome, arena);
+        ask_about_everything(question, catalog, outcome, arena);
         return true;
     }
-    const Catalog *catalog = world_catalog(world);
     const Pod *pod = target_pod(target, catalog, error);
     const WorkloadOutcome *workload = pod || *error ? NULL : target_workload(target, catalog, outcome, arena, error);
     if (pod)

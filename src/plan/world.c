@@ -1,3 +1,4 @@
+#include "control/daemon_set.h"
 #include "control/job.h"
 #include "plan/limits.h"
 #include "plan/world_state.h"
@@ -125,11 +126,37 @@ static void notice(World *world, const Object *object)
     world->is_too_large |= pods_asked_for(object) > MAX_PODS;
 }
 
+/* Counting passes over all nodes for each set, so it is done only where the answer is in doubt. */
+static bool daemons_fit_in(const Catalog *catalog, int64_t room)
+{
+    const CatalogList *sets = catalog_all(catalog, KIND_DAEMON_SET);
+    if ((int64_t)(sets->n * catalog_all(catalog, KIND_NODE)->n) <= room)
+        return true;
+    CATALOG_EACH (Workload, set, sets) {
+        if (room >= 0 && !set->meta.deleted)
+            room -= daemon_set_desired(catalog, set);
+    }
+    return room >= 0;
+}
+
+static void remark_on_quotas(World *world)
+{
+    Objects quotas = catalog_by_arrival(catalog_all(world->catalog, KIND_RESOURCE_QUOTA), &world->scratch);
+    SPAN_EACH (quota, quotas) {
+        if (quota_lacks_pods(world->catalog, *quota))
+            world_remark(world, key_of(*quota),
+                         "its status counts pods that the input lacks, so the plan may see room that is taken: "
+                         "dump the pods of its namespace too");
+    }
+}
+
 void world_start(World *world)
 {
     Queue *queue = queue_new(world->config);
-    if (!world->scheduler_only)
+    if (!world->scheduler_only) {
         history_rebuild(world);
+        remark_on_quotas(world);
+    }
     int64_t asked_for = 0;
     for (Kind kind = 0; kind < KIND_OTHER; kind++) {
         Objects objects = catalog_by_arrival(catalog_all(world->catalog, kind), &world->scratch);
@@ -143,7 +170,7 @@ void world_start(World *world)
             asked_for += (*object)->owner.kind == KIND_DEPLOYMENT ? 0 : pods_asked_for(*object);
         }
     }
-    world->is_too_large |= asked_for > MAX_PODS;
+    world->is_too_large |= !world->scheduler_only && !daemons_fit_in(world->catalog, MAX_PODS - asked_for);
     world->queue = queue;
     world->quota = world->scheduler_only ? NULL : quota_ledger_new(world->catalog);
     world->control = world->scheduler_only ? NULL : control_new(world->catalog);

@@ -217,3 +217,19 @@ const char *quota_refusal(QuotaLedger *ledger, const Object *object, const Objec
     arena_reset(scratch);
     return refusal;
 }
+
+bool quota_lacks_pods(const Catalog *catalog, const Object *quota)
+{
+    static const char *const counts[] = {"pods", "count/pods"};
+    static const char *const amounts[] = {"cpu",        "memory",       "requests.cpu", "requests.memory",
+                                          "limits.cpu", "limits.memory"};
+    g_auto(Arena) arena = {0};
+    const Value *used = value_at(object_document(&arena, quota), "status.used");
+    size_t given = catalog_in_namespace(catalog, KIND_POD, quota->namespace)->n;
+    bool lacks = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+        lacks |= quantity_units(quantity_of(value_get(used, counts[i]))) > (int64_t)given;
+    for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++)
+        lacks |= given == 0 && quantity_of(value_get(used, amounts[i])).nanos > 0;
+    return lacks;
+}

@@ -15,4 +15,7 @@ void quota_observe(QuotaLedger *ledger, const Object *before, const Object *afte
  * Costs next to nothing in a namespace with no quota. */
 const char *quota_refusal(QuotaLedger *ledger, const Object *object, const Object *old, Arena *arena);
 
+/* Whether a quota's status plainly counts pods that catalog lacks. */
+bool quota_lacks_pods(const Catalog *catalog, const Object *quota);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QuotaLedger, quota_ledger_free)

@@ -80,6 +80,22 @@ class Refusals(TestCase):
         for kind in ["Deployment", "ReplicaSet", "StatefulSet"]:
             self.refuse(as_list([replicated(kind, 2**31 - 1)]), "(?i)pods", "1,?000,?000", commands=["plan", "why"])
 
+    def test_the_limit_on_pods_counts_all_workloads_together(self):
+        def named(kind, name, replicas):
+            workload = replicated(kind, replicas) | {"metadata": {"name": name}}
+            if kind == "DaemonSet":
+                del workload["spec"]["replicas"]
+            return workload
+
+        nodes = [make("v1", "Node", f"n{i}") for i in range(1000)]
+        large = [named("Deployment", f"large-{i}", 499_000) for i in range(2)]
+        for rest in [[named("StatefulSet", "db", 2001)], [named("DaemonSet", f"agent-{i}", 0) for i in range(3)]]:
+            self.refuse(as_list(nodes + large + rest), "1000000 pods", commands=["plan", "why"])
+
+    def test_an_error_that_a_server_sent_in_place_of_a_dump(self):
+        reply = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "message": "nodes is forbidden"}
+        self.refuse(json.dumps(reply), "API server's reply", "nodes is forbidden")
+
 
 class Truncations(TestCase):
     def test_no_part_of_a_json_list_is_answered(self):
