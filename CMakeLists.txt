@@ -52,8 +52,11 @@ add_room(doc base PkgConfig::YAJL PkgConfig::YAML)
 add_room(api doc)
 add_room(registry api)
 add_room(engine api)
-# Sums of absurd requests wrap, as they do in Go. A plugin takes the arguments of its table, needed or not.
-target_compile_options(engine PRIVATE -fwrapv -Wno-unused-parameter)
+# Sums of absurd requests wrap, as they do in Go.
+target_compile_options(engine PRIVATE -fwrapv)
+# A plugin takes the arguments that its table prescribes, needed or not.
+file(GLOB plugins src/engine/plugins/*.c)
+set_source_files_properties(${plugins} PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 add_room(control api)
 add_room(plan registry engine control)
 add_room(report plan)

@@ -33,11 +33,19 @@ Taints taints_read(Arena *arena, const Value *list)
     return taints;
 }
 
+bool toleration_is_understood(const Value *toleration)
+{
+    const char *name = value_text(value_get(toleration, "operator"));
+    return !*name || g_str_equal(name, "Equal") || g_str_equal(name, "Exists");
+}
+
 Tolerations tolerations_read(Arena *arena, const Value *list)
 {
     Tolerations tolerations;
     span_reserve(arena, tolerations, value_count(list));
     VALUE_EACH (item, list) {
+        if (!toleration_is_understood(item))
+            continue;
         Taint taint = read_taint(arena, item);
         const Value *seconds = value_get(item, "tolerationSeconds");
         *span_next(tolerations) = (Toleration){

@@ -39,6 +39,9 @@ typedef SPAN(Toleration) Tolerations;
 Taints taints_read(Arena *arena, const Value *list);
 Tolerations tolerations_read(Arena *arena, const Value *list);
 
+/* One with an operator from a newer cluster, such as Gt, tolerates nothing, and tolerations_read leaves it out. */
+bool toleration_is_understood(const Value *toleration);
+
 Effect effect_named(const char *name);
 const char *effect_name(Effect effect);
 

@@ -44,6 +44,7 @@ struct Intake {
     Instant latest;
     size_t n_pods;
     const char *file; /* A lasting copy of faults->file. */
+    bool has_warned_of_operator;
     bool has_warned_of_no_history;
     bool asked_pod_states_namespace;
     SPAN(const char *) files_with_nodes;

@@ -25,6 +25,21 @@ static void keep_status(const Intake *intake, Kind kind, Value *object, Arena *a
         value_set(object, "status", status);
 }
 
+static void warn_of_newer_tolerations(Intake *intake, const Field *root)
+{
+    const Field *spec = FIELD(root, "spec"), *template = FIELD(spec, "template"),
+                *template_spec = FIELD(template, "spec");
+    const Field *tolerations = FIELD(template_spec->value ? template_spec : spec, "tolerations");
+    FIELD_EACH (toleration, tolerations) {
+        if (intake->has_warned_of_operator || toleration_is_understood(toleration.value))
+            continue;
+        fault_warning(
+            intake->faults, FIELD(&toleration, "operator"),
+            "is newer than Kubernetes 1.34, so berth takes this toleration, and any like it, to match no taint");
+        intake->has_warned_of_operator = true;
+    }
+}
+
 bool intake_take_stored(Intake *intake, const Resource *resource, Kind kind, Value *object, Arena *arena)
 {
     const Field root = {.value = object}, *metadata = FIELD(&root, "metadata"), *name = FIELD(metadata, "name");
@@ -38,6 +53,7 @@ bool intake_take_stored(Intake *intake, const Resource *resource, Kind kind, Val
     keep_status(intake, kind, object, arena);
     if (!decode_object(arena, resource->message, object, DECODE_KEEP_UNKNOWN, intake->faults))
         return false;
+    warn_of_newer_tolerations(intake, &root);
     if (kind == KIND_BUDGET)
         convert_old_budget(object);
     value_set_text(arena, object, "apiVersion", resource->api_version);

@@ -25,6 +25,14 @@ class AllClear(TestCase):
         self.assertIn("OutOfcpu", message)
         self.assertEqual(self.notes(objects, "why", "deploy/web", status=0), [])
 
+    def test_a_toleration_from_a_newer_cluster(self):
+        tainted = node("n1")
+        tainted["spec"] = {"taints": [{"key": "sla", "value": "950", "effect": "NoSchedule"}]}
+        newer = pod("p", STORED, tolerations=[{"key": "sla", "operator": "Gt", "value": "950"}])
+        run = berth("plan", "-f", "-", stdin=as_list([tainted, newer]))
+        self.assertEqual(run.returncode, 1)
+        self.assertRegex(run.stderr, r"spec.tolerations\[0\].operator: is newer than Kubernetes 1.34")
+
     def test_a_quota_whose_pods_the_dump_lacks(self):
         for used, pods, is_noted in [
             ({"requests.cpu": "100m"}, [], True),
