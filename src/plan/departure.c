@@ -43,7 +43,7 @@ static bool stand_in(World *world, const Pod *pod)
     return !refusal;
 }
 
-static bool lacks_a_claim(const World *world, const Pod *pod)
+bool world_lacks_claim_of(const World *world, const Pod *pod)
 {
     SPAN_EACH (use, pod->spec->claims) {
         if (!use->is_ephemeral && !catalog_get(world->catalog, KIND_CLAIM, pod->meta.namespace, use->name))
@@ -59,7 +59,7 @@ static void depart(World *world, const Pod *pod, Cause cause, const char *detail
     watchdog_see_loss(world->watchdog, world->catalog, pod, cause, detail);
     bool wants_another =
         kind_is_workload(pod->meta.owner.kind) && cause != CAUSE_OWNER_DELETED && cause != CAUSE_SCALE_DOWN;
-    if (pod->phase == PHASE_RUNNING && wants_another && lacks_a_claim(world, pod))
+    if (pod->phase == PHASE_RUNNING && wants_another && world_lacks_claim_of(world, pod))
         world_remark(world, key_of_owner(&pod->meta),
                      "the claims of its pods are not in the input, so berth cannot tell where a replacement may go; "
                      "add pvc, pv and sc to the dump");

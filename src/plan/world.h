@@ -17,6 +17,7 @@ World *world_new(Catalog *catalog, const WorldOptions *options);
 void world_free(World *world); /* Accepts NULL. */
 
 const Catalog *world_catalog(const World *world);
+bool world_lacks_claim_of(const World *world, const Pod *pod);
 Engine *world_engine(World *world);
 
 /* Stores or removes an object at once, with no admission. */

@@ -75,6 +75,29 @@ class Mistakes(AuditCase):
         expected = {f"Deployment/{name}:pool": ("warning", 'mean "batch"?') for name in ("slip", "none", "filler")}
         self.expect("toleration-typo", [*NODES, node("t", taints=["pool=batch"]), *objects], expected)
 
+    def test_the_spelling_of_rke_is_a_typo_only_in_another_cluster(self):
+        usual, of_rke = "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/controlplane"
+        workloads = [
+            workload("w", tolerations=tolerates(of_rke)),
+            workload("both", tolerations=tolerates(usual, of_rke)),
+        ]
+        expected = {f"Deployment/w:{of_rke}": ("warning", f"mean {usual}?")}
+        self.expect("toleration-typo", [*NODES, node("cp", taints=[usual]), *workloads], expected)
+        self.expect("toleration-typo", [*NODES, node("cp", taints=[of_rke]), *workloads], {})
+        self.expect("taint-typo", [*NODES, node("cp", taints=[of_rke])], {})
+
+    def test_two_taint_keys_in_equal_use_are_one_finding(self):
+        nodes = [node("a", taints=["dedicated", "team-a"]), node("b", taints=["dedicatde", "team-b"])]
+        for order in (nodes, nodes[::-1]):
+            self.expect("taint-typo", order, {"Taint/dedicated": ("warning", "and dedicatde are one typo apart")})
+
+    def test_a_dump_of_nodes_and_pods_gets_notes_on_what_it_lacks_and_no_false_alarm(self):
+        volumes = [{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]
+        audit = self.audit([*NODES, pod("db-0", owned_by("StatefulSet", "db"), nodeName="n1", volumes=volumes)])
+        self.assertEqual([finding["rule"] for finding in audit["findings"]], ["not-replaced"])
+        notes = " ".join(note["message"] for note in audit["notes"])
+        self.assertRegex(notes, "no rollout was tried for 1 workload .* claims of its pods are not in the input")
+
     def test_taint_keys(self):
         objects = [
             node("a", taints=["node.kubernets.io/unschedulable", "dedicated", "rack-1"]),

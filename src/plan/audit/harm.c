@@ -267,7 +267,12 @@ static void judge(Trial *trial, const WorkloadChange *change)
     const Evidence *evidence = g_hash_table_lookup(trial->evidence, subject);
     Victim victim = {subject, change, evidence ? evidence : &none};
     bool was_troubled = g_hash_table_contains(trial->auditor->troubled, subject);
-    if (g_str_equal(subject, trial->scenario->target)) {
+    if (victim.evidence->pending && world_lacks_claim_of(trial->auditor->world, victim.evidence->pending)) {
+        /* A claim cannot be deleted under a running pod, so the fault is the dump's and not the cluster's. */
+        ledger_note(trial->auditor->ledger, subject,
+                    "the claims of its pods are not in the input, so berth cannot tell where a replacement may go; "
+                    "add pvc, pv and sc to the dump");
+    } else if (g_str_equal(subject, trial->scenario->target)) {
         if (was_troubled)
             return;
         if (stays_short(change) || change->cannot_create)

@@ -43,10 +43,30 @@ static void check_pending(Auditor *auditor, const Outcome *outcome)
     }
 }
 
+/* Without this, a dump of nodes and pods would read as if its rollouts and budgets were sound. */
+static void note_absent_workloads(Auditor *auditor, const Outcome *outcome)
+{
+    size_t n = 0;
+    SPAN_EACH (row, outcome->workloads) {
+        Kind kind = kind_named(row->kind);
+        if (kind != KIND_REPLICA_SET && kind != KIND_STATEFUL_SET && kind != KIND_DAEMON_SET)
+            continue;
+        const Object *workload = catalog_find(world_catalog(auditor->world), kind, row->namespace, row->name);
+        n += !workload || workload->owner.kind == KIND_DEPLOYMENT;
+    }
+    if (n > 0)
+        ledger_note(auditor->ledger, "",
+                    arena_printf(&auditor->scratch,
+                                 "no rollout was tried for %zu workload%s that the input has only the pods of; "
+                                 "add deploy, rs, sts, ds and pdb to the dump",
+                                 n, n == 1 ? "" : "s"));
+}
+
 void present_check(Auditor *auditor, const Outcome *outcome)
 {
     Arena *arena = &auditor->scratch;
     check_pending(auditor, outcome);
+    note_absent_workloads(auditor, outcome);
     SPAN_EACH (note, outcome->notes) {
         if (!note->is_bad_news)
             ledger_note(auditor->ledger, note->subject, note->message);

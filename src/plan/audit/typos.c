@@ -9,6 +9,9 @@ enum {
     SHORT_WORD = 3,
 };
 
+/* Right where a node has it, as under RKE. Anywhere else it is a slip for control-plane. */
+#define RKE_CONTROL_PLANE "node-role.kubernetes.io/controlplane"
+
 static const char *const well_known_keys[] = {
     TAINT_NOT_READY,
     TAINT_UNREACHABLE,
@@ -21,7 +24,6 @@ static const char *const well_known_keys[] = {
     "node.cloudprovider.kubernetes.io/uninitialized",
     "node.cloudprovider.kubernetes.io/shutdown",
     "node-role.kubernetes.io/control-plane",
-    "node-role.kubernetes.io/controlplane", /* RKE's spelling. */
     "node-role.kubernetes.io/master",
     "kubernetes.io/arch",
     "CriticalAddonsOnly",
@@ -79,6 +81,12 @@ static int compare_words(const void *first, const void *second)
     return order ? order : strcmp(a->key, b->key);
 }
 
+/* Two taints in equal use, which nothing tolerates: either may be the typo, and one finding names both. */
+static bool is_earlier_rival(const Word *known, const Word *word)
+{
+    return word->nodes > 0 && compare_standing(known, word) == 0 && strcmp(known->key, word->key) < 0;
+}
+
 /* As in pool1 and pool12, team-a and team-b, or gpu and tpu: they differ on purpose. */
 static bool are_siblings(const char *a, const char *b)
 {
@@ -128,7 +136,7 @@ static Symbol find_meant(const Vocabulary *vocabulary, const Word *word)
     size_t least = SIZE_MAX;
     for (size_t i = 0; i < MIN(vocabulary->words.n, MOST_CANDIDATES); i++) {
         const Word *known = vocabulary->words.items[i];
-        if (known->meant || compare_standing(known, word) <= 0)
+        if (known->meant || !(compare_standing(known, word) > 0 || is_earlier_rival(known, word)))
             continue;
         bool is_slip = is_near(word->key, known->key) && (known->is_well_known || !are_siblings(word->key, known->key));
         size_t distance =
@@ -147,6 +155,8 @@ static void learn_words(Vocabulary *vocabulary, const Survey *survey)
         word_for(vocabulary, symbol_in(vocabulary->arena, well_known_keys[i]))->is_well_known = true;
     SPAN_EACH (use, survey->taints.uses)
         word_for(vocabulary, (*use)->key)->nodes = (*use)->nodes.n;
+    Word *of_rke = word_for(vocabulary, symbol_in(vocabulary->arena, RKE_CONTROL_PLANE));
+    of_rke->is_well_known = of_rke->nodes > 0 || survey->nodes.n == 0;
     const char *previous = "";
     SPAN_EACH (template, survey->templates) {
         bool is_replica = g_str_equal(template->subject, previous);
@@ -162,13 +172,16 @@ static void learn_words(Vocabulary *vocabulary, const Survey *survey)
         (*word)->meant = find_meant(vocabulary, *word);
 }
 
-static void report_taint(Survey *survey, const KeyUse *use, Symbol meant)
+static void report_taint(Survey *survey, const KeyUse *use, const Word *word, const Word *meant)
 {
     Arena *arena = &survey->arena;
+    const char *message =
+        is_earlier_rival(meant, word)
+            ? arena_printf(arena, "this key and %s are one typo apart; are they meant to be one?", meant->key)
+            : arena_printf(arena, "nothing tolerates this key; did you mean %s?", meant->key);
     Ledger *ledger = survey->ledger;
     const char *subject = ledger_subject(arena, "", "Taint", use->key);
-    Finding *finding = ledger_add(ledger, RULE_TAINT_TYPO, subject, "", SEVERITY_WARNING,
-                                  arena_printf(arena, "nothing tolerates this key; did you mean %s?", meant),
+    Finding *finding = ledger_add(ledger, RULE_TAINT_TYPO, subject, "", SEVERITY_WARNING, message,
                                   "Kubernetes takes any key for a new taint");
     SPAN_EACH (node, use->nodes) {
         span_append(ledger->arena, finding->nodes, arena_strdup(ledger->arena, (*node)->meta.name));
@@ -229,9 +242,9 @@ void typos_check(Survey *survey)
     Vocabulary vocabulary = {.by_key = by_key, .arena = &survey->arena};
     learn_words(&vocabulary, survey);
     SPAN_EACH (use, survey->taints.uses) {
-        Symbol meant = word_for(&vocabulary, (*use)->key)->meant;
-        if (meant)
-            report_taint(survey, *use, meant);
+        const Word *word = word_for(&vocabulary, (*use)->key);
+        if (word->meant)
+            report_taint(survey, *use, word, word_for(&vocabulary, word->meant));
     }
     SPAN_EACH (template, survey->templates) {
         SPAN_EACH (toleration, template->spec->tolerations) {
