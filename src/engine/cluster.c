@@ -264,7 +264,7 @@ Cluster *cluster_new(const Catalog *catalog, const Kernels *kernels)
     Arena *arena = &cluster->arena;
     const CatalogList *nodes = catalog_all(catalog, KIND_NODE);
     /* Spare slots cost a little in every pass, and running out of them costs a new index. */
-    size_t width = (nodes->n + nodes->n / 32) / BITSET_WORD * BITSET_WORD + BITSET_WORD;
+    size_t width = (nodes->n + nodes->n / 128) / BITSET_WORD * BITSET_WORD + BITSET_WORD;
     cluster->catalog = catalog;
     cluster->kernels = kernels;
     cluster->width = width;
@@ -297,7 +297,7 @@ static void trim(Cluster *cluster, bool to_nothing)
     } caches[] = {
         {&cluster->preemption_memos, 16},
         {&cluster->demands, 64},
-        {&cluster->spec_memos, 1024},
+        {&cluster->spec_memos, 512},
         {&cluster->shapes, 1024},
         {&cluster->tallies, MAX(1024, cluster->width)},
         {&cluster->scopes, 64},

@@ -35,6 +35,7 @@ typedef struct {
     int64_t *allocatable, *requested;
     int64_t *scored; /* As requested, but padded for cpu and memory: see PodSpec. */
     float *percent_per_unit, *percent_requested, *percent_scored; /* See Load. */
+    int64_t least_room;                                           /* No node has ever had less free. */
     bool is_irregular; /* It has held an amount that the kernels cannot take. */
 } Column;
 

@@ -35,8 +35,9 @@ int64_t column_request(const Cluster *cluster, const Column *column, const PodSp
     return column == cluster->pod_count ? 1 : amount_of(spec->requests, column->name);
 }
 
-static void update_percents(Column *column, size_t slot)
+static void update_estimates(Column *column, size_t slot)
 {
+    column->least_room = MIN(column->least_room, column->allocatable[slot] - column->requested[slot]);
     column->percent_requested[slot] = (float)column->requested[slot] * column->percent_per_unit[slot];
     column->percent_scored[slot] = (float)column->scored[slot] * column->percent_per_unit[slot];
 }
@@ -46,7 +47,7 @@ static void read_node(Column *column, const Host *host)
     int64_t allocatable = host->node ? amount_of(host->node->allocatable, column->name) : 0;
     column->allocatable[host->slot] = allocatable;
     column->percent_per_unit[host->slot] = percent_per_unit(allocatable);
-    update_percents(column, host->slot);
+    update_estimates(column, host->slot);
     column->is_irregular |= !is_within(allocatable, KERNEL_LARGEST_ALLOCATABLE);
 }
 
@@ -59,7 +60,7 @@ static void count_pod(const Cluster *cluster, Column *column, size_t slot, const
         scored = spec->scored_when_running.memory;
     column->requested[slot] += sign * request;
     column->scored[slot] += sign * scored;
-    update_percents(column, slot);
+    update_estimates(column, slot);
     column->is_irregular |= !is_within(column->requested[slot], KERNEL_LARGEST_REQUEST) ||
                             !is_within(column->scored[slot], KERNEL_LARGEST_REQUEST);
 }
@@ -73,6 +74,7 @@ Column *column_get(Cluster *cluster, Symbol resource)
     column = cache_add(&cluster->columns, key, sizeof *column);
     Arena *arena = &column->entry.arena;
     column->name = symbol_in(arena, resource);
+    column->least_room = INT64_MAX;
     column->allocatable = arena_new(arena, int64_t, 3 * cluster->width);
     column->requested = column->allocatable + cluster->width;
     column->scored = column->requested + cluster->width;

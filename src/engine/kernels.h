@@ -28,9 +28,10 @@ typedef struct {
 typedef struct {
     /* Keeps the nodes that have room for the request. */
     void (*keep_fitting)(Bitset nodes, Load load);
-    /* The weighted mean of the percentages that are used, or free. */
-    void (*allocation)(int32_t *scores, size_t width, const Load *loads, size_t n_loads, bool favors_used);
-    void (*balance)(int32_t *scores, size_t width, Load a, Load b);
+    /* Each adds factor times a score. The first's is the weighted mean of the percentages that are used, or free. */
+    void (*allocation)(int32_t *scores, size_t width, int32_t factor, const Load *loads, size_t n_loads,
+                       bool favors_used);
+    void (*balance)(int32_t *scores, size_t width, int32_t factor, Load a, Load b);
 
     /* sums += counts * factor + offset on nodes; then, from those sums, the nearest integers. */
     void (*accumulate)(double *sums, Bitset nodes, const int32_t *counts, double factor, double offset);

@@ -23,6 +23,16 @@ AVX2 static inline void put(void *to, __m256i lanes)
     _mm256_storeu_si256(to, lanes);
 }
 
+AVX2 static inline void add_at(int32_t *place, __m256i amounts)
+{
+    put(place, _mm256_add_epi32(get(place), amounts));
+}
+
+AVX2 static inline void add_scaled_at(int32_t *place, __m256i amounts, int32_t factor)
+{
+    add_at(place, _mm256_mullo_epi32(amounts, _mm256_set1_epi32(factor)));
+}
+
 /* All ones in each of the eight lanes from slot on that is in the set. */
 AVX2 static inline __m256i members(Bitset nodes, size_t slot)
 {
@@ -54,7 +64,7 @@ AVX2 static inline Usage usage_at(const Load *load, size_t slot)
     };
 }
 
-AVX2 static __m128i exact_allocation(size_t slot, const Load *loads, size_t n_loads, bool favors_used)
+AVX2 static inline __m128i exact_allocation(size_t slot, const Load *loads, size_t n_loads, bool favors_used)
 {
     __m256d sum = _mm256_setzero_pd(), weights = _mm256_setzero_pd();
     for (const Load *load = loads; load < loads + n_loads; load++) {
@@ -71,7 +81,7 @@ AVX2 static __m128i exact_allocation(size_t slot, const Load *loads, size_t n_lo
     return _mm_cvttps_epi32(_mm256_cvtpd_ps(sum) / _mm_max_ps(_mm256_cvtpd_ps(weights), _mm_set1_ps(1)));
 }
 
-AVX2 static __m128i exact_balance(size_t slot, const Load *a, const Load *b)
+AVX2 static inline __m128i exact_balance(size_t slot, const Load *a, const Load *b)
 {
     Usage x = usage_at(a, slot), y = usage_at(b, slot);
     __m256d half_gap = (x.used / x.allocatable - y.used / y.allocatable) * 0.5;
@@ -89,10 +99,14 @@ AVX2 static inline __m256 magnitude(__m256 numbers)
     return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), numbers);
 }
 
-AVX2 static inline __m256 is_too_close(__m256 estimates)
+AVX2 static inline __m256 distance_to_integer(__m256 estimates)
 {
-    __m256 nearest = _mm256_round_ps(estimates, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-    return _mm256_cmp_ps(magnitude(estimates - nearest), _mm256_set1_ps(TOO_CLOSE), _CMP_LT_OQ);
+    return magnitude(estimates - _mm256_round_ps(estimates, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC));
+}
+
+AVX2 static inline bool are_far_enough(__m256 distances)
+{
+    return _mm256_movemask_ps(distances - TOO_CLOSE) == 0; /* None is negative. */
 }
 
 /* 0 where the node lacks the resource, which is too close and so goes the exact way. */
@@ -101,25 +115,11 @@ AVX2 static inline __m256 percent_wanted(const Load *load, size_t slot, float re
     return _mm256_loadu_ps(load->percent_requested + slot) + _mm256_loadu_ps(load->percent_per_unit + slot) * request;
 }
 
-AVX2 static inline bool surely_fits_word(const Load *load, size_t start)
-{
-    __m256 least = _mm256_set1_ps(100), most = _mm256_setzero_ps();
-#pragma GCC unroll 8
-    for (size_t lane = 0; lane < BITSET_WORD; lane += 8) {
-        __m256 wanted = percent_wanted(load, start + lane, (float)load->request);
-        least = _mm256_min_ps(least, wanted);
-        most = _mm256_max_ps(most, wanted);
-    }
-    __m256 doubt = _mm256_or_ps(_mm256_cmp_ps(least, _mm256_setzero_ps(), _CMP_LE_OQ),
-                                _mm256_cmp_ps(most, _mm256_set1_ps(100 - TOO_CLOSE), _CMP_GT_OQ));
-    return _mm256_testz_ps(doubt, doubt);
-}
-
 AVX2 static void keep_fitting(Bitset nodes, Load load)
 {
     const __m256i request = _mm256_set1_epi64x(load.request);
     for (size_t i = 0; i < nodes.n_words; i++) {
-        if (!nodes.words[i] || surely_fits_word(&load, i * BITSET_WORD))
+        if (!nodes.words[i])
             continue;
         uint64_t too_full = 0;
 #pragma GCC unroll 16
@@ -132,60 +132,60 @@ AVX2 static void keep_fitting(Bitset nodes, Load load)
     }
 }
 
-AVX2 static inline void allocation_of(int32_t *scores, size_t width, const Load *given, size_t n_loads,
-                                      bool favors_used)
+AVX2 __attribute__((noinline)) static __m256i exact_allocations(size_t slot, const Load *loads, size_t n_loads,
+                                                                bool favors_used)
 {
-    enum { MOST_ESTIMATED = 4 };
-    size_t n_estimated = n_loads <= MOST_ESTIMATED ? n_loads : 0;
-    Load loads[MOST_ESTIMATED]; /* A copy that the scores cannot alias, so it stays in registers. */
-    float weights = 0;
-    for (size_t i = 0; i < n_estimated; i++) {
-        loads[i] = given[i];
-        weights += (float)given[i].weight;
-    }
+    return _mm256_setr_m128i(exact_allocation(slot, loads, n_loads, favors_used),
+                             exact_allocation(slot + 4, loads, n_loads, favors_used));
+}
+
+/* The default strategy: what is left free of two resources of equal weight. */
+AVX2 static void least_allocated_pair(int32_t *scores, size_t width, int32_t factor, const Load *loads)
+{
+    const Load a = loads[0], b = loads[1];
+    const float request_a = (float)a.request, request_b = (float)b.request;
+    const __m256 nearly_full = _mm256_set1_ps(99.5F); /* From 99 on, no whole percent is free. */
     for (size_t slot = 0; slot < width; slot += 8) {
-        __m256 sum = _mm256_setzero_ps(), doubt = _mm256_setzero_ps();
-#pragma GCC unroll 4
-        for (size_t i = 0; i < n_estimated; i++) {
-            __m256 wanted =
-                _mm256_min_ps(percent_wanted(&loads[i], slot, (float)loads[i].request), _mm256_set1_ps(100.5F));
-            __m256 percent = _mm256_floor_ps(wanted);
-            if (!favors_used)
-                percent = _mm256_max_ps(99 - percent, _mm256_setzero_ps());
-            doubt = _mm256_or_ps(doubt, is_too_close(wanted));
-            sum += percent * (float)loads[i].weight;
-        }
-        if (weights > 0 && _mm256_testz_ps(doubt, doubt))
-            put(scores + slot, _mm256_cvttps_epi32(sum / weights));
-        else
-            put(scores + slot, _mm256_setr_m128i(exact_allocation(slot, given, n_loads, favors_used),
-                                                 exact_allocation(slot + 4, given, n_loads, favors_used)));
+        __m256 x = _mm256_min_ps(percent_wanted(&a, slot, request_a), nearly_full);
+        __m256 y = _mm256_min_ps(percent_wanted(&b, slot, request_b), nearly_full);
+        __m256i used = _mm256_add_epi32(_mm256_cvttps_epi32(x), _mm256_cvttps_epi32(y));
+        __m256i mean_free = _mm256_srli_epi32(_mm256_sub_epi32(_mm256_set1_epi32(2 * 99), used), 1);
+        if (G_UNLIKELY(!are_far_enough(_mm256_min_ps(distance_to_integer(x), distance_to_integer(y)))))
+            mean_free = exact_allocations(slot, loads, 2, false);
+        add_scaled_at(scores + slot, mean_free, factor);
     }
 }
 
-AVX2 __attribute__((flatten)) static void allocation(int32_t *scores, size_t width, const Load *loads, size_t n_loads,
-                                                     bool favors_used)
+AVX2 static void allocation(int32_t *scores, size_t width, int32_t factor, const Load *loads, size_t n_loads,
+                            bool favors_used)
 {
-    if (n_loads == 2 && !favors_used) /* The default profile gets a loop of its own. */
-        allocation_of(scores, width, loads, 2, false);
-    else
-        allocation_of(scores, width, loads, n_loads, favors_used);
+    if (n_loads == 2 && !favors_used && loads[0].weight == loads[1].weight && loads[0].weight > 0) {
+        least_allocated_pair(scores, width, factor, loads);
+        return;
+    }
+    for (size_t slot = 0; slot < width; slot += 8)
+        add_scaled_at(scores + slot, exact_allocations(slot, loads, n_loads, favors_used), factor);
 }
 
-AVX2 static void balance(int32_t *scores, size_t width, Load a, Load b)
+AVX2 __attribute__((noinline)) static __m256i exact_balances(size_t slot, const Load *a, const Load *b)
 {
+    return _mm256_setr_m128i(exact_balance(slot, a, b), exact_balance(slot + 4, a, b));
+}
+
+AVX2 static void balance(int32_t *scores, size_t width, int32_t factor, Load a, Load b)
+{
+    const Load first = a, second = b; /* Their addresses go nowhere, so they stay in registers. */
     const __m256 full = _mm256_set1_ps(100);
     const float request_a = (float)a.request, request_b = (float)b.request;
     for (size_t slot = 0; slot < width; slot += 8) {
-        __m256 x = _mm256_min_ps(percent_wanted(&a, slot, request_a), full);
-        __m256 y = _mm256_min_ps(percent_wanted(&b, slot, request_b), full);
-        __m256 score = full - magnitude(x - y) * 0.5F;
-        __m256 may_be_lacking = _mm256_cmp_ps(_mm256_min_ps(x, y), _mm256_setzero_ps(), _CMP_EQ_OQ);
-        __m256 doubt = _mm256_or_ps(is_too_close(score), may_be_lacking);
-        if (_mm256_testz_ps(doubt, doubt))
-            put(scores + slot, _mm256_cvttps_epi32(score));
-        else
-            put(scores + slot, _mm256_setr_m128i(exact_balance(slot, &a, &b), exact_balance(slot + 4, &a, &b)));
+        __m256 x = _mm256_min_ps(percent_wanted(&first, slot, request_a), full);
+        __m256 y = _mm256_min_ps(percent_wanted(&second, slot, request_b), full);
+        __m256 estimate = full - magnitude(x - y) * 0.5F;
+        __m256i score = _mm256_cvttps_epi32(estimate);
+        /* A percentage of 0 may be a resource that the node lacks. */
+        if (G_UNLIKELY(!are_far_enough(_mm256_min_ps(distance_to_integer(estimate), _mm256_min_ps(x, y)))))
+            score = exact_balances(slot, &a, &b);
+        add_scaled_at(scores + slot, score, factor);
     }
 }
 
@@ -215,11 +215,6 @@ AVX2 static void round_sums(int32_t *column, size_t width, const double *sums)
     }
 }
 
-AVX2 static inline void add_at(int32_t *place, __m256i amounts)
-{
-    put(place, _mm256_add_epi32(get(place), amounts));
-}
-
 AVX2 static void add_on(int32_t *column, Bitset nodes, int32_t amount)
 {
     for (size_t slot = 0; slot < nodes.n_words * BITSET_WORD; slot += 8)
@@ -229,7 +224,7 @@ AVX2 static void add_on(int32_t *column, Bitset nodes, int32_t amount)
 AVX2 static void add_scaled(int32_t *column, size_t width, const int32_t *other, int32_t factor)
 {
     for (size_t slot = 0; slot < width; slot += 8)
-        add_at(column + slot, _mm256_mullo_epi32(get(other + slot), _mm256_set1_epi32(factor)));
+        add_scaled_at(column + slot, get(other + slot), factor);
 }
 
 AVX2 static void add_looked_up(int32_t *column, Bitset nodes, const int32_t *keys, Range range, const int32_t *table)

@@ -46,17 +46,18 @@ static void keep_fitting(Bitset nodes, Load load)
         bitset_put(nodes, slot, load_fits(load, slot));
 }
 
-static void allocation(int32_t *scores, size_t width, const Load *loads, size_t n_loads, bool favors_used)
+static void allocation(int32_t *scores, size_t width, int32_t factor, const Load *loads, size_t n_loads,
+                       bool favors_used)
 {
     for (size_t slot = 0; slot < width; slot++)
-        scores[slot] = (int32_t)load_allocation_score(loads, n_loads, slot, favors_used);
+        scores[slot] += factor * (int32_t)load_allocation_score(loads, n_loads, slot, favors_used);
 }
 
-static void balance(int32_t *scores, size_t width, Load a, Load b)
+static void balance(int32_t *scores, size_t width, int32_t factor, Load a, Load b)
 {
     const Load loads[] = {a, b};
     for (size_t slot = 0; slot < width; slot++)
-        scores[slot] = (int32_t)load_balance_score(loads, 2, slot);
+        scores[slot] += factor * (int32_t)load_balance_score(loads, 2, slot);
 }
 
 static void accumulate(double *sums, Bitset nodes, const int32_t *counts, double factor, double offset)

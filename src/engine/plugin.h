@@ -64,8 +64,9 @@ typedef struct {
     int64_t (*score)(Cycle *cycle, const void *state, const Host *host);
     /* Whether all nodes surely score alike, so that the search can leave it out. May be unset. */
     bool (*is_uniform)(Cycle *cycle, const void *state);
-    /* Writes each node's score into a zeroed column. Returns false, as if unset, to have score asked about each. */
-    bool (*score_all)(Cycle *cycle, const void *state, int32_t *column);
+    /* Adds factor times each node's score to column. Returns false, as if unset, to have score asked about each.
+     * A plugin that normalizes gets a zeroed column of its own, and a factor of 1. */
+    bool (*score_all)(Cycle *cycle, const void *state, int32_t *column, int32_t factor);
     /* Maps a score to 0..100, given the audience's least and most. Unset: scores are in that range already. */
     int64_t (*normalize)(int64_t score, int64_t least, int64_t most);
 } Plugin;

@@ -21,6 +21,7 @@ typedef struct {
     uint64_t fitting_at;
     int32_t *scores;
     uint64_t scores_at;
+    bool has_been_scored;
 } Demand;
 
 static void hold_spec(CacheEntry *entry, const PodSpec *spec)
@@ -206,20 +207,25 @@ static void add_normalized(Cycle *cycle, const Scorer *scorer, const int32_t *sc
     }
 }
 
+static void add_scorer(Cycle *cycle, const Scorer *scorer, int32_t *totals)
+{
+    const Plugin *plugin = scorer->plugin;
+    if (!plugin->normalize && plugin->score_all && plugin->score_all(cycle, scorer->state, totals, scorer->weight))
+        return;
+    size_t width = cycle->cluster->width;
+    int32_t *scores = arena_new(cycle->arena, int32_t, width);
+    if (plugin->normalize && plugin->score_all && plugin->score_all(cycle, scorer->state, scores, 1)) {
+        add_normalized(cycle, scorer, scores, totals);
+        return;
+    }
+    cycle_score_plainly(cycle, scorer->id, scorer->state, scorer->audience, scores);
+    cycle->cluster->kernels->add_scaled(totals, width, scores, scorer->weight);
+}
+
 static void add_scores(Cycle *cycle, const Scorers *scorers, int32_t *totals)
 {
-    size_t width = cycle->cluster->width;
-    int32_t *scores = arena_take(cycle->arena, width * sizeof *scores);
-    for (const Scorer *scorer = scorers->items; scorer < scorers->items + scorers->n; scorer++) {
-        memset(scores, 0, width * sizeof *scores);
-        bool is_raw = scorer->plugin->score_all && scorer->plugin->score_all(cycle, scorer->state, scores);
-        if (!is_raw)
-            cycle_score_plainly(cycle, scorer->id, scorer->state, scorer->audience, scores);
-        if (is_raw && scorer->plugin->normalize)
-            add_normalized(cycle, scorer, scores, totals);
-        else
-            cycle->cluster->kernels->add_scaled(totals, width, scores, scorer->weight);
-    }
+    for (size_t i = 0; i < scorers->n; i++)
+        add_scorer(cycle, &scorers->items[i], totals);
 }
 
 static void rescore(Cycle *cycle, const Scorers *scorers, CacheEntry *owner, int32_t **scores)
@@ -250,6 +256,13 @@ static const int32_t *resource_scores(Cycle *cycle)
     Demand *demand = demand_of(cycle);
     Scorers scorers;
     prepare_scorers(cycle, BASIS_REQUESTS, cluster->present, &scorers);
+    if (!demand->has_been_scored) {
+        /* Requests that come only once would just push the columns out of the processor's cache. */
+        int32_t *scores = arena_new(cycle->arena, int32_t, cluster->width);
+        add_scores(cycle, &scorers, scores);
+        demand->has_been_scored = true;
+        return scores;
+    }
     if (is_worth_patching(cluster, demand->scores_at)) {
         for (uint64_t change = demand->scores_at; change < cluster->load_changes; change++) {
             const Host *host = changed_host(cluster, change);

@@ -20,12 +20,12 @@ static int64_t score(Cycle *cycle, const void *state, const Host *host)
     return load_balance_score(loads->items, loads->n, host->slot);
 }
 
-static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t factor)
 {
     const Loads *loads = state;
     if (loads->n != 2 || loads->beyond_kernels)
         return false;
-    cycle->cluster->kernels->balance(column, cycle->cluster->width, loads->items[0], loads->items[1]);
+    cycle->cluster->kernels->balance(column, cycle->cluster->width, factor, loads->items[0], loads->items[1]);
     return true;
 }
 

@@ -49,7 +49,7 @@ static int64_t score(Cycle *cycle, const void *state, const Host *host)
     return score_of(cycle, bytes);
 }
 
-static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t factor)
 {
     const Images *images = state;
     int64_t *bytes = arena_new(cycle->arena, int64_t, cycle->cluster->width);
@@ -58,8 +58,10 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column)
             bytes[*slot] += image->worth;
     }
     SPAN_EACH (image, *images) {
-        SPAN_EACH (slot, image->nodes->slots)
-            column[*slot] = (int32_t)score_of(cycle, bytes[*slot]);
+        SPAN_EACH (slot, image->nodes->slots) {
+            column[*slot] += factor * (int32_t)score_of(cycle, bytes[*slot]);
+            bytes[*slot] = 0; /* The next image may be on this node too. */
+        }
     }
     return true;
 }

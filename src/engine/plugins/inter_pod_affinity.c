@@ -266,7 +266,7 @@ static int64_t score(Cycle *cycle, const void *state, const Host *host)
     return sum;
 }
 
-static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t factor)
 {
     const Pulls *pulls = state;
     int64_t bound = 0;

@@ -187,7 +187,7 @@ static int64_t score(Cycle *cycle, const void *state, const Host *host)
     return sum;
 }
 
-static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t factor)
 {
     SPAN_EACH (preference, *(const Preferences *)state) {
         Bitset nodes = bitset_clone(cycle->arena, cycle->cluster->present);

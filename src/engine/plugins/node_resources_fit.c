@@ -102,8 +102,10 @@ static void filter(Cycle *cycle, const void *state, const Site *site)
 
 static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 {
-    SPAN_EACH (need, *(const Needs *)state)
-        cycle->cluster->kernels->keep_fitting(nodes, column_load(need->column, need->request, false));
+    SPAN_EACH (need, *(const Needs *)state) {
+        if (need->request > need->column->least_room)
+            cycle->cluster->kernels->keep_fitting(nodes, column_load(need->column, need->request, false));
+    }
 }
 
 static const void *prepare_score(Cycle *cycle, Bitset audience)
@@ -152,13 +154,13 @@ static int64_t score(Cycle *cycle, const void *state, const Host *host)
     return load_allocation_score(loads->items, loads->n, host->slot, strategy == STRATEGY_MOST_ALLOCATED);
 }
 
-static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t factor)
 {
     const Loads *loads = state;
     Strategy strategy = cycle->profile->fit.strategy;
     if (strategy == STRATEGY_RATIO || loads->beyond_kernels)
         return false;
-    cycle->cluster->kernels->allocation(column, cycle->cluster->width, loads->items, loads->n,
+    cycle->cluster->kernels->allocation(column, cycle->cluster->width, factor, loads->items, loads->n,
                                         strategy == STRATEGY_MOST_ALLOCATED);
     return true;
 }

@@ -242,7 +242,7 @@ static void score_zone_by_zone(const Cluster *cluster, const Penalty *host, cons
     }
 }
 
-static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t factor)
 {
     const Penalties *penalties = state;
     const Cluster *cluster = cycle->cluster;

@@ -62,7 +62,7 @@ static bool is_uniform(Cycle *cycle, const void *state)
     return true;
 }
 
-static bool score_all(Cycle *cycle, const void *state, int32_t *column)
+static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t factor)
 {
     TABLE_EACH (const Group, group, &cycle->cluster->taint_groups) {
         Taint taint = taint_of_group(group);

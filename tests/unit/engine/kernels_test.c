@@ -21,7 +21,8 @@ static Load load_on_the_edge(Arena *arena, Rng *rng)
         per_unit[slot] = percent_per_unit(allocatable[slot]);
         percent[slot] = (float)requested[slot] * per_unit[slot];
     }
-    return (Load){allocatable, requested, request, 1 + (int32_t)rng_below(rng, 100), per_unit, percent};
+    return (Load){allocatable, requested, request, 1 + (int32_t)rng_below(rng, rng_below(rng, 2) ? 100 : 1),
+                  per_unit,    percent};
 }
 
 TEST(resource_scores_are_the_same_integers)
@@ -32,12 +33,12 @@ TEST(resource_scores_are_the_same_integers)
         g_auto(Arena) arena = {0};
         const Load loads[] = {load_on_the_edge(&arena, &rng), load_on_the_edge(&arena, &rng),
                               load_on_the_edge(&arena, &rng)};
-        int32_t ours[WIDTH], theirs[WIDTH];
-        fast->allocation(ours, WIDTH, loads, 1 + round % 3, round % 2);
-        portable->allocation(theirs, WIDTH, loads, 1 + round % 3, round % 2);
+        int32_t ours[WIDTH] = {0}, theirs[WIDTH] = {0};
+        fast->allocation(ours, WIDTH, 3, loads, 1 + round % 3, round % 2);
+        portable->allocation(theirs, WIDTH, 3, loads, 1 + round % 3, round % 2);
         assert_memory_equal(ours, theirs, sizeof ours);
-        fast->balance(ours, WIDTH, loads[0], loads[1]);
-        portable->balance(theirs, WIDTH, loads[0], loads[1]);
+        fast->balance(ours, WIDTH, 3, loads[0], loads[1]);
+        portable->balance(theirs, WIDTH, 3, loads[0], loads[1]);
         assert_memory_equal(ours, theirs, sizeof ours);
     }
 }
