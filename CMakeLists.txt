@@ -35,6 +35,10 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.74)
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent_core libevent_extra libevent_openssl)
+pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET openssl>=3)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 
 # A room is a folder of src/, built as one library that links only what it may include.
 function(add_room name)
@@ -63,7 +67,13 @@ set_source_files_properties(${plugins} PROPERTIES COMPILE_OPTIONS -Wno-unused-pa
 add_room(control api)
 add_room(plan registry engine control)
 add_room(report plan)
-add_room(cli report)
+add_room(net base PkgConfig::EVENT PkgConfig::OPENSSL PkgConfig::CURL)
+add_room(client net api)
+add_room(store net PkgConfig::SQLITE)
+add_room(server store registry)
+add_room(runner client report)
+add_room(agent client registry)
+add_room(cli report server runner agent)
 
 # The schema is compiled into tables, so that start-up parses nothing.
 add_executable(compile_schema tools/compile_schema.c)

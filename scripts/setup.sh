@@ -57,6 +57,10 @@ need_build_tools() {
     need_library glib-2.0 libglib2.0-dev
     need_library yajl libyajl-dev
     need_library yaml-0.1 libyaml-dev
+    need_library libevent_openssl libevent-dev
+    need_library openssl libssl-dev
+    need_library libcurl libcurl4-openssl-dev
+    need_library sqlite3 libsqlite3-dev
 }
 
 need_test_tools() {

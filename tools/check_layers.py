@@ -21,7 +21,13 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "control": ["api"],
     "plan": ["registry", "engine", "control"],
     "report": ["plan"],
-    "cli": ["report"],
+    "net": ["base"],
+    "client": ["net", "api"],
+    "store": ["net"],
+    "server": ["store", "registry"],
+    "runner": ["client", "report"],
+    "agent": ["client", "registry"],
+    "cli": ["report", "server", "runner", "agent"],
 }
 PURE_ROOMS = {"registry", "engine", "control", "plan"}
 IMPURE_HEADER = re.compile(r"(unistd|fcntl|dirent|time|poll|netdb|signal|syslog|glib/gstdio)\.h|(sys|netinet|gio)/.*")

@@ -1,5 +1,7 @@
 #include "api/object.h"
 
+#include <stdlib.h>
+
 #include "api/node.h"
 #include "api/pod.h"
 #include "api/policy.h"
@@ -114,6 +116,8 @@ void object_read_metadata(Object *object, const Value *metadata)
     object->uid = symbol_new(value_text(value_get(metadata, "uid")));
     object->labels = labels_new(value_get(metadata, "labels"));
     object->owner = read_owner(value_get(metadata, "ownerReferences"));
+    object->version = strtoll(value_text(value_get(metadata, "resourceVersion")), NULL, 10);
+    object->generation = value_int(value_get(metadata, "generation"), 0);
     object->created = value_instant(value_get(metadata, "creationTimestamp"));
     object->deleted = value_instant(value_get(metadata, "deletionTimestamp"));
     release_metadata(&old);

@@ -55,6 +55,8 @@ typedef struct Object {
     Symbol name, uid;
     const LabelSet *labels;
     Owner owner;
+    int64_t version; /* Its resourceVersion, or 0. */
+    int64_t generation;
     Instant created;
     Instant deleted; /* Set while it is terminating. */
     uint64_t serial; /* The order of arrival, set by the catalog and kept by later versions. Breaks ties. */

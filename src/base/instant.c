@@ -84,3 +84,46 @@ Instant instant_after(Instant start, int64_t seconds)
         return INSTANT_NEVER;
     return end;
 }
+
+const char *instant_format_micro(Arena *arena, Instant instant)
+{
+    Instant fraction = (instant % INSTANT_SECOND + INSTANT_SECOND) % INSTANT_SECOND;
+    return arena_printf(arena, "%.19s.%06dZ", instant_format(arena, instant - fraction), (int)fraction);
+}
+
+/* Reads one number and its unit. Returns what follows, or NULL. */
+static const char *parse_duration_part(const char *text, double *microseconds)
+{
+    static const struct {
+        const char *name;
+        double microseconds;
+    } units[] = {{"ns", 1e-3}, {"us", 1},  {"\u00b5s", 1}, {"\u03bcs", 1},
+                 {"ms", 1e3},  {"s", 1e6}, {"m", 6e7},     {"h", 36e8}};
+    char *unit;
+    double count = g_ascii_strtod(text, &unit);
+    if (unit == text || unit != text + strspn(text, G_CSET_DIGITS "."))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+        if (g_str_has_prefix(unit, units[i].name)) {
+            *microseconds += count * units[i].microseconds;
+            return unit + strlen(units[i].name);
+        }
+    }
+    return NULL;
+}
+
+bool duration_parse(const char *text, Duration *duration)
+{
+    int sign = *text == '-' ? -1 : 1;
+    text += *text == '-' || *text == '+';
+    double microseconds = 0;
+    if (!g_str_equal(text, "0")) {
+        do
+            text = parse_duration_part(text, &microseconds);
+        while (text && *text);
+    }
+    if (!text || microseconds > INT64_MAX / 1000) /* Go counts in nanoseconds. */
+        return false;
+    *duration = sign * (Duration)(microseconds + 0.5);
+    return true;
+}

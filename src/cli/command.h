@@ -14,6 +14,8 @@ typedef struct {
     const char *description; /* A newline ends a paragraph. */
     const Example *examples; /* Ends with a zeroed one. */
     FlagSets flags;
+    const Setting *const *settings; /* Its tables, ending in NULL; or NULL. */
+    bool keeps_running;             /* It serves until it is stopped. */
     size_t most_arguments;
     Status (*run)(const Options *options, Console *console);
 } Command;

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-enum { WIDEST_HELP = 100, SUMMARY_COLUMN = 12 };
+enum { WIDEST_HELP = 100, SUMMARY_COLUMN = 15 };
 
 /* Prose is wrapped even on its way to a file or a pager. */
 static void limit_width(Page *page)
@@ -67,5 +67,5 @@ void help_print_command(Page *page, const Command *command)
     for (const Example *example = command->examples; example->command; example++)
         print_example(page, example);
     print_heading(page, "Flags:");
-    options_print_help(page, command->flags);
+    options_print_help(page, command->flags, command->settings);
 }

@@ -82,7 +82,7 @@ static Status run_command(const Command *command, int argc, char **argv, Console
 {
     g_auto(Options) options = {0};
     g_autoptr(GError) error = NULL;
-    if (!options_parse(&options, command->flags, argc, argv, &error))
+    if (!options_parse(&options, command->flags, command->settings, argc, argv, &error))
         return refuse(console, command, error->message);
     if (options.help) {
         help_print_command(&console->out, command);
@@ -90,6 +90,8 @@ static Status run_command(const Command *command, int argc, char **argv, Console
     }
     if (!check_arguments(command, options.arguments, &error))
         return refuse(console, command, error->message);
+    if (!command->keeps_running)
+        memory_prepare();
     console->out.wide = console->err.wide = options.format == FORMAT_WIDE;
     return command->run(&options, console);
 }
@@ -106,7 +108,6 @@ static Status run(int argc, char **argv, Console *console)
 
 int main(int argc, char **argv)
 {
-    memory_prepare();
     Console console = console_open();
     return (int)console_close(&console, run(argc, argv, &console));
 }

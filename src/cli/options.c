@@ -16,6 +16,7 @@ enum {
     KEY_SCHEDULER_ONLY,
     KEY_IGNORE,
     KEY_FAIL_ON,
+    FIRST_SETTING_KEY,
 };
 enum { HELP_COLUMN = 26, LONGEST_NAMESPACE = 63 };
 
@@ -23,11 +24,13 @@ typedef struct {
     const char *name;
     const char *value; /* What the help calls it; NULL for a switch. */
     int key;
-    FlagSets set; /* 0 for a flag of every command. */
+    FlagSets set;
     const char *help;
+    const Setting *setting; /* What it stands for, if it is one of a command's own. */
 } Flag;
+typedef SPAN(Flag) Flags;
 
-static const Flag flags[] = {
+static const Flag shared_flags[] = {
     {"filename", "PATH", 'f', FLAGS_INPUT,
      "A YAML or JSON file, a folder of them, or - for standard input. Repeatable: later objects are applied over "
      "earlier ones."},
@@ -46,7 +49,6 @@ static const Flag flags[] = {
     {"fail-on", "SEVERITY", KEY_FAIL_ON, FLAGS_AUDIT,
      "The least severity that gives status 1: info (default), warning, error or never."},
     {"output", "FORMAT", 'o', FLAGS_OUTPUT, "table (default), wide, json or yaml; for plan and audit also html."},
-    {"help", NULL, 'h', 0, "Show this help."},
 };
 
 static const char *const format_names[] = {"table", "wide", "json", "yaml", "html"};
@@ -54,13 +56,35 @@ static const char *const format_names[] = {"table", "wide", "json", "yaml", "htm
 typedef struct {
     Options *options;
     FlagSets sets;
+    Flags flags;
     GError **error;
     int next; /* The first word of argv that is not yet understood. */
 } Parse;
 
-static bool is_offered(const Flag *flag, FlagSets sets)
+static Flags offered_flags(Arena *arena, FlagSets sets, const Setting *const *tables)
 {
-    return (flag->set & sets) == flag->set;
+    Flags flags = {0};
+    for (const Flag *flag = shared_flags; flag < shared_flags + G_N_ELEMENTS(shared_flags); flag++) {
+        if (flag->set & sets)
+            span_append(arena, flags, *flag);
+    }
+    for (; tables && *tables; tables++) {
+        for (const Setting *setting = *tables; setting->name; setting++) {
+            int key = setting->letter ? setting->letter : FIRST_SETTING_KEY + (int)flags.n;
+            span_append(arena, flags, (Flag){setting->name, setting->value, key, 0, setting->help, setting});
+        }
+    }
+    span_append(arena, flags, (Flag){"help", NULL, 'h', 0, "Show this help."});
+    return flags;
+}
+
+static const Setting *setting_with_key(Flags flags, int key)
+{
+    SPAN_EACH (flag, flags) {
+        if (flag->key == key)
+            return flag->setting;
+    }
+    return NULL;
 }
 
 static bool set_format(Options *options, FlagSets sets, const char *text, GError **error)
@@ -102,14 +126,6 @@ static bool set_namespace(Options *options, const char *text, GError **error)
                          text);
     options->namespace = length ? text : NULL;
     return true;
-}
-
-/* text is NULL for the bare flag. */
-static bool set_switch(bool *place, const char *name, const char *text, GError **error)
-{
-    *place = !text || g_ascii_strcasecmp(text, "true") == 0 || g_str_equal(text, "1");
-    return *place || g_ascii_strcasecmp(text, "false") == 0 || g_str_equal(text, "0") ||
-           error_set(error, BERTH_ERROR_USAGE, "--%s takes true or false, not \"%s\"", name, text);
 }
 
 /* kubectl splits at commas. A file that has one in its name is spared. */
@@ -184,29 +200,31 @@ static error_t on_key(int key, char *text, struct argp_state *state)
     Parse *parse = state->input;
     Options *options = parse->options;
     bool is_valid = true;
+    const Setting *setting = setting_with_key(parse->flags, key);
+    if (key != ARGP_KEY_ARG && text && *text == '=' && text != state->argv[state->next - 1])
+        text++; /* argp reads -o=yaml as the value "=yaml". */
     if (key == ARGP_KEY_ARG)
         span_append(&options->arena, options->arguments, text);
+    else if (setting)
+        is_valid = settings_add(&options->arena, &options->settings, setting, text, parse->error);
     else if (key == 'R')
-        is_valid = set_switch(&options->recursive, "recursive", text, parse->error);
+        is_valid = switch_parse(&options->recursive, "recursive", text, parse->error);
     else if (key == KEY_SCHEDULER_ONLY)
-        is_valid = set_switch(&options->scheduler_only, "scheduler-only", text, parse->error);
+        is_valid = switch_parse(&options->scheduler_only, "scheduler-only", text, parse->error);
     else if (key == 'h')
-        is_valid = set_switch(&options->help, "help", text, parse->error);
-    else if (text) /* argp reads -o=yaml as the value "=yaml". */
-        is_valid = set_flag(options, parse->sets, key, text + (*text == '=' && text != state->argv[state->next - 1]),
-                            parse->error);
+        is_valid = switch_parse(&options->help, "help", text, parse->error);
+    else if (text)
+        is_valid = set_flag(options, parse->sets, key, text, parse->error);
     else
         return ARGP_ERR_UNKNOWN;
     parse->next = state->next;
     return is_valid ? 0 : EINVAL;
 }
 
-static const struct argp_option *argp_options(Arena *arena, FlagSets sets)
+static const struct argp_option *argp_options(Arena *arena, Flags flags)
 {
-    struct argp_option *table = arena_new(arena, struct argp_option, 2 * G_N_ELEMENTS(flags) + 1), *next = table;
-    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
-        if (!is_offered(flag, sets))
-            continue;
+    struct argp_option *table = arena_new(arena, struct argp_option, 2 * flags.n + 1), *next = table;
+    SPAN_EACH (flag, flags) {
         /* Of two entries with one letter the first counts: -Rf DIR takes no value, while --recursive=true does. */
         if (!flag->value && flag->key < FIRST_LONG_KEY)
             *next++ = (struct argp_option){.key = flag->key};
@@ -223,13 +241,11 @@ static bool names_flag(const char *word, const Flag *flag)
 }
 
 /* argp says only that it failed, and its own messages suggest nothing. */
-static bool explain_refusal(const char *command, const char *word, FlagSets sets, GError **error)
+static bool explain_refusal(const char *command, const char *word, Flags flags, GError **error)
 {
     g_autofree char *name = g_strndup(word, strcspn(word, "="));
     Spelling spelling = {.typed = name + strspn(name, "-")};
-    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
-        if (!is_offered(flag, sets))
-            continue;
+    SPAN_EACH (flag, flags) {
         if (flag->value && names_flag(name, flag))
             return error_set(error, BERTH_ERROR_USAGE, "%s needs a value: %s %s", name, name, flag->value);
         spelling_consider(&spelling, flag->name);
@@ -240,13 +256,13 @@ static bool explain_refusal(const char *command, const char *word, FlagSets sets
     return error_set(error, BERTH_ERROR_USAGE, "%s has no flag %s", command, name);
 }
 
-bool options_parse(Options *options, FlagSets sets, int argc, char **argv, GError **error)
+bool options_parse(Options *options, FlagSets sets, const Setting *const *tables, int argc, char **argv, GError **error)
 {
-    Parse parse = {options, sets, error, .next = 1};
-    struct argp argp = {argp_options(&options->arena, sets), on_key};
+    Parse parse = {options, sets, offered_flags(&options->arena, sets, tables), error, .next = 1};
+    struct argp argp = {argp_options(&options->arena, parse.flags), on_key};
     if (argp_parse(&argp, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parse) == 0)
         return true;
-    return !*error && explain_refusal(argv[0], argv[MIN(parse.next, argc - 1)], sets, error);
+    return !*error && explain_refusal(argv[0], argv[MIN(parse.next, argc - 1)], parse.flags, error);
 }
 
 void options_clear(Options *options)
@@ -254,11 +270,11 @@ void options_clear(Options *options)
     arena_clear(&options->arena);
 }
 
-void options_print_help(Page *page, FlagSets sets)
+void options_print_help(Page *page, FlagSets sets, const Setting *const *tables)
 {
-    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
-        if (!is_offered(flag, sets))
-            continue;
+    g_auto(Arena) arena = {0};
+    Flags flags = offered_flags(&arena, sets, tables);
+    SPAN_EACH (flag, flags) {
         page_begin(page, 2, HELP_COLUMN);
         if (flag->key < FIRST_LONG_KEY)
             page_print(page, TONE_COMMAND, "-%c,", flag->key);

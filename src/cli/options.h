@@ -1,5 +1,6 @@
 /* The flags of all commands, spelled as kubectl and kube-scheduler spell theirs. */
 #pragma once
+#include "cli/settings.h"
 #include "plan/audit/audit.h"
 #include "report/record.h"
 
@@ -28,15 +29,17 @@ typedef struct {
     Format format;
     Words ignore;
     Severity fail_on; /* SEVERITY_COUNT for never. */
+    Settings settings;
     bool recursive, scheduler_only, help;
     Arena arena;
 } Options;
 
 /* argv[0] is the command's name. */
-bool options_parse(Options *options, FlagSets sets, int argc, char **argv, GError **error);
+bool options_parse(Options *options, FlagSets sets, const Setting *const *tables, int argc, char **argv,
+                   GError **error);
 void options_clear(Options *options);
 
-void options_print_help(Page *page, FlagSets sets);
+void options_print_help(Page *page, FlagSets sets, const Setting *const *tables);
 
 /* The pod or workload that the arguments name, or NULL. kubectl takes `sts zk` as well as `sts/zk`. */
 const char *options_name(const Options *options, Arena *arena);

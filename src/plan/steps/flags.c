@@ -102,20 +102,6 @@ static bool is_among(const char *text, const char *const *words)
 }
 
 /* As Go writes one: 90s, 1h30m, 0. */
-static bool is_duration(const char *text)
-{
-    if (g_str_equal(text, "0"))
-        return true;
-    do {
-        size_t digits = strspn(text, G_CSET_DIGITS ".");
-        g_autofree char *unit = g_strndup(text + digits, strspn(text + digits, G_CSET_a_2_z));
-        if (digits == 0 || !is_among(unit, (const char *[]){"ns", "us", "ms", "s", "m", "h", NULL}))
-            return false;
-        text += digits + strlen(unit);
-    } while (*text);
-    return true;
-}
-
 static bool check_choice(const Parse *parse, const Flag *flag, const char *value)
 {
     Words choices = words_of_list(parse->arena, flag->choices);
@@ -145,7 +131,7 @@ static bool check_value(const Parse *parse, const Flag *flag, const char **value
         return g_ascii_string_to_signed(*value, 10, INT32_MIN, INT32_MAX, NULL, NULL) ||
                parse_fail(parse, "--%s takes a whole number below 2^31, not \"%s\"", flag->name, *value);
     case DURATION:
-        return is_duration(*value) ||
+        return duration_parse(*value, &(Duration){0}) ||
                parse_fail(parse, "--%s takes a duration such as 90s or 5m, not \"%s\"", flag->name, *value);
     case CHOICE:
     case BARE_CHOICE:

@@ -1,0 +1,78 @@
+/* Requests to a Kubernetes API server: credentials, the rate limit, and waiting when the server asks for it. */
+#pragma once
+#include "client/kubeconfig.h"
+#include "doc/schema.h"
+#include "doc/value.h"
+#include "net/metrics.h"
+#include "net/transport.h"
+
+typedef struct Client Client;
+typedef struct Pending Pending;
+
+typedef struct {
+    const char *agent; /* "scheduler": the end of the User-Agent. */
+    double qps;        /* 0 for no limit. Watches and urgent calls do not count. */
+    int burst;
+    bool wants_json;   /* Else answers are asked for as protobuf first. Bodies are always JSON. */
+    bool is_read_only; /* Any method but GET is then a bug, and aborts. */
+    Metrics *metrics;  /* For rest_client_requests_total and the like, or NULL. */
+} ClientOptions;
+
+/* Takes access. */
+Client *client_new(Loop *loop, Access *access, const ClientOptions *options, GError **error);
+
+/* Takes transport, and sends no credentials. */
+Client *client_new_over(Loop *loop, Transport *transport, const ClientOptions *options);
+
+/* Accepts NULL. Cancels every call. Free its users first. */
+void client_free(Client *client);
+
+Loop *client_loop(const Client *client);
+
+typedef enum { PATCH_STRATEGIC, PATCH_MERGE, PATCH_JSON, PATCH_APPLY } PatchType;
+
+/* Calls wait their turn, behind the rate limit and a bound on those in flight. */
+typedef enum {
+    URGENCY_NORMAL,
+    URGENCY_URGENT,     /* Waits for nothing: a leader's lease. */
+    URGENCY_BACKGROUND, /* Goes when no other waits: events. */
+} Urgency;
+
+typedef struct {
+    const char *method;
+    const Resource *resource;
+    const char *namespace, *name, *subresource; /* Each NULL or empty for none. */
+    const char *path;                           /* In place of the four above. */
+    const char *query;                          /* Encoded, with no "?"; or NULL. */
+    const char *manager;                        /* The fieldManager, or NULL. */
+    const Value *body;
+    PatchType patch;
+    Urgency urgency;
+    Duration timeout;    /* 0 for 30 seconds. */
+    bool ignores_object; /* A success is not parsed. */
+} Call;
+
+/* Valid during the handler only. */
+typedef struct {
+    int status;          /* 0 when none came: the request may or may not have had its effect. */
+    const char *reason;  /* Of a failure's Status: "NotFound", "Conflict". Else "". */
+    const char *message; /* Says why it failed. Else "". */
+    Value *object;       /* The body, or NULL. */
+    Arena *arena;
+} Answer;
+
+static inline bool answer_is_ok(const Answer *answer)
+{
+    return answer->status >= 200 && answer->status < 300;
+}
+
+typedef void AnswerHandler(void *context, const Answer *answer);
+
+/* Copies call. on_answer may be NULL; else it is called once, on a later turn of the loop. A call is repeated only
+ * where that is safe: after a Retry-After, after a 401 with fresh credentials, and a GET after a broken connection. */
+Pending *client_call(Client *client, const Call *call, AnswerHandler *on_answer, void *context);
+
+/* Its handler is not called. One that is not sent yet never is. Not valid once the handler has been called. */
+void client_cancel(Client *client, Pending *pending);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)

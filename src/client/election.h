@@ -1,0 +1,22 @@
+/* Leader election on a Lease, by the same rules as Kubernetes' own components, so that either can follow the other. */
+#pragma once
+#include "client/client.h"
+
+typedef struct Election Election;
+
+typedef struct {
+    const char *namespace, *name;
+    Duration lease_duration, renew_deadline, retry_period;
+    Callback *on_won;
+    Callback *on_lost; /* The last call: this election does not stand again. */
+    void *context;
+} ElectionOptions;
+
+Election *election_new(Client *client, const ElectionOptions *options);
+void election_free(Election *election); /* Accepts NULL. */
+
+/* Reads the clock, so it is false at once in a process that was frozen past its deadline. */
+bool election_is_leading(const Election *election);
+
+/* Stops renewing, gives the lease up if it holds it, and then calls on_done. */
+void election_resign(Election *election, Callback *on_done, void *context);

@@ -1,0 +1,22 @@
+/* List and watch: keeps followers told of every object of a resource, through broken connections and expired versions.
+ * Those of one client that follow the same resource and selector share one watch, and one decoding of each object. */
+#pragma once
+#include "client/client.h"
+
+typedef struct Following Following;
+
+/* An object has its apiVersion and kind, and no managedFields. It is shared: read it, during the call only. */
+typedef struct {
+    /* It is new or changed. One that was replaced unseen by another of its name is first reported gone. */
+    void (*on_put)(void *context, const Resource *resource, const Value *object);
+    /* It was deleted, or left the selector. Only metadata's namespace, name and uid are sure to be there. */
+    void (*on_gone)(void *context, const Resource *resource, const Value *object);
+    /* Once, when the first list is whole. May be NULL. */
+    void (*on_synced)(void *context, const Resource *resource);
+    void *context;
+} Follower;
+
+/* Follows all namespaces; field_selector may be NULL. Nothing is called before the loop's next turn. A resource that
+ * the server does not have counts as empty. Any other failure is logged and tried again, for ever. */
+Following *feed_follow(Client *client, const Resource *resource, const char *field_selector, Follower follower);
+void feed_leave(Following *following); /* Accepts NULL. */

@@ -1,0 +1,19 @@
+/* Finds a cluster and the way in, as kubectl does. */
+#pragma once
+#include <glib.h>
+
+typedef struct Access Access;
+
+typedef struct {
+    const char *path;    /* NULL for the files of $KUBECONFIG, else ~/.kube/config, else the pod's service account. */
+    const char *context; /* NULL for the current one. */
+    const char *server;  /* Replaces the cluster's, or NULL. */
+} AccessOptions;
+
+Access *access_load(const AccessOptions *options, GError **error);
+void access_free(Access *access); /* Accepts NULL. */
+
+const char *access_server(const Access *access);
+const char *access_namespace(const Access *access); /* The context's or the pod's; NULL for none. */
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Access, access_free)

@@ -1,0 +1,26 @@
+/* An HTTPS server. It hands each whole request to a handler. */
+#pragma once
+#include "net/certificate.h"
+#include "net/exchange.h"
+
+typedef struct Listener Listener;
+
+typedef struct {
+    const char *address;
+    int port; /* 0 for any that is free. */
+    KeyPair serving;
+    /* PEM, or NULL. A client may show a certificate from it; one from elsewhere counts as none. */
+    const char *client_authority;
+    size_t largest_body;     /* A larger one gets 413. */
+    size_t most_connections; /* More wait until one closes. */
+    Handler handler;
+} ListenerOptions;
+
+Listener *listener_new(Loop *loop, const ListenerOptions *options, GError **error);
+
+/* Accepts NULL. Closes every connection. An exchange that is not finished yet stays valid until it is. */
+void listener_free(Listener *listener);
+
+int listener_port(const Listener *listener);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_free)

@@ -1,0 +1,31 @@
+/* The Kubernetes API over a store. */
+#pragma once
+#include "doc/schema.h"
+#include "doc/value.h"
+#include "net/exchange.h"
+#include "net/metrics.h"
+#include "store/store.h"
+
+typedef struct Server Server;
+
+typedef struct {
+    const char *service_range; /* Of cluster IPs; NULL for 10.96.0.0/12. */
+    const char *address;       /* As clients reach it. */
+    Duration history;          /* How long a watch can resume; 0 for five minutes. */
+    Duration event_lifetime;   /* 0 for an hour. */
+    Metrics *metrics;
+    /* Once the store is read, and the namespaces and other objects that every cluster has are there. */
+    Callback *on_ready;
+    void *context;
+} ServerOptions;
+
+/* Borrows store. To stop: free the listener and the transports, close the store, and then free the server. */
+Server *server_new(Loop *loop, Store *store, const ServerOptions *options, GError **error);
+void server_free(Server *server); /* Accepts NULL. */
+
+Handler server_handler(Server *server);
+
+/* Stores an object of another cluster as it stands, with its uid, times and status, past admission.
+ * on_done gets NULL, or why not. */
+void server_import(Server *server, const Resource *resource, const Value *object,
+                   void (*on_done)(void *context, const char *failure), void *context);
