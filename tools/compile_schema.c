@@ -109,7 +109,7 @@ static void read_lines(Compiler *compiler, const char *path)
         if (!**line || **line == '#')
             continue;
         GStrv words = g_strsplit(*line, " ", -1);
-        size_t least = **line == 'R' ? RESOURCE_FLAGS : **line == ' ' ? FIELD_FLAGS : MESSAGE_FLAGS;
+        size_t least = strchr("RS", **line) ? RESOURCE_FLAGS : **line == ' ' ? FIELD_FLAGS : MESSAGE_FLAGS;
         if (g_strv_length(words) < least)
             fail("too few words", *line);
         g_ptr_array_add(compiler->lines, words);
@@ -267,8 +267,37 @@ static void emit_message(Compiler *compiler, size_t index)
     emit(compiler, ", .always_printed = %#" G_GINT64_MODIFIER "x},\n", always_printed);
 }
 
-static void emit_resource(Compiler *compiler, GStrv line)
+static void emit_subresource(Compiler *compiler, GStrv line)
 {
+    const char *slash = strchr(line[RESOURCE_PLURAL], '/'), *api_version = setting(line, "gv=");
+    if (!slash)
+        fail("not RESOURCE/SUBRESOURCE", line[RESOURCE_PLURAL]);
+    emit(compiler, "{.message = &schema_messages[%zu]", message_index(compiler, line[RESOURCE_MESSAGE]));
+    emit_text(compiler, "name", slash + 1);
+    emit_text(compiler, "api_version", api_version ? api_version : line[RESOURCE_API_VERSION]);
+    emit_text(compiler, "kind", line[RESOURCE_KIND]);
+    emit_words(compiler, "verbs", setting(line, "verbs="));
+    emit(compiler, "}, ");
+}
+
+/* They follow the line of their resource. */
+static void emit_subresources(Compiler *compiler, size_t first)
+{
+    GStrv *lines = (GStrv *)compiler->lines->pdata + first;
+    size_t n = 0;
+    while (first + n < compiler->lines->len && g_str_equal(lines[n][0], "S"))
+        n++;
+    if (n == 0)
+        return;
+    emit(compiler, ", .n_subresources = %zu, .subresources = (const Subresource[]){", n);
+    for (size_t i = 0; i < n; i++)
+        emit_subresource(compiler, lines[i]);
+    emit(compiler, "}");
+}
+
+static void emit_resource(Compiler *compiler, size_t index)
+{
+    GStrv line = compiler->lines->pdata[index];
     const char *api_version = line[RESOURCE_API_VERSION], *slash = strchr(api_version, '/');
     emit(compiler, "    {.api_version = \"%s\", .group = \"%.*s\"", api_version, slash ? (int)(slash - api_version) : 0,
          api_version);
@@ -278,6 +307,7 @@ static void emit_resource(Compiler *compiler, GStrv line)
     emit_words(compiler, "short_names", setting(line, "short="));
     emit_words(compiler, "categories", setting(line, "cat="));
     emit_words(compiler, "verbs", setting(line, "verbs="));
+    emit_subresources(compiler, index + 1);
     emit(compiler, ", .namespaced = %d, .is_preferred = %d, .message = &schema_messages[%zu]},\n",
          g_str_equal(line[RESOURCE_SCOPE], "namespaced"), !has_word(line, "notpreferred"),
          message_index(compiler, line[RESOURCE_MESSAGE]));
@@ -298,7 +328,7 @@ static void emit_tables(Compiler *compiler)
     for (size_t i = 0; i < compiler->lines->len; i++) {
         GStrv line = compiler->lines->pdata[i];
         if (g_str_equal(line[0], "R"))
-            emit_resource(compiler, line);
+            emit_resource(compiler, i);
     }
     emit(compiler, "};\nconst size_t schema_n_resources = sizeof schema_resources / sizeof *schema_resources;\n");
 }

@@ -24,13 +24,17 @@ static bool goes_by(const Resource *resource, const char *word)
            (resource->short_names && g_strv_contains(resource->short_names, word));
 }
 
+const char *schema_version(const Resource *resource)
+{
+    return resource->api_version + strlen(resource->group) + (*resource->group != '\0');
+}
+
 /* qualifier is GROUP or VERSION.GROUP. */
 static bool is_within(const Resource *resource, const char *qualifier)
 {
     if (g_str_equal(qualifier, resource->group))
         return resource->is_preferred;
-    const char *version = resource->api_version + strlen(resource->group) + (*resource->group != '\0');
-    g_autofree char *in_full = g_strconcat(version, ".", resource->group, NULL);
+    g_autofree char *in_full = g_strconcat(schema_version(resource), ".", resource->group, NULL);
     return g_str_equal(qualifier, in_full);
 }
 
@@ -44,6 +48,15 @@ const Resource *schema_resource_named(const char *name)
         const Resource *resource = &schema_resources[i];
         if (goes_by(resource, word) && (dot ? is_within(resource, dot + 1) : resource->is_preferred))
             return resource;
+    }
+    return NULL;
+}
+
+const Subresource *schema_subresource(const Resource *resource, const char *name)
+{
+    for (size_t i = 0; i < resource->n_subresources; i++) {
+        if (g_str_equal(resource->subresources[i].name, name))
+            return &resource->subresources[i];
     }
     return NULL;
 }

@@ -78,6 +78,13 @@ struct Message {
 };
 
 typedef struct {
+    const char *name;               /* "scale" */
+    const char *api_version, *kind; /* Of its body: autoscaling/v1, Scale. */
+    const Message *message;
+    const char *const *verbs;
+} Subresource;
+
+typedef struct {
     const char *api_version, *kind, *plural, *singular;
     bool namespaced;
     const Message *message;
@@ -86,16 +93,27 @@ typedef struct {
     const char *const *categories;
     const char *const *verbs;
     bool is_preferred; /* False for an older version of a resource that has two. */
+    const Subresource *subresources;
+    size_t n_subresources;
 } Resource;
 
 extern const Resource schema_resources[];
 extern const size_t schema_n_resources;
+
+#define RESOURCE_EACH(resource) \
+    for (const Resource *resource = schema_resources; (resource) < schema_resources + schema_n_resources; (resource)++)
 
 /* NULL for what the API server does not serve. */
 const Resource *schema_resource(const char *api_version, const char *kind);
 
 /* By any name that kubectl takes: sts, statefulset, StatefulSet, statefulsets.apps, statefulsets.v1.apps. Or NULL. */
 const Resource *schema_resource_named(const char *name);
+
+/* NULL when resource has none of that name. */
+const Subresource *schema_subresource(const Resource *resource, const char *name);
+
+/* "v1" of apps/v1. */
+const char *schema_version(const Resource *resource);
 
 /* NULL for an unknown name. */
 const Message *schema_message(const char *name);
