@@ -31,7 +31,7 @@ typedef struct {
 
 struct Catalog {
     Table entries, shelves;
-    LabelIndex pod_shelves;           /* The BY_LABELS shelves. */
+    LabelIndex pod_shelves;           /* The BY_LABELS shelves of pods. */
     LabelIndex selecting[KIND_OTHER]; /* Objects that have a selector. */
     uint64_t last_serial;
 };
@@ -95,6 +95,8 @@ static ShelfKey shelf_key(const Object *object, Index index)
         key = (ShelfKey){index, object->kind, object->owner.kind, object->namespace, object->owner.name};
     } else if (index == BY_LABELS && object->kind == KIND_POD) {
         key = (ShelfKey){index, object->kind, 0, object->namespace, object->labels};
+    } else if (index == BY_LABELS && object->kind == KIND_ENDPOINT_SLICE) {
+        key = (ShelfKey){index, object->kind, 0, object->namespace, labels_find(object->labels, LABEL_SERVICE_NAME)};
     }
     return key;
 }
@@ -106,7 +108,7 @@ static void shelve(Catalog *catalog, CatalogLink *link, ShelfKey key)
         shelf = g_new0(Shelf, 1);
         shelf->key = key;
         table_add(&catalog->shelves, hash_shelf(key), shelf);
-        if (key.index == BY_LABELS)
+        if (key.index == BY_LABELS && key.kind == KIND_POD)
             label_index_add_labelled(&catalog->pod_shelves, key.name, shelf);
     }
     CatalogList *list = &shelf->list;
@@ -126,7 +128,7 @@ static void unshelve(Catalog *catalog, CatalogLink *link)
     *(link->next ? &link->next->previous : &list->last) = link->previous;
     if (--list->n > 0)
         return;
-    if (shelf->key.index == BY_LABELS)
+    if (shelf->key.index == BY_LABELS && shelf->key.kind == KIND_POD)
         label_index_remove_labelled(&catalog->pod_shelves, shelf->key.name, shelf);
     table_remove(&catalog->shelves, hash_shelf(shelf->key), shelf);
     g_free(shelf);
@@ -251,6 +253,11 @@ const CatalogList *catalog_on_node(const Catalog *catalog, Kind kind, Symbol nod
 const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol claim_name)
 {
     return catalog_on_node(catalog, KIND_VOLUME, claim_name);
+}
+
+const CatalogList *catalog_slices_of(const Catalog *catalog, Symbol namespace, Symbol service)
+{
+    return list_at(catalog, (ShelfKey){BY_LABELS, KIND_ENDPOINT_SLICE, 0, namespace, service});
 }
 
 const CatalogList *catalog_owned_by(const Catalog *catalog, Kind kind, const Object *owner)

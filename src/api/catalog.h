@@ -53,6 +53,9 @@ const CatalogList *catalog_on_node(const Catalog *catalog, Kind kind, Symbol nod
 /* Volumes whose claimRef has that name, in any namespace. Unclaimed ones are under SYMBOL_EMPTY. */
 const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol claim_name);
 
+/* The EndpointSlices that are labelled as those of a Service, whoever manages them. */
+const CatalogList *catalog_slices_of(const Catalog *catalog, Symbol namespace, Symbol service);
+
 /* Objects of a kind whose controller has owner's kind and name. Uids are not compared, nor are custom kinds. */
 const CatalogList *catalog_owned_by(const Catalog *catalog, Kind kind, const Object *owner);
 const CatalogList *catalog_orphan_replica_sets(const Catalog *catalog, Symbol namespace);

@@ -8,6 +8,7 @@
 #define LABEL_REGION "topology.kubernetes.io/region"
 #define LABEL_BETA_ZONE "failure-domain.beta.kubernetes.io/zone"
 #define LABEL_BETA_REGION "failure-domain.beta.kubernetes.io/region"
+#define LABEL_SERVICE_NAME "kubernetes.io/service-name"
 
 typedef struct {
     Symbol key, value;

@@ -33,8 +33,10 @@ static void read_conditions(Node *node, const Value *list)
         const Value *condition = value_find(list, "type", node_condition_name(which));
         node->conditions[which] = truth_named(value_text(value_get(condition, "status")));
         stated += condition != NULL;
-        if (which == NODE_READY)
+        if (which == NODE_READY) {
             node->ready_changed = value_instant(value_get(condition, "lastTransitionTime"));
+            node->ready_reported = value_instant(value_get(condition, "lastHeartbeatTime"));
+        }
     }
     /* The list is a real kubelet's, and most networks add nothing to it while they work. */
     if (stated == NODE_KUBELET_CONDITIONS && node->conditions[NODE_NETWORK_UNAVAILABLE] == TRUTH_UNSTATED)
@@ -61,4 +63,9 @@ void node_read(Object *object, const Value *document)
         VALUE_EACH (name, value_get(image, "names"))
             *span_next(node->images) = (NodeImage){symbol_in(arena, value_text(name)), size};
     }
+}
+
+void lease_read(Object *object, const Value *document)
+{
+    ((Lease *)object)->renewed = value_instant(value_at(document, "spec.renewTime"));
 }

@@ -29,7 +29,16 @@ typedef struct {
     SPAN(NodeImage) images; /* One for each name of each image. */
     Truth conditions[NODE_CONDITION_COUNT];
     Instant ready_changed;
+    Instant ready_reported; /* By the node's own clock. */
 } Node;
+
+/* In the namespace below, it is the heartbeat of the node that has its name. */
+typedef struct {
+    Object meta;
+    Instant renewed;
+} Lease;
+
+#define NAMESPACE_OF_NODE_LEASES "kube-node-lease"
 
 const char *node_condition_name(NodeCondition condition);
 const char *truth_name(Truth truth);
@@ -50,3 +59,4 @@ static inline bool node_is_lost(const Node *node)
 bool node_sheds_pods(const Node *node);
 
 void node_read(Object *object, const Value *document);
+void lease_read(Object *object, const Value *document);

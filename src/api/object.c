@@ -42,6 +42,11 @@ static const struct {
     [KIND_AUTOSCALER] = {"HorizontalPodAutoscaler", "autoscaling/v2", sizeof(Object)},
     [KIND_POD] = {"Pod", "v1", sizeof(Pod), pod_read},
     [KIND_OTHER] = {"", "", sizeof(Object)},
+    [KIND_LEASE] = {"Lease", "coordination.k8s.io/v1", sizeof(Lease), lease_read},
+    [KIND_SERVICE_ACCOUNT] = {"ServiceAccount", "v1", sizeof(Object)},
+    [KIND_CONFIG_MAP] = {"ConfigMap", "v1", sizeof(Object)},
+    [KIND_ENDPOINTS] = {"Endpoints", "v1", sizeof(Object)},
+    [KIND_ENDPOINT_SLICE] = {"EndpointSlice", "discovery.k8s.io/v1", sizeof(Object)},
 };
 
 Kind kind_named(const char *name)

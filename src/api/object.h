@@ -35,6 +35,14 @@ typedef enum {
     KIND_AUTOSCALER,
     KIND_POD,
     KIND_OTHER, /* Has no view. */
+
+    /* Only the controllers of a live cluster hold these. To kind_named, and so to a plan, they are KIND_OTHER. */
+    KIND_LEASE,
+    KIND_SERVICE_ACCOUNT,
+    KIND_CONFIG_MAP,
+    KIND_ENDPOINTS,
+    KIND_ENDPOINT_SLICE,
+    KIND_COUNT,
 } Kind;
 
 Kind kind_named(const char *name); /* "StatefulSet" */

@@ -1,6 +1,6 @@
 #include "registry/quota.h"
 
-#include "registry/usage.h"
+#include "api/usage.h"
 
 typedef struct {
     const char *name;

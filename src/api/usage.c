@@ -1,4 +1,4 @@
-#include "registry/usage.h"
+#include "api/usage.h"
 
 #include "api/pod.h"
 #include "api/storage.h"
