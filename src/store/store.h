@@ -48,7 +48,7 @@ struct Store {
     void (*sync)(Store *store, void (*on_synced)(void *context, const char *failure), void *context);
     /* Lets go of the changes up to revision, and keeps the keys as they then stood. */
     void (*compact)(Store *store, int64_t revision);
-    /* Finishes the writes under way and makes their callbacks, which may not use the store. */
+    /* Finishes the writes under way and makes their callbacks, and then those that these start. */
     void (*close)(Store *store);
 };
 
