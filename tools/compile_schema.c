@@ -253,6 +253,9 @@ static void emit_message(Compiler *compiler, size_t index)
     g_autoptr(GPtrArray) members = g_ptr_array_new();
     emit(compiler, "    {.name = \"%s\", .is_atomic = %d", message->head[MESSAGE_NAME],
          has_word(message->head, "map=atomic"));
+    const char *gvk = setting(message->head, "gvk=");
+    if (gvk)
+        emit(compiler, ", .api_version = \"%.*s\"", (int)strcspn(gvk, ":"), gvk);
     if (message->n_fields > 0) {
         emit(compiler, ", .fields = fields_%zu, .members = (const SchemaField *const[]){", index);
         emit_members(compiler, index, members);

@@ -68,6 +68,7 @@ enum { MAX_MEMBERS = 64 }; /* So that a set of a message's members is one word. 
 
 struct Message {
     const char *name;                  /* "core.v1.PodSpec" */
+    const char *api_version;           /* Where it can be a whole body; "*" for any. Else NULL. */
     const SchemaField *fields;         /* As protobuf has them. */
     const SchemaField *const *members; /* As JSON has them, in the server's order: an inline field gives its own. */
     uint8_t n_fields, n_members;
@@ -117,6 +118,9 @@ const char *schema_version(const Resource *resource);
 
 /* NULL for an unknown name. */
 const Message *schema_message(const char *name);
+
+/* The message of a whole body: also a List, a Status, a Scale, DeleteOptions and the like. Or NULL. */
+const Message *schema_message_of_kind(const char *api_version, const char *kind);
 
 /* The index in message->members, or -1. */
 int schema_member_index(const Message *message, const char *name);
