@@ -65,6 +65,10 @@ Pod *pod_copy(const Pod *pod)
     Pod *copy = g_memdup2(pod, sizeof *pod);
     copy->meta.refs = 1;
     object_retain_metadata(&copy->meta);
+    if (pod->meta.document.bytes) {
+        copy->meta.arena = (Arena){0};
+        copy->meta.document = packed_copy(&copy->meta.arena, pod->meta.document);
+    }
     symbol_ref(copy->node);
     symbol_ref(copy->nominated_node);
     if (copy->last_applied)

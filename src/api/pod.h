@@ -52,6 +52,16 @@ static inline void pod_unref(const Pod *pod)
 /* The next version of a pod, to change until it is shared. Set its symbols with symbol_assign. */
 Pod *pod_copy(const Pod *pod);
 
+/* For the controllers of a live cluster, which read more than the view holds. Keeps the status of the
+ * document that a pod was made from, and a little of its metadata and spec. pod must not be shared yet. */
+void pod_keep_details(const Pod *pod, const Value *document);
+
+/* That document, as a tree to read or change; NULL if none was kept. */
+static inline Value *pod_details(Arena *arena, const Pod *pod)
+{
+    return packed_open(arena, pod->meta.document);
+}
+
 /* The name of the claim behind one of its volumes. */
 const char *pod_claim_name(Arena *arena, const Pod *pod, const ClaimUse *use);
 

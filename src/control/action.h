@@ -9,6 +9,11 @@ typedef enum {
     VERB_PATCH_STATUS,
     VERB_SET_OWNER,   /* Replaces or removes the controller reference, and leaves the others. */
     VERB_SET_UNREADY, /* Makes a pod's Ready condition False, and leaves the others. */
+    /* The rest are for a live cluster only. */
+    VERB_DROP_FINALIZER, /* The one that detail names, whatever else has changed. */
+    VERB_DELETE_ALL,     /* Every object of resource in the namespace that target is. */
+    VERB_FINALIZE,       /* Puts document, a whole Namespace, to its finalize subresource. */
+    VERB_EVENT,          /* Only what on_success says. */
 } Verb;
 
 /* Why a pod is removed. */
@@ -34,6 +39,17 @@ static inline bool cause_is_voluntary(Cause cause)
     return cause <= CAUSE_TERMINATING;
 }
 
+typedef enum { PROPAGATE_BACKGROUND, PROPAGATE_FOREGROUND, PROPAGATE_ORPHAN } Propagation;
+
+/* An event. In its note, {name} stands for the object acted on and {error} for the API server's message. */
+typedef struct {
+    const Object *about; /* NULL for no event. */
+    const char *source, *reason, *note;
+    bool is_warning;
+} Tidings;
+
+const char *tidings_note(Arena *arena, const Tidings *tidings, const char *name, const char *error);
+
 typedef struct {
     Verb verb;
     Kind kind;
@@ -48,9 +64,17 @@ typedef struct {
     Cause cause;
     const char *detail;
     bool is_forced; /* The deletion does not wait for the pod's node. */
+
+    /* The rest are for a live cluster only. */
+    bool is_strategic;     /* The patch merges lists by their keys. */
+    bool is_unconditional; /* The patch is for target, whatever its version. */
+    Propagation propagation;
+    const Resource *resource;
+    Tidings on_success, on_failure; /* For each object. A conflict is no failure. */
 } Action;
 
-/* The result of one reconcile. Carry its actions out in order, and stop at the first that fails. */
+/* The result of one reconcile. Carry its actions out in order, and stop at the first that fails. Neighbours with the
+ * same verb and kind, and different targets, may go at once. */
 typedef struct {
     Key key;
     SPAN(Action) actions;

@@ -100,10 +100,7 @@ static void refile(Agenda *agenda, Task *task)
         if (due != INSTANT_NEVER)
             g_tree_insert(lane_of(agenda, task), task, task);
     }
-    const Memory *memory = &task->memory;
-    bool remembers = memory->since || memory->garbage_since || memory->failed || memory->succeeded ||
-                     memory->was_deleted || task->refusal;
-    if (due == INSTANT_NEVER && !task->is_out && !remembers) {
+    if (due == INSTANT_NEVER && !task->is_out && !task->refusal && memory_is_blank(&task->memory)) {
         table_remove(&agenda->tasks, key_hash(task->key), task);
         free_task(task);
     }
@@ -180,6 +177,11 @@ void agenda_wake_at(Agenda *agenda, Key key, Instant wake)
     want_at(agenda, ensure_task(agenda, key), wake);
 }
 
+void agenda_set_time(Agenda *agenda, Instant now)
+{
+    agenda->now = now;
+}
+
 void agenda_mark(Agenda *agenda, Key key)
 {
     agenda_wake_at(agenda, key, agenda->now);
@@ -254,10 +256,17 @@ static bool shows_effect(Verb verb, const Object *target, const Object *current)
     return current != target;
 }
 
+/* The batch keeps it alive. */
+static Symbol namespace_of_new(const Action *action)
+{
+    Symbol namespace = symbol_find(value_text_at(action->document, "metadata.namespace"));
+    return namespace ? namespace : SYMBOL_EMPTY;
+}
+
 void agenda_expect(Agenda *agenda, Key key, const Action *action, const char *name, const Catalog *catalog)
 {
     const Object *target = action->target;
-    Symbol namespace = target ? target->namespace : key.namespace;
+    Symbol namespace = target ? target->namespace : namespace_of_new(action);
     if (shows_effect(action->verb, target, catalog_get(catalog, action->kind, namespace, symbol_find(name))))
         return;
     Expectation *expectation = g_new(Expectation, 1);

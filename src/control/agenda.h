@@ -11,9 +11,16 @@ typedef struct {
     bool has_fallen;  /* A node has stopped being Ready since its last reconcile. */
 } Memory;
 
+static inline bool memory_is_blank(const Memory *memory)
+{
+    return !memory->since && !memory->garbage_since && !memory->failed && !memory->succeeded && !memory->was_deleted;
+}
+
 Agenda *agenda_new(void);
 Agenda *agenda_copy(const Agenda *agenda); /* No batch may be out or unseen. */
 void agenda_free(Agenda *agenda);          /* Accepts NULL. */
+
+void agenda_set_time(Agenda *agenda, Instant now);
 
 /* Makes key due at once, behind those that already are. */
 void agenda_mark(Agenda *agenda, Key key);

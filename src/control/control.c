@@ -1,12 +1,30 @@
 #include "control/controller.h"
 #include "control/ownership.h"
 
-static const Controller *const controllers[] = {
-    &volume_controller,      &claim_controller,      &budget_controller,       &replication_controller,
-    &replica_set_controller, &deployment_controller, &stateful_set_controller, &daemon_set_controller,
-    &job_controller,         &eviction_controller,   &ephemeral_controller,    &garbage_collector,
-    &claim_protection,       &pod_gc_controller,     &node_controller,         &zone_controller,
+static const Controller *const planned[] = {
+    &volume_controller,
+    &claim_controller,
+    &budget_controller,
+    &replication_controller,
+    &replica_set_controller,
+    &deployment_controller,
+    &stateful_set_controller,
+    &daemon_set_controller,
+    &job_controller,
+    &eviction_controller,
+    &ephemeral_controller,
+    &garbage_collector,
+    &claim_protection,
+    &pod_gc_controller,
+    &node_controller,
+    &zone_controller,
+    NULL,
 };
+
+static const Controller *const *controllers_of(const Control *control)
+{
+    return control->is_live ? live_controllers : planned;
+}
 
 static bool frees_quota(const Control *control, const Object *before, const Object *after)
 {
@@ -34,18 +52,18 @@ void control_observe(Control *control, const Object *before, const Object *after
     rosters_observe(&control->rosters, before, after);
     if (control->workloads > 0 || kind != KIND_POD)
         ownership_observe(control, before, after);
-    for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
-        if (controllers[i]->watches & WATCH(kind))
-            controllers[i]->observe(control, before, after);
+    for (const Controller *const *controller = controllers_of(control); *controller; controller++) {
+        if ((*controller)->watches & WATCH(kind))
+            (*controller)->observe(control, before, after);
     }
     arena_reset(&control->scratch);
 }
 
-Control *control_new(const Catalog *catalog)
+static Control *start(const Catalog *catalog, bool is_live, Timings timings, Instant now)
 {
-    Control *control = g_new0(Control, 1);
-    control->catalog = catalog;
-    control->agenda = agenda_new();
+    Control *control = g_new(Control, 1);
+    *control = (Control){catalog, is_live, timings_with_defaults(timings), .agenda = agenda_new()};
+    control_set_time(control, now);
     g_auto(Arena) arena = {0};
     for (Kind kind = 0; kind < KIND_OTHER; kind++) {
         Objects objects = catalog_by_arrival(catalog_all(catalog, kind), &arena);
@@ -53,6 +71,22 @@ Control *control_new(const Catalog *catalog)
             control_observe(control, NULL, *object);
     }
     return control;
+}
+
+Control *control_new(const Catalog *catalog)
+{
+    return start(catalog, false, (Timings){0}, INSTANT_UNSET);
+}
+
+Control *control_new_live(const Catalog *catalog, const Timings *timings, Instant now)
+{
+    return start(catalog, true, *timings, now);
+}
+
+void control_set_time(Control *control, Instant now)
+{
+    control->now = now;
+    agenda_set_time(control->agenda, now);
 }
 
 void control_free(Control *control)
@@ -91,16 +125,26 @@ static const Batch *detach(const Pass *pass)
     return batch;
 }
 
+static void reconcile(Pass *pass)
+{
+    Key key = pass->batch.key;
+    const Object *object = catalog_get(pass->catalog, key.kind, key.namespace, key.name);
+    for (const Controller *const *each = controllers_of(pass->control); *each; each++) {
+        const Controller *controller = *each;
+        if ((controller->kind == key.kind || controller->kind == KIND_OTHER) && controller->duty == key.duty) {
+            pass->source = controller->source;
+            controller->reconcile(pass, object);
+        }
+    }
+}
+
 const Batch *control_next(Control *control, Lane lane, Instant now, Arena *arena)
 {
     Key key;
+    control->now = now;
     for (Memory *memory; (memory = agenda_begin(control->agenda, lane, now, &key));) {
         Pass pass = {control, control->catalog, now, arena, memory, .batch.key = key, .wake = INSTANT_NEVER};
-        const Object *object = catalog_get(control->catalog, key.kind, key.namespace, key.name);
-        for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
-            if (controllers[i]->kind == key.kind || controllers[i]->kind == KIND_OTHER)
-                controllers[i]->reconcile(&pass, object);
-        }
+        reconcile(&pass);
         agenda_wake_at(control->agenda, key, pass.wake);
         if (pass_has_acted(&pass))
             return detach(&pass);

@@ -5,6 +5,7 @@
 #pragma once
 #include "api/catalog.h"
 #include "control/action.h"
+#include "control/timings.h"
 
 typedef struct Control Control;
 typedef struct Agenda Agenda;
@@ -12,6 +13,15 @@ typedef struct Agenda Agenda;
 /* Marks all that catalog holds now. catalog must outlive the controllers. */
 Control *control_new(const Catalog *catalog);
 void control_free(Control *control); /* Accepts NULL. */
+
+/* For a live cluster: these also write status, emit events and prune history. Each pod in catalog has its details. */
+Control *control_new_live(const Catalog *catalog, const Timings *timings, Instant now);
+
+/* Whether a live catalog must hold a kind. Sets *field_selector, to NULL when it must hold all of it. */
+bool control_follows(Kind kind, const char **field_selector);
+
+/* Call before control_observe on a live cluster, where changes come between the calls of control_next. */
+void control_set_time(Control *control, Instant now);
 
 /* Call after each change to the catalog. before is NULL for a new object, after for a removed one. */
 void control_observe(Control *control, const Object *before, const Object *after);

@@ -7,6 +7,9 @@
 
 struct Control {
     const Catalog *catalog;
+    bool is_live;
+    Timings timings; /* With their defaults. */
+    Instant now;     /* As last told. */
     Agenda *agenda;
     Rosters rosters;
     Zones zones;
@@ -24,9 +27,11 @@ typedef struct {
     Memory *memory;
     Batch batch;
     Instant wake;
+    const char *source; /* Of the events of the controller that is at work. */
 } Pass;
 
-#define WATCH(kind) (1U << (kind))
+#define WATCH(kind) (UINT64_C(1) << (kind))
+G_STATIC_ASSERT(KIND_OTHER < 64);
 
 typedef struct {
     Kind kind; /* Of its keys; KIND_OTHER for those of any kind. */
@@ -34,12 +39,17 @@ typedef struct {
     void (*reconcile)(Pass *pass, const Object *object);
     /* Marks the keys that a change to a watched kind concerns. */
     void (*observe)(Control *control, const Object *before, const Object *after);
-    uint32_t watches;
+    uint64_t watches;
+    Duty duty;          /* Of its keys. */
+    const char *source; /* "deployment-controller", if it emits events. */
 } Controller;
 
 extern const Controller budget_controller, claim_controller, daemon_set_controller, deployment_controller,
     ephemeral_controller, eviction_controller, job_controller, node_controller, pod_gc_controller,
     replica_set_controller, replication_controller, stateful_set_controller, volume_controller, zone_controller;
+
+/* Those of a live cluster, in the order in which they see a key. Ends in NULL. */
+extern const Controller *const live_controllers[];
 
 void control_mark_pods_on(Control *control, const Node *node);
 
@@ -54,6 +64,29 @@ void pass_set_unready(Pass *pass, const Pod *pod);
 /* Each returns the patch, to fill in: the first from the object's root, the second from its status. */
 Value *pass_patch(Pass *pass, const Object *object);
 Value *pass_patch_status(Pass *pass, const Object *object);
+
+static inline bool pass_is_live(const Pass *pass)
+{
+    return pass->control->is_live;
+}
+
+/* For a live cluster only. Each is as its verb. */
+void pass_drop_finalizer(Pass *pass, const Object *object, const char *finalizer);
+void pass_delete_all(Pass *pass, const Object *namespace, const Resource *resource);
+void pass_finalize(Pass *pass, const Object *namespace, const Value *document);
+
+/* The action that was added last, to say more about it. */
+static inline Action *pass_last(const Pass *pass)
+{
+    return &pass->batch.actions.items[pass->batch.actions.n - 1];
+}
+
+/* Events. In a plan these do nothing. The first two are emitted once the actions before them have succeeded, and count
+ * as acting; the others follow the outcome of the last action, and their notes may hold {name} and {error}. */
+void pass_event(Pass *pass, const Object *about, const char *reason, const char *format, ...) G_GNUC_PRINTF(4, 5);
+void pass_warn(Pass *pass, const Object *about, const char *reason, const char *format, ...) G_GNUC_PRINTF(4, 5);
+void pass_on_success(Pass *pass, const Object *about, const char *reason, const char *format, ...) G_GNUC_PRINTF(4, 5);
+void pass_on_failure(Pass *pass, const Object *about, const char *reason, const char *format, ...) G_GNUC_PRINTF(4, 5);
 
 static inline bool pass_has_acted(const Pass *pass)
 {

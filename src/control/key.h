@@ -3,10 +3,27 @@
 #include "api/object.h"
 #include "base/hash.h"
 
+/* Work on one object that goes on apart from the rest, with its own turn, memory and back-off. A plan has only the
+ * first.
+ */
+typedef enum {
+    DUTY_MAIN,
+    DUTY_STATUS,
+    DUTY_GARBAGE,
+    DUTY_EXPIRY,
+} Duty;
+
 typedef struct {
     Kind kind;
     Symbol namespace, name;
+    Duty duty;
 } Key;
+
+static inline Key key_for(Key key, Duty duty)
+{
+    key.duty = duty;
+    return key;
+}
 
 static inline Key key_of(const Object *object)
 {
@@ -21,12 +38,12 @@ static inline Key key_of_owner(const Object *object)
 
 static inline bool key_equal(Key a, Key b)
 {
-    return a.name == b.name && a.namespace == b.namespace && a.kind == b.kind;
+    return a.name == b.name && a.namespace == b.namespace && a.kind == b.kind && a.duty == b.duty;
 }
 
 static inline uint64_t key_hash(Key key)
 {
-    return hash_pointer(hash_pointer(key.kind, key.namespace), key.name);
+    return hash_pointer(hash_pointer(key.kind | key.duty << 8, key.namespace), key.name);
 }
 
 /* A TableHasKey for entries that start with their Key. */
@@ -37,7 +54,7 @@ static inline bool key_starts(const void *entry, const void *key)
 
 static inline Key key_ref(Key key)
 {
-    return (Key){key.kind, symbol_ref(key.namespace), symbol_ref(key.name)};
+    return (Key){key.kind, symbol_ref(key.namespace), symbol_ref(key.name), key.duty};
 }
 
 static inline void key_unref(Key key)

@@ -48,6 +48,66 @@ Value *pass_patch_status(Pass *pass, const Object *object)
     return value_ensure(pass->arena, patch, "status", VALUE_MAP);
 }
 
+void pass_drop_finalizer(Pass *pass, const Object *object, const char *finalizer)
+{
+    add_action(pass, VERB_DROP_FINALIZER, object)->detail = arena_strdup(pass->arena, finalizer);
+}
+
+void pass_delete_all(Pass *pass, const Object *namespace, const Resource *resource)
+{
+    add_action(pass, VERB_DELETE_ALL, namespace)->resource = resource;
+}
+
+void pass_finalize(Pass *pass, const Object *namespace, const Value *document)
+{
+    add_action(pass, VERB_FINALIZE, namespace)->document = document;
+}
+
+G_GNUC_PRINTF(5, 0)
+static Tidings tidings(Pass *pass, const Object *about, bool is_warning, const char *reason, const char *format,
+                       va_list arguments)
+{
+    arena_defer(pass->arena, (GDestroyNotify)object_unref, object_ref(about));
+    return (Tidings){about, pass->source, arena_strdup(pass->arena, reason),
+                     arena_vprintf(pass->arena, format, arguments), is_warning};
+}
+
+void pass_event(Pass *pass, const Object *about, const char *reason, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (pass_is_live(pass))
+        add_action(pass, VERB_EVENT, about)->on_success = tidings(pass, about, false, reason, format, arguments);
+    va_end(arguments);
+}
+
+void pass_warn(Pass *pass, const Object *about, const char *reason, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (pass_is_live(pass))
+        add_action(pass, VERB_EVENT, about)->on_success = tidings(pass, about, true, reason, format, arguments);
+    va_end(arguments);
+}
+
+void pass_on_success(Pass *pass, const Object *about, const char *reason, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (pass_is_live(pass))
+        pass_last(pass)->on_success = tidings(pass, about, false, reason, format, arguments);
+    va_end(arguments);
+}
+
+void pass_on_failure(Pass *pass, const Object *about, const char *reason, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (pass_is_live(pass))
+        pass_last(pass)->on_failure = tidings(pass, about, true, reason, format, arguments);
+    va_end(arguments);
+}
+
 bool pass_has_reached(Pass *pass, Instant moment)
 {
     if (moment > pass->now)

@@ -7,3 +7,5 @@ typedef struct {
     Duration node_startup_grace_period; /* 60 s */
     Duration missing_node_grace_period; /* Until the pods of a node that does not exist are deleted. */
 } Timings;
+
+Timings timings_with_defaults(Timings given);

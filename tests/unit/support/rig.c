@@ -18,6 +18,16 @@ Rig *rig_new(void)
     rig->control = control_new(rig->cache);
     rig->now = 1700000000 * INSTANT_SECOND;
     rig->log = g_string_new(NULL);
+    rig->told = g_string_new(NULL);
+    return rig;
+}
+
+Rig *rig_new_live(Timings timings)
+{
+    Rig *rig = rig_new();
+    control_free(rig->control);
+    rig->control = control_new_live(rig->cache, &timings, rig->now);
+    rig->is_live = true;
     return rig;
 }
 
@@ -29,6 +39,7 @@ void rig_free(Rig *rig)
     catalog_free(rig->server);
     catalog_free(rig->cache);
     g_string_free(rig->log, true);
+    g_string_free(rig->told, true);
     arena_clear(&rig->arena);
     g_free(rig);
 }
@@ -40,6 +51,8 @@ bool rig_deliver(Rig *rig)
         return false;
     AUTO_UNREF const Object *object = event->object;
     AUTO_UNREF const Object *before = (event->is_removal ? catalog_remove : catalog_put)(rig->cache, object);
+    if (rig->is_live)
+        control_set_time(rig->control, rig->now);
     control_observe(rig->control, before, event->is_removal ? NULL : object);
     return true;
 }
@@ -48,6 +61,12 @@ bool rig_deliver(Rig *rig)
 static void change(Rig *rig, const Object *object, bool is_removal)
 {
     object_unref((is_removal ? catalog_remove : catalog_put)(rig->server, object));
+    if (rig->is_live && object->kind == KIND_POD) {
+        AUTO_UNREF const Object *whole = object;
+        const Value *document = packed_open(&rig->arena, whole->document);
+        object = object_new(KIND_POD, document);
+        pod_keep_details((const Pod *)object, document);
+    }
     g_queue_push_tail(&rig->events, g_memdup2(&(Event){object, is_removal}, sizeof(Event)));
     while (!rig->lags && rig_deliver(rig))
         ;
@@ -61,6 +80,45 @@ static const char *namespace_of(Kind kind)
 const void *rig_get(const Rig *rig, Kind kind, const char *name)
 {
     return catalog_find(rig->server, kind, namespace_of(kind), name);
+}
+
+static Value *document_of(Rig *rig, const Object *object)
+{
+    Value *document = rig->is_live ? packed_open(&rig->arena, object->document) : object_document(&rig->arena, object);
+    return value_copy(&rig->arena, document);
+}
+
+Value *rig_document(Rig *rig, Kind kind, const char *name)
+{
+    const Object *object = rig_get(rig, kind, name);
+    return object ? document_of(rig, object) : NULL;
+}
+
+static void store_live(Rig *rig, Kind kind, Value *document, const Object *current)
+{
+    Arena *arena = &rig->arena;
+    const Value *before = current ? document_of(rig, current) : NULL;
+    if (before && value_equal(before, document))
+        return;
+    Value *metadata = value_get(document, "metadata");
+    value_set_text(arena, metadata, "resourceVersion", arena_printf(arena, "%d", ++rig->version));
+    if (!before || !value_equal(value_get(before, "spec"), value_get(document, "spec")))
+        value_set_int(arena, metadata, "generation", current ? current->generation + 1 : 1);
+    Object *object = (Object *)object_new(kind, document);
+    object->document = packed_new(&object->arena, document);
+    change(rig, object, false);
+    if (object->deleted && !value_first(value_get(metadata, "finalizers")) &&
+        value_first(value_at(before, "metadata.finalizers")))
+        change(rig, object_ref(object), true);
+}
+
+static void store(Rig *rig, Kind kind, Value *document, const Object *current)
+{
+    defaults_apply_resource(&rig->arena, kind_resource(kind), document);
+    if (rig->is_live)
+        store_live(rig, kind, document, current);
+    else
+        change(rig, object_new(kind, document), false);
 }
 
 static const char *create(Rig *rig, Kind kind, Value *document)
@@ -77,16 +135,13 @@ static const char *create(Rig *rig, Kind kind, Value *document)
     value_set_text(arena, metadata, "namespace", namespace_of(kind));
     value_set_text(arena, metadata, "uid", arena_printf(arena, "%08d", rig->made));
     value_set_text(arena, metadata, "creationTimestamp", instant_format(arena, rig->now));
-    defaults_apply_resource(arena, kind_resource(kind), document);
-    change(rig, object_new(kind, document), false);
+    store(rig, kind, document, NULL);
     return value_text_at(metadata, "name");
 }
 
 static void patch(Rig *rig, const Object *current, const Value *changes)
 {
-    Value *document = patch_merge(&rig->arena, object_document(&rig->arena, current), changes);
-    defaults_apply_resource(&rig->arena, kind_resource(current->kind), document);
-    change(rig, object_new(current->kind, document), false);
+    store(rig, current->kind, patch_merge(&rig->arena, document_of(rig, current), changes), current);
 }
 
 void rig_apply(Rig *rig, const char *format, ...)
@@ -105,7 +160,12 @@ void rig_apply(Rig *rig, const char *format, ...)
 
 void rig_remove(Rig *rig, Kind kind, const char *name)
 {
-    change(rig, object_ref(rig_get(rig, kind, name)), true);
+    const Object *object = rig_get(rig, kind, name);
+    if (!rig->is_live || !value_first(value_at(document_of(rig, object), "metadata.finalizers")))
+        change(rig, object_ref(object), true);
+    else if (!object->deleted)
+        patch(rig, object,
+              test_value(&rig->arena, "{metadata: {deletionTimestamp: '%s'}}", instant_format(&rig->arena, rig->now)));
 }
 
 const Batch *rig_next(Rig *rig)
@@ -128,10 +188,29 @@ static void log_pod(Rig *rig, char sign, const Pod *pod)
     g_string_append_printf(rig->log, "%c%.*s ", sign, (int)strcspn(name, ":"), name);
 }
 
+static void patch_by_keys(Rig *rig, const Object *current, const Value *changes)
+{
+    const Message *message = kind_resource(current->kind)->message;
+    store(rig, current->kind, patch_strategic(&rig->arena, message, document_of(rig, current), changes, NULL), current);
+}
+
+/* A batch may change one object twice, and its own changes are no conflict. */
+static bool is_in_conflict(const Rig *rig, const Action *action, const Object *current)
+{
+    if (!current || current->uid != action->target->uid)
+        return true;
+    if (!rig->is_live)
+        return action->verb == VERB_PATCH && current != action->target;
+    return (action->verb == VERB_PATCH || action->verb == VERB_PATCH_STATUS) && !action->is_unconditional &&
+           current->version != action->target->version && current->version <= rig->version_before_batch;
+}
+
 /* Returns the object's name, or NULL for a conflict. */
 static const char *carry_out_one(Rig *rig, const Action *action, const Value *variant)
 {
     Arena *arena = &rig->arena;
+    if (action->verb == VERB_EVENT)
+        return action->target->name;
     if (action->verb == VERB_CREATE) {
         const char *name =
             create(rig, action->kind,
@@ -141,7 +220,7 @@ static const char *carry_out_one(Rig *rig, const Action *action, const Value *va
         return name;
     }
     const Object *current = rig_get(rig, action->kind, action->target->name);
-    if (!current || current->uid != action->target->uid || (action->verb == VERB_PATCH && current != action->target))
+    if (is_in_conflict(rig, action, current))
         return NULL;
     if (action->verb == VERB_DELETE) {
         if (action->kind == KIND_POD)
@@ -154,23 +233,44 @@ static const char *carry_out_one(Rig *rig, const Action *action, const Value *va
         patch(rig, current, changes);
     } else if (action->verb == VERB_SET_UNREADY) {
         patch(rig, current, test_value(arena, "{status: {conditions: [{type: Ready, status: 'False'}]}}"));
-    } else {
-        patch(rig, current, action->document);
+    } else if (action->verb == VERB_DROP_FINALIZER) {
+        patch_by_keys(rig, current,
+                      test_value(arena, "{metadata: {$deleteFromPrimitiveList/finalizers: [%s]}}", action->detail));
+    } else if (action->verb != VERB_DELETE_ALL) {
+        (action->is_strategic ? patch_by_keys : patch)(rig, current, action->document);
     }
     return action->target->name;
 }
 
+static void tell(Rig *rig, const Tidings *tidings, const char *name)
+{
+    if (tidings->about)
+        g_string_append_printf(rig->told, "%s %s %s: %s\n", tidings->is_warning ? "Warning" : "Normal", tidings->reason,
+                               tidings->about->name, tidings_note(&rig->arena, tidings, name, "failed"));
+}
+
+const char *rig_told(Rig *rig)
+{
+    const char *told = g_strchomp(arena_strdup(&rig->arena, rig->told->str));
+    g_string_truncate(rig->told, 0);
+    return told;
+}
+
 void rig_carry_out(Rig *rig, const Batch *batch, size_t most)
 {
+    rig->version_before_batch = rig->version;
     SPAN_EACH (action, batch->actions) {
         const Value *variant = value_first(action->variants);
         for (size_t i = 0; i < MAX(action->count, 1); i++, variant = variant ? variant->next : NULL) {
+            int version = rig->version;
             const char *name = most-- > 0 ? carry_out_one(rig, action, variant) : NULL;
+            tell(rig, name ? &action->on_success : &action->on_failure, name ? name : "");
             if (!name) {
                 control_end(rig->control, batch, BATCH_FAILED, "failed", rig->now);
                 return;
             }
-            control_report(rig->control, batch, action, name);
+            if (!rig->is_live || action->verb == VERB_DELETE || rig->version != version)
+                control_report(rig->control, batch, action, name);
         }
     }
     control_end(rig->control, batch, BATCH_DONE, NULL, rig->now);
@@ -193,10 +293,20 @@ bool rig_start_pods(Rig *rig)
         const Pod *pod = (const Pod *)*object;
         if (pod->ready || !pod_is_active(pod))
             continue;
+        has_started = true;
+        if (rig->is_live) {
+            patch(rig, *object,
+                  test_value(&rig->arena,
+                             "{spec: {nodeName: %s}, status: {phase: Running,"
+                             " conditions: [{type: Ready, status: 'True', lastTransitionTime: '%s'}]}}",
+                             daemon_pod_node(pod) ? daemon_pod_node(pod) : "n1",
+                             instant_format(&rig->arena, rig->now)));
+            continue;
+        }
         Pod *next = pod_copy(pod);
         symbol_assign(&next->node, daemon_pod_node(pod) ? daemon_pod_node(pod) : symbol_in(&rig->arena, "n1"));
         next->phase = PHASE_RUNNING;
-        next->ready = has_started = true;
+        next->ready = true;
         next->ready_since = rig->now;
         change(rig, &next->meta, false);
     }

@@ -16,12 +16,16 @@ typedef struct {
     Instant now;
     bool lags;     /* Changes then wait for rig_deliver. */
     GQueue events; /* Those that wait. */
+    bool is_live;
+    GString *told; /* A line for each event: "Warning FailedCreate web: the note". */
     GString *log;  /* Of the pods created and deleted: "+a-0 -a-1 ". */
-    int made;
+    int made, version, version_before_batch;
     Arena arena;
 } Rig;
 
 Rig *rig_new(void);
+/* Its server also keeps versions, generations and whole pods, and honours finalizers. */
+Rig *rig_new_live(Timings timings);
 void rig_free(Rig *rig);
 
 /* Creates an object, or merges into the one of that kind and name. */
@@ -38,6 +42,12 @@ void rig_carry_out(Rig *rig, const Batch *batch, size_t most);
 
 /* Carries out batches until there is none. Returns the log since the last call. */
 const char *rig_run(Rig *rig);
+
+/* The events since the last call. */
+const char *rig_told(Rig *rig);
+
+/* An object as the server has it, or NULL. A pod is whole only in a live rig. */
+Value *rig_document(Rig *rig, Kind kind, const char *name);
 
 /* Makes every unready pod Ready, on the node that it is held to or else on n1. False when there is none. */
 bool rig_start_pods(Rig *rig);
