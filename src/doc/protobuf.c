@@ -257,6 +257,10 @@ static void add_item(Decoder *decoder, const SchemaField *field, const Part *par
         return;
     }
     Value *item = decode_value(decoder, field, part);
+    if (item && (field->flags & FLAG_SET_TYPE)) {
+        value_set_text(decoder->arena, item, "kind", schema_kind_of(field->message));
+        value_set_text(decoder->arena, item, "apiVersion", field->message->api_version);
+    }
     value_append(list, item ? item : value_new(decoder->arena, VALUE_NULL));
 }
 
@@ -357,7 +361,7 @@ Value *protobuf_decode(Arena *arena, const Message *message, Bytes bytes, Protob
     Value *object = decode_message(&decoder, message, bytes);
     if (!decoder.problem)
         return object;
-    error_set(error, BERTH_ERROR_INPUT, "cannot decode a %s from protobuf: %s%s%s", strrchr(message->name, '.') + 1,
+    error_set(error, BERTH_ERROR_INPUT, "cannot decode a %s from protobuf: %s%s%s", schema_kind_of(message),
               decoder.place ? decoder.place : "", decoder.place ? ": " : "", decoder.problem);
     return NULL;
 }

@@ -71,13 +71,18 @@ const Message *schema_message(const char *name)
     return bsearch(name, schema_messages, schema_n_messages, sizeof *schema_messages, compare_name);
 }
 
+const char *schema_kind_of(const Message *message)
+{
+    return strrchr(message->name, '.') + 1;
+}
+
 const Message *schema_message_of_kind(const char *api_version, const char *kind)
 {
     const Resource *resource = schema_resource(api_version, kind);
     if (resource)
         return resource->message;
     for (const Message *message = schema_messages; message < schema_messages + schema_n_messages; message++) {
-        if (message->api_version && g_str_equal(strrchr(message->name, '.') + 1, kind) &&
+        if (message->api_version && g_str_equal(schema_kind_of(message), kind) &&
             (*message->api_version == '*' || g_str_equal(message->api_version, api_version)))
             return message;
     }

@@ -121,6 +121,7 @@ const Message *schema_message(const char *name);
 
 /* The message of a whole body: also a List, a Status, a Scale, DeleteOptions and the like. Or NULL. */
 const Message *schema_message_of_kind(const char *api_version, const char *kind);
+const char *schema_kind_of(const Message *message); /* "PodSpec" */
 
 /* The index in message->members, or -1. */
 int schema_member_index(const Message *message, const char *name);

@@ -91,6 +91,29 @@ TEST(instant_reads_rfc_3339_and_nothing_else)
     assert_int_equal(instant_after(instant, -5), instant);
 }
 
+TEST(micro_times_have_six_digits)
+{
+    g_auto(Arena) arena = {0};
+    assert_string_equal(instant_format_micro(&arena, 120), "1970-01-01T00:00:00.000120Z");
+    assert_string_equal(instant_format_micro(&arena, -1), "1969-12-31T23:59:59.999999Z");
+}
+
+TEST(durations_read_as_in_go)
+{
+    const struct {
+        const char *text;
+        Duration duration;
+    } right[] = {{"0", 0}, {"1h30m", 5400 * INSTANT_SECOND}, {"-1.5ms", -1500}, {".5s", 500000}, {"+2us", 2}};
+    Duration duration = 1;
+    for (size_t i = 0; i < G_N_ELEMENTS(right); i++) {
+        assert_true(duration_parse(right[i].text, &duration));
+        assert_int_equal(duration, right[i].duration);
+    }
+    const char *const wrong[] = {"", "5", "s", "1d", "1e3s", "1..2s", " 1s", "1s ", "0x1s", "1s-1s", "3000000h"};
+    for (size_t i = 0; i < G_N_ELEMENTS(wrong); i++)
+        assert_false(duration_parse(wrong[i], &duration));
+}
+
 TEST(spelling_suggests_only_what_is_close)
 {
     Spelling near = {.typed = "noshedule"}, far = {.typed = "Never"};
@@ -112,6 +135,8 @@ int main(void)
         cmocka_unit_test(cache_lets_the_least_recently_used_go_and_keeps_the_pinned),
         cmocka_unit_test(bitset_walks_and_selects_across_words),
         cmocka_unit_test(instant_reads_rfc_3339_and_nothing_else),
+        cmocka_unit_test(micro_times_have_six_digits),
+        cmocka_unit_test(durations_read_as_in_go),
         cmocka_unit_test(spelling_suggests_only_what_is_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
