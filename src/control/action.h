@@ -11,8 +11,6 @@ typedef enum {
     VERB_SET_UNREADY, /* Makes a pod's Ready condition False, and leaves the others. */
     /* The rest are for a live cluster only. */
     VERB_DROP_FINALIZER, /* The one that detail names, whatever else has changed. */
-    VERB_DELETE_ALL,     /* Every object of resource in the namespace that target is. */
-    VERB_FINALIZE,       /* Puts document, a whole Namespace, to its finalize subresource. */
     VERB_EVENT,          /* Only what on_success says. */
 } Verb;
 
@@ -62,14 +60,14 @@ typedef struct {
 
     const Object *owner; /* NULL to release target. */
     Cause cause;
-    const char *detail;
-    bool is_forced; /* The deletion does not wait for the pod's node. */
+    const char *detail; /* Of a deletion. With VERB_SET_OWNER, a finalizer to add, or NULL. */
+    bool is_forced;     /* The deletion does not wait for the pod's node. */
 
     /* The rest are for a live cluster only. */
     bool is_strategic;     /* The patch merges lists by their keys. */
     bool is_unconditional; /* The patch is for target, whatever its version. */
+    bool is_exact;         /* The deletion is for this version of target only. */
     Propagation propagation;
-    const Resource *resource;
     Tidings on_success, on_failure; /* For each object. A conflict is no failure. */
 } Action;
 
@@ -78,10 +76,11 @@ typedef struct {
 typedef struct {
     Key key;
     SPAN(Action) actions;
+    const Object *origin; /* On a live cluster, what key named then; or NULL. */
 } Batch;
 
 typedef enum {
     BATCH_DONE,
-    BATCH_REFUSED, /* By admission or quota: it is tried again when those change. */
+    BATCH_REFUSED, /* By admission or quota: it is tried again when those change, and live as one that failed. */
     BATCH_FAILED,  /* For a passing reason: it is tried again after a delay that doubles. */
 } BatchEnd;

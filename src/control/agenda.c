@@ -24,12 +24,14 @@ typedef struct {
 typedef struct {
     Key key; /* Of the object. */
     Task *task;
+    const Action *action; /* Tells it apart, while its batch is out. */
     Verb verb;
     const Object *target;
     GList link;
 } Expectation;
 
 struct Agenda {
+    bool is_live;
     Table tasks, expectations;
     GTree *lanes[LANE_COUNT];
     GQueue refused;
@@ -123,9 +125,10 @@ static void drop_expectation(Agenda *agenda, Expectation *expectation)
     free_expectation(expectation);
 }
 
-Agenda *agenda_new(void)
+Agenda *agenda_new(bool is_live)
 {
     Agenda *agenda = g_new0(Agenda, 1);
+    agenda->is_live = is_live;
     for (Lane lane = 0; lane < LANE_COUNT; lane++)
         agenda->lanes[lane] = g_tree_new(compare_turns);
     return agenda;
@@ -134,7 +137,7 @@ Agenda *agenda_new(void)
 Agenda *agenda_copy(const Agenda *agenda)
 {
     g_assert(agenda->expectations.n == 0);
-    Agenda *copy = agenda_new();
+    Agenda *copy = agenda_new(agenda->is_live);
     copy->last_turn = agenda->last_turn;
     copy->now = agenda->now;
     for (size_t i = 0; i < agenda->tasks.capacity; i++) {
@@ -236,9 +239,10 @@ void agenda_end(Agenda *agenda, Key key, BatchEnd end, const char *message, Inst
     Task *task = find_task(agenda, key);
     task->is_out = false;
     task->patience_ends = instant_after(now, PATIENCE_SECONDS);
-    task->retry_seconds = end == BATCH_FAILED ? CLAMP(2 * task->retry_seconds, 1, LONGEST_RETRY_SECONDS) : 0;
+    bool retries = end == BATCH_FAILED || (end == BATCH_REFUSED && agenda->is_live);
+    task->retry_seconds = retries ? CLAMP(2 * task->retry_seconds, 1, LONGEST_RETRY_SECONDS) : 0;
     set_refusal(agenda, task, end == BATCH_REFUSED ? message : NULL);
-    want_at(agenda, task, end == BATCH_FAILED ? instant_after(now, task->retry_seconds) : INSTANT_NEVER);
+    want_at(agenda, task, retries ? instant_after(now, task->retry_seconds) : INSTANT_NEVER);
 }
 
 Instant agenda_wake_time(const Agenda *agenda, Lane lane)
@@ -256,29 +260,35 @@ static bool shows_effect(Verb verb, const Object *target, const Object *current)
     return current != target;
 }
 
-/* The batch keeps it alive. */
-static Symbol namespace_of_new(const Action *action)
-{
-    Symbol namespace = symbol_find(value_text_at(action->document, "metadata.namespace"));
-    return namespace ? namespace : SYMBOL_EMPTY;
-}
-
 void agenda_expect(Agenda *agenda, Key key, const Action *action, const char *name, const Catalog *catalog)
 {
     const Object *target = action->target;
-    Symbol namespace = target ? target->namespace : namespace_of_new(action);
-    if (shows_effect(action->verb, target, catalog_get(catalog, action->kind, namespace, symbol_find(name))))
+    const char *namespace = target ? target->namespace : value_text_at(action->document, "metadata.namespace");
+    if (shows_effect(action->verb, target, catalog_find(catalog, action->kind, namespace, name)))
         return;
     Expectation *expectation = g_new(Expectation, 1);
     *expectation = (Expectation){
-        .key = {action->kind, symbol_ref(namespace), symbol_new(name)},
+        .key = {action->kind, symbol_new(namespace), symbol_new(name)},
         .task = find_task(agenda, key),
+        .action = action,
         .verb = action->verb,
         .target = target ? object_ref(target) : NULL,
         .link.data = expectation,
     };
     g_queue_push_tail_link(&expectation->task->unseen, &expectation->link);
     table_add(&agenda->expectations, key_hash(expectation->key), expectation);
+}
+
+/* It is among the latest. */
+void agenda_retract(Agenda *agenda, Key key, const Action *action, const char *name)
+{
+    for (GList *link = find_task(agenda, key)->unseen.tail; link; link = link->prev) {
+        Expectation *expectation = link->data;
+        if (expectation->action == action && g_str_equal(expectation->key.name, name)) {
+            drop_expectation(agenda, expectation);
+            return;
+        }
+    }
 }
 
 typedef struct {

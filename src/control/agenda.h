@@ -16,7 +16,8 @@ static inline bool memory_is_blank(const Memory *memory)
     return !memory->since && !memory->garbage_since && !memory->failed && !memory->succeeded && !memory->was_deleted;
 }
 
-Agenda *agenda_new(void);
+/* The reasons for a live server's refusal may pass unseen, so that agenda also tries again as after a failure. */
+Agenda *agenda_new(bool is_live);
 Agenda *agenda_copy(const Agenda *agenda); /* No batch may be out or unseen. */
 void agenda_free(Agenda *agenda);          /* Accepts NULL. */
 
@@ -42,4 +43,5 @@ Instant agenda_wake_time(const Agenda *agenda, Lane lane);
 
 /* Makes key rest until the catalog shows the action's effect on the object called name. */
 void agenda_expect(Agenda *agenda, Key key, const Action *action, const char *name, const Catalog *catalog);
+void agenda_retract(Agenda *agenda, Key key, const Action *action, const char *name);
 void agenda_observe(Agenda *agenda, const Object *before, const Object *after);

@@ -62,10 +62,10 @@ void control_observe(Control *control, const Object *before, const Object *after
 static Control *start(const Catalog *catalog, bool is_live, Timings timings, Instant now)
 {
     Control *control = g_new(Control, 1);
-    *control = (Control){catalog, is_live, timings_with_defaults(timings), .agenda = agenda_new()};
+    *control = (Control){catalog, is_live, timings_with_defaults(timings), .agenda = agenda_new(is_live)};
     control_set_time(control, now);
     g_auto(Arena) arena = {0};
-    for (Kind kind = 0; kind < KIND_OTHER; kind++) {
+    for (Kind kind = 0; kind < KIND_COUNT; kind++) {
         Objects objects = catalog_by_arrival(catalog_all(catalog, kind), &arena);
         SPAN_EACH (object, objects)
             control_observe(control, NULL, *object);
@@ -136,11 +136,17 @@ static void reconcile(Pass *pass)
             controller->reconcile(pass, object);
         }
     }
+    if (object && pass_is_live(pass) && pass_has_acted(pass)) {
+        pass->batch.origin = object_ref(object);
+        arena_defer(pass->arena, (GDestroyNotify)object_unref, object);
+    }
 }
 
 const Batch *control_next(Control *control, Lane lane, Instant now, Arena *arena)
 {
+    enum { MOST_IDLE_KEYS = 64 };
     Key key;
+    size_t idle = 0;
     control->now = now;
     for (Memory *memory; (memory = agenda_begin(control->agenda, lane, now, &key));) {
         Pass pass = {control, control->catalog, now, arena, memory, .batch.key = key, .wake = INSTANT_NEVER};
@@ -148,7 +154,9 @@ const Batch *control_next(Control *control, Lane lane, Instant now, Arena *arena
         agenda_wake_at(control->agenda, key, pass.wake);
         if (pass_has_acted(&pass))
             return detach(&pass);
-        agenda_end(control->agenda, key, BATCH_DONE, NULL, now);
+        control_end(control, &pass.batch, BATCH_DONE, NULL, now);
+        if (control->is_live && ++idle == MOST_IDLE_KEYS)
+            break;
     }
     return NULL;
 }
@@ -160,12 +168,31 @@ Instant control_wake_time(const Control *control, Lane lane)
 
 void control_report(Control *control, const Batch *batch, const Action *action, const char *name)
 {
-    agenda_expect(control->agenda, batch->key, action, name, control->catalog);
+    if (!control->is_live || control_follows(action->kind, &(const char *){NULL}))
+        agenda_expect(control->agenda, batch->key, action, name, control->catalog);
+}
+
+void control_retract(Control *control, const Batch *batch, const Action *action, const char *name)
+{
+    agenda_retract(control->agenda, batch->key, action, name);
+}
+
+bool control_has_moved_on(const Control *control, const Batch *batch)
+{
+    const Object *then = batch->origin;
+    if (!then || !kind_is_workload(then->kind))
+        return false;
+    const Object *now = catalog_get(control->catalog, then->kind, then->namespace, then->name);
+    return !now || now->uid != then->uid || now->generation != then->generation || now->deleted != then->deleted;
 }
 
 void control_end(Control *control, const Batch *batch, BatchEnd end, const char *message, Instant now)
 {
-    agenda_end(control->agenda, batch->key, end, message, now);
+    Key key = batch->key;
+    bool is_news = (end == BATCH_REFUSED) != (agenda_refusal(control->agenda, key) != NULL);
+    if (control->is_live && is_news && key.duty == DUTY_MAIN && kind_is_workload(key.kind))
+        agenda_mark(control->agenda, key_for(key, DUTY_STATUS));
+    agenda_end(control->agenda, key, end, message, now);
 }
 
 const char *control_refusal(const Control *control, Key key)

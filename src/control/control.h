@@ -32,14 +32,20 @@ void control_mark(Control *control, Key key);
 /* Budgets cost a pass over their pods and start nothing, so they wait in a lane of their own. */
 typedef enum { LANE_MAIN, LANE_BUDGETS, LANE_COUNT } Lane;
 
-/* Reconciles the keys that are due until one asks for something. NULL when none does. The batch lives in arena. */
+/* Reconciles the keys that are due until one asks for something. NULL when none does, and on a live cluster also when
+ * many have not, so that the caller keeps its slices short. The batch lives in arena. */
 const Batch *control_next(Control *control, Lane lane, Instant now, Arena *arena);
 
 /* When control_next will next have work, if nothing changes: INSTANT_NEVER, or a time that may have passed. */
 Instant control_wake_time(const Control *control, Lane lane);
 
-/* Call for each object that an action created, changed or deleted. name is that object's. */
+/* Call for each object that an action creates, changes or deletes; name is that object's. Calling before the request is
+ * sent also catches an effect that comes and goes before the answer. Retract it then if it has none. */
 void control_report(Control *control, const Batch *batch, const Action *action, const char *name);
+void control_retract(Control *control, const Batch *batch, const Action *action, const char *name);
+
+/* Whether the batch's workload has since been changed or deleted, so that its other pods are better left alone. */
+bool control_has_moved_on(const Control *control, const Batch *batch);
 
 /* Call once for each batch, last. message is the API server's, or NULL. */
 void control_end(Control *control, const Batch *batch, BatchEnd end, const char *message, Instant now);

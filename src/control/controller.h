@@ -13,7 +13,7 @@ struct Control {
     Agenda *agenda;
     Rosters rosters;
     Zones zones;
-    size_t counts[KIND_OTHER]; /* Lets a change skip the kinds that the cluster does not have. */
+    size_t counts[KIND_COUNT]; /* Lets a change skip the kinds that the cluster does not have. */
     size_t workloads;
     Arena scratch; /* Lasts for one change. */
 };
@@ -31,7 +31,7 @@ typedef struct {
 } Pass;
 
 #define WATCH(kind) (UINT64_C(1) << (kind))
-G_STATIC_ASSERT(KIND_OTHER < 64);
+G_STATIC_ASSERT(KIND_COUNT <= 64);
 
 typedef struct {
     Kind kind; /* Of its keys; KIND_OTHER for those of any kind. */
@@ -70,10 +70,8 @@ static inline bool pass_is_live(const Pass *pass)
     return pass->control->is_live;
 }
 
-/* For a live cluster only. Each is as its verb. */
+/* For a live cluster only. */
 void pass_drop_finalizer(Pass *pass, const Object *object, const char *finalizer);
-void pass_delete_all(Pass *pass, const Object *namespace, const Resource *resource);
-void pass_finalize(Pass *pass, const Object *namespace, const Value *document);
 
 /* The action that was added last, to say more about it. */
 static inline Action *pass_last(const Pass *pass)

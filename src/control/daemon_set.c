@@ -195,18 +195,13 @@ static void delete_surplus(const Sync *sync, const Slot *slot)
     }
 }
 
-static Value *append_map(Arena *arena, Value *parent, const char *list_key)
-{
-    return value_append(value_ensure(arena, parent, list_key, VALUE_LIST), value_new(arena, VALUE_MAP));
-}
-
 /* The patch that holds a pod to one node, in place of the template's required affinity. */
 static Value *held_to(Arena *arena, Symbol node)
 {
     Value *patch = value_new(arena, VALUE_MAP);
     Value *required =
         document_map(arena, patch, "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution");
-    Value *field = append_map(arena, append_map(arena, required, "nodeSelectorTerms"), "matchFields");
+    Value *field = document_append_map(arena, document_append_map(arena, required, "nodeSelectorTerms"), "matchFields");
     value_set_text(arena, field, "key", "metadata.name");
     value_set_text(arena, field, "operator", "In");
     value_append(value_ensure(arena, field, "values", VALUE_LIST), value_new_text(arena, node));

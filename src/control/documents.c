@@ -9,6 +9,11 @@ Value *document_map(Arena *arena, Value *document, const char *dotted_path)
     return value_ensure(arena, document, dotted_path, VALUE_MAP);
 }
 
+Value *document_append_map(Arena *arena, Value *parent, const char *key)
+{
+    return value_append(value_ensure(arena, parent, key, VALUE_LIST), value_new(arena, VALUE_MAP));
+}
+
 void document_label(Arena *arena, Value *document, const char *key, const char *value)
 {
     value_set_text(arena, document_map(arena, document, "metadata.labels"), key, value);
@@ -29,6 +34,29 @@ Value *document_owner_references(Arena *arena, const Object *owner)
     value_set_bool(arena, reference, "controller", true);
     value_set_bool(arena, reference, "blockOwnerDeletion", true);
     return list;
+}
+
+Value *document_owner_patch(Arena *arena, const Action *action)
+{
+    Value *patch = value_new(arena, VALUE_MAP), *metadata = document_map(arena, patch, "metadata");
+    if (action->owner)
+        value_set(metadata, "ownerReferences", document_owner_references(arena, action->owner));
+    if (*action->target->owner.name) {
+        Value *former = document_append_map(arena, metadata, "ownerReferences");
+        value_set_text(arena, former, "$patch", "delete");
+        value_set_text(arena, former, "uid", action->target->owner.uid);
+    }
+    if (action->detail)
+        value_append(value_ensure(arena, metadata, "finalizers", VALUE_LIST), value_new_text(arena, action->detail));
+    return patch;
+}
+
+Value *document_finalizer_patch(Arena *arena, const char *finalizer)
+{
+    Value *patch = value_new(arena, VALUE_MAP), *metadata = document_map(arena, patch, "metadata");
+    value_append(value_ensure(arena, metadata, "$deleteFromPrimitiveList/finalizers", VALUE_LIST),
+                 value_new_text(arena, finalizer));
+    return patch;
 }
 
 Value *document_new(Arena *arena, Kind kind, const char *namespace, const char *name, const Object *owner)

@@ -2,6 +2,7 @@
 #pragma once
 #include "api/catalog.h"
 #include "api/workload.h"
+#include "control/action.h"
 
 /* An object with a kind, a namespace and, unless owner is NULL, a controller. name may be NULL. */
 Value *document_new(Arena *arena, Kind kind, const char *namespace, const char *name, const Object *owner);
@@ -9,8 +10,15 @@ Value *document_new(Arena *arena, Kind kind, const char *namespace, const char *
 /* The list for metadata.ownerReferences. */
 Value *document_owner_references(Arena *arena, const Object *owner);
 
+/* The strategic merge patches that VERB_SET_OWNER and VERB_DROP_FINALIZER stand for. */
+Value *document_owner_patch(Arena *arena, const Action *action);
+Value *document_finalizer_patch(Arena *arena, const char *finalizer);
+
 /* The map at a dotted path, made where it is absent. */
 Value *document_map(Arena *arena, Value *document, const char *dotted_path);
+
+/* A new map at the end of the list under key, which is made if it is absent. */
+Value *document_append_map(Arena *arena, Value *parent, const char *key);
 
 void document_label(Arena *arena, Value *document, const char *key, const char *value);
 void document_annotate(Arena *arena, Value *document, const char *key, const char *value);

@@ -29,5 +29,5 @@ bool control_follows(Kind kind, const char **field_selector)
     const uint64_t unread = WATCH(KIND_CSI_DRIVER) | WATCH(KIND_CSI_NODE) | WATCH(KIND_CSI_STORAGE_CAPACITY) |
                             WATCH(KIND_VOLUME_ATTACHMENT) | WATCH(KIND_AUTOSCALER);
     *field_selector = NULL;
-    return !(unread & WATCH(kind));
+    return kind < KIND_OTHER && !(unread & WATCH(kind));
 }

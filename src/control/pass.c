@@ -53,16 +53,6 @@ void pass_drop_finalizer(Pass *pass, const Object *object, const char *finalizer
     add_action(pass, VERB_DROP_FINALIZER, object)->detail = arena_strdup(pass->arena, finalizer);
 }
 
-void pass_delete_all(Pass *pass, const Object *namespace, const Resource *resource)
-{
-    add_action(pass, VERB_DELETE_ALL, namespace)->resource = resource;
-}
-
-void pass_finalize(Pass *pass, const Object *namespace, const Value *document)
-{
-    add_action(pass, VERB_FINALIZE, namespace)->document = document;
-}
-
 G_GNUC_PRINTF(5, 0)
 static Tidings tidings(Pass *pass, const Object *about, bool is_warning, const char *reason, const char *format,
                        va_list arguments)

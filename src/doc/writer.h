@@ -2,7 +2,11 @@
 #pragma once
 #include "doc/value.h"
 
-typedef enum { JSON_COMPACT, JSON_INDENTED } JsonLayout;
+typedef enum {
+    JSON_COMPACT,
+    JSON_INDENTED,
+    JSON_AS_GO, /* Compact, with Go's escapes: Kubernetes compares a ControllerRevision's data byte for byte. */
+} JsonLayout;
 
 /* No newline follows. */
 void writer_json(GString *out, const Value *value, JsonLayout layout);

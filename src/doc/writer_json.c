@@ -9,7 +9,7 @@ enum { BUFFER_SIZE = 4096, INDENT = 2 };
 
 typedef struct {
     GString *out;
-    bool indented;
+    bool indented, as_go;
     size_t used;
     char buffer[BUFFER_SIZE];
 } Writer;
@@ -55,21 +55,27 @@ static void put_int(Writer *writer, int64_t integer)
     put(writer, start, end - start);
 }
 
+static inline bool is_markup(char c)
+{
+    return c == '<' || c == '>' || c == '&';
+}
+
 /* Writes one character that is not plain ASCII text, and returns its length. Controls never reach a terminal. */
 static size_t put_special(Writer *writer, const char *text, size_t left)
 {
-    static const char named[] = "\"\\\n\r\t", names[] = "\"\\nrt";
+    static const char named[] = "\"\\\n\r\t\b\f", names[] = "\"\\nrtbf";
     gunichar c = (guchar)*text < 0x80 ? (gunichar)*text : g_utf8_get_char_validated(text, (gssize)left);
     if (!g_unichar_validate(c)) {
         put_word(writer, "\\ufffd");
         return 1;
     }
     size_t length = g_utf8_next_char(text) - text;
-    const char *name = memchr(named, *text, sizeof named - 1);
+    const char *name = memchr(named, *text, sizeof named - (writer->as_go ? 1 : 3));
+    bool is_escaped = writer->as_go ? c < ' ' || is_markup(*text) : g_unichar_iscntrl(c);
     char escape[sizeof "\\u0000"];
     if (name)
         put(writer, (char[]){'\\', names[name - named]}, 2);
-    else if (g_unichar_iscntrl(c) || c == 0x2028 || c == 0x2029)
+    else if (is_escaped || c == 0x2028 || c == 0x2029)
         put(writer, escape, g_snprintf(escape, sizeof escape, "\\u%04x", c));
     else
         put(writer, text, length);
@@ -81,7 +87,8 @@ static void put_string(Writer *writer, const char *text, size_t length)
     put_char(writer, '"');
     for (const char *end = text + length; text < end;) {
         const char *run = text;
-        while (text < end && *text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+        while (text < end && *text >= ' ' && *text <= '~' && *text != '"' && *text != '\\' &&
+               !(writer->as_go && is_markup(*text)))
             text++;
         put(writer, run, text - run);
         if (text < end)
@@ -153,6 +160,7 @@ void writer_json(GString *out, const Value *value, JsonLayout layout)
     Writer writer; /* Not zeroed: the buffer is large beside a small value. */
     writer.out = out;
     writer.indented = layout == JSON_INDENTED;
+    writer.as_go = layout == JSON_AS_GO;
     writer.used = 0;
     put_value(&writer, value, 0);
     flush(&writer);

@@ -1,22 +1,14 @@
 #include "registry/registry.h"
 
 #include "api/defaults/defaults.h"
+#include "api/names.h"
 #include "api/validation/validation.h"
 #include "registry/admission.h"
 #include "registry/prepare.h"
 
-enum { SUFFIX_LENGTH = 5, LONGEST_PREFIX = 63 - SUFFIX_LENGTH };
-
 const char *registry_generate_name(const Request *request, Kind kind, const char *namespace, const char *prefix)
 {
-    static const char alphabet[] = "bcdfghjklmnpqrstvwxz2456789"; /* No vowels, so that it spells no words. */
-    size_t length = strnlen(prefix, LONGEST_PREFIX);
-    char *name = memcpy(arena_alloc(request->arena, length + SUFFIX_LENGTH + 1), prefix, length);
-    do {
-        for (size_t i = 0; i < SUFFIX_LENGTH; i++)
-            name[length + i] = alphabet[rng_below(request->rng, sizeof alphabet - 1)];
-    } while (catalog_find(request->catalog, kind, namespace, name));
-    return name;
+    return names_generate(request->arena, request->catalog, kind, namespace, prefix, request->rng);
 }
 
 const char *registry_generate_uid(const Request *request)

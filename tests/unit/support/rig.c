@@ -227,16 +227,12 @@ static const char *carry_out_one(Rig *rig, const Action *action, const Value *va
             log_pod(rig, '-', (const Pod *)current);
         rig_remove(rig, action->kind, current->name);
     } else if (action->verb == VERB_SET_OWNER) {
-        Value *changes = value_new(arena, VALUE_MAP);
-        value_set(document_map(arena, changes, "metadata"), "ownerReferences",
-                  action->owner ? document_owner_references(arena, action->owner) : value_new(arena, VALUE_NULL));
-        patch(rig, current, changes);
+        patch_by_keys(rig, current, document_owner_patch(arena, action));
     } else if (action->verb == VERB_SET_UNREADY) {
         patch(rig, current, test_value(arena, "{status: {conditions: [{type: Ready, status: 'False'}]}}"));
     } else if (action->verb == VERB_DROP_FINALIZER) {
-        patch_by_keys(rig, current,
-                      test_value(arena, "{metadata: {$deleteFromPrimitiveList/finalizers: [%s]}}", action->detail));
-    } else if (action->verb != VERB_DELETE_ALL) {
+        patch_by_keys(rig, current, document_finalizer_patch(arena, action->detail));
+    } else {
         (action->is_strategic ? patch_by_keys : patch)(rig, current, action->document);
     }
     return action->target->name;
