@@ -37,7 +37,7 @@ pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent_core libevent_extra libevent_openssl)
 pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET openssl>=3)
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(CURL REQUIRED libcurl>=7.87)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 
 # A room is a folder of src/, built as one library that links only what it may include.
@@ -67,7 +67,9 @@ set_source_files_properties(${plugins} PROPERTIES COMPILE_OPTIONS -Wno-unused-pa
 add_room(control api)
 add_room(plan registry engine control)
 add_room(report plan)
-add_room(net base PkgConfig::EVENT PkgConfig::OPENSSL PkgConfig::CURL)
+add_room(net base PkgConfig::EVENT PkgConfig::OPENSSL ${CMAKE_DL_LIBS})
+# libcurl is loaded when it is first needed: see src/net/libcurl.h.
+target_include_directories(net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 add_room(client net api)
 add_room(store net PkgConfig::SQLITE)
 add_room(server store registry)

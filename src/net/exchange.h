@@ -14,7 +14,6 @@ typedef struct Exchange {
     Identity identity;
     const char *peer; /* Its address; NULL for this process. */
     Arena arena;      /* Holds the above, and whatever the handler adds. */
-    const struct ExchangeOps *ops;
 } Exchange;
 
 /* It must finish each exchange once, now or later, by exchange_reply or exchange_end. Until then the exchange stays

@@ -18,6 +18,9 @@ typedef struct {
 /* The first value under a name in any case, or NULL. */
 const char *headers_get(Headers headers, const char *name);
 
+/* Copies both. The value's control characters become spaces, so that it cannot start another header. */
+void headers_add(Arena *arena, Headers *headers, const char *name, const char *value);
+
 /* Appends text as one segment of a path, or as one value of a query. */
 void http_append_escaped(GString *target, const char *text);
 

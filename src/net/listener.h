@@ -6,13 +6,15 @@
 typedef struct Listener Listener;
 
 typedef struct {
-    const char *address;
-    int port; /* 0 for any that is free. */
+    const char *address; /* An IP address, or NULL for all of this machine. */
+    int port;            /* 0 for any that is free. */
     KeyPair serving;
     /* PEM, or NULL. A client may show a certificate from it; one from elsewhere counts as none. */
     const char *client_authority;
     size_t largest_body;     /* A larger one gets 413. */
     size_t most_connections; /* More wait until one closes. */
+    /* How long a request may take to arrive; 0 for 30 seconds. An idle connection is kept four times as long. */
+    Duration patience;
     Handler handler;
 } ListenerOptions;
 
@@ -22,5 +24,8 @@ Listener *listener_new(Loop *loop, const ListenerOptions *options, GError **erro
 void listener_free(Listener *listener);
 
 int listener_port(const Listener *listener);
+
+/* Replaces serving and client_authority for connections from now on. A failure changes nothing. */
+bool listener_rekey(Listener *listener, const KeyPair *serving, const char *client_authority, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_free)

@@ -16,6 +16,7 @@ typedef struct {
     struct {
         double first, factor;
         int n;
+        const double *bounds; /* Or these n, in place of first and factor. */
     } buckets;
 } Metric;
 
@@ -23,7 +24,8 @@ Metrics *metrics_new(void);
 void metrics_free(Metrics *metrics); /* Accepts NULL. */
 
 /* Takes a value for each of the metric's labels. A series is made at zero when first asked for, and lasts as long as
- * metrics does: so a value must come from a small set. With NULL for metrics it is NULL, which all below accept. */
+ * metrics does: so a value must come from a small set. With NULL for metrics, or past a metric's thousandth series, it
+ * is NULL, which all below accept. */
 Series *metrics_series(Metrics *metrics, const Metric *metric, ...);
 
 void series_add(Series *series, double amount);

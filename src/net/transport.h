@@ -37,7 +37,8 @@ typedef struct {
     bool skips_verification;
 } Endpoint;
 
-/* HTTP/2 where the server has it, else HTTP/1.1. Follows no redirect. */
+/* HTTP/2 where the server has it, else HTTP/1.1. Follows no redirect, and repeats only a GET of its own accord.
+ * The answer to a request with Accept-Encoding is decoded. */
 Transport *transport_to_server(Loop *loop, const Endpoint *endpoint, GError **error);
 
 /* Requests reach handler on a later turn of the loop, from a peer with the given identity. */

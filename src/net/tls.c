@@ -1,0 +1,88 @@
+#include "net/tls.h"
+
+#include "net/pem.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
+
+static bool show_pair(SSL_CTX *context, const KeyPair *pair, GError **error)
+{
+    g_autoptr(Certificates) chain = pem_read_certificates(pair->certificate, "the serving certificate", error);
+    g_autoptr(EVP_PKEY) key = chain ? pem_read_key(pair->key, "the serving key", error) : NULL;
+    if (!key)
+        return false;
+    g_autoptr(X509) leaf = sk_X509_shift(chain);
+    return SSL_CTX_use_cert_and_key(context, leaf, key, chain, 1) == 1 ||
+           openssl_fail(error, "serve with this certificate and key");
+}
+
+/* The verdict is kept with the session. A stranger may still ask for what is public, or bring a token. */
+static int let_anyone_in(G_GNUC_UNUSED int is_verified, G_GNUC_UNUSED X509_STORE_CTX *store)
+{
+    return 1;
+}
+
+static bool ask_for_certificates(SSL_CTX *context, const char *authority, GError **error)
+{
+    g_autoptr(Certificates) trusted = pem_read_certificates(authority, "the client authority", error);
+    if (!trusted)
+        return false;
+    X509_STORE *store = SSL_CTX_get_cert_store(context);
+    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+    for (int i = 0; i < sk_X509_num(trusted); i++) {
+        X509 *certificate = sk_X509_value(trusted, i);
+        if (!X509_STORE_add_cert(store, certificate) || !SSL_CTX_add_client_CA(context, certificate))
+            return openssl_fail(error, "trust the client authority");
+    }
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, let_anyone_in);
+    return true;
+}
+
+SSL_CTX *tls_context_new(const KeyPair *serving, const char *client_authority, GError **error)
+{
+    g_autoptr(SSL_CTX) context = SSL_CTX_new(TLS_server_method());
+    if (!context || !SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20")) {
+        openssl_fail(error, "set up TLS");
+        return NULL;
+    }
+    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    /* No session is resumed: nothing piles up, and each connection's certificate is checked afresh. */
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_num_tickets(context, 0);
+    SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
+    /* A quiet watch then holds no buffers. */
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
+    if (!show_pair(context, serving, error) ||
+        (client_authority && !ask_for_certificates(context, client_authority, error)))
+        return NULL;
+    return g_steal_pointer(&context);
+}
+
+/* NULL for one that holds a NUL, which would make it read as another name. */
+static const char *text_of_entry(Arena *arena, const X509_NAME_ENTRY *entry)
+{
+    unsigned char *text = NULL;
+    int length = ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(entry));
+    const char *copy = length > 0 && !memchr(text, 0, length) ? arena_strndup(arena, (char *)text, length) : NULL;
+    OPENSSL_free(text);
+    return copy;
+}
+
+Identity tls_identity(const SSL *session, Arena *arena)
+{
+    Identity identity = {0};
+    const X509 *certificate = SSL_get0_peer_certificate(session);
+    if (!certificate || SSL_get_verify_result(session) != X509_V_OK ||
+        X509_cmp_current_time(X509_get0_notAfter(certificate)) <= 0)
+        return identity;
+    const X509_NAME *subject = X509_get_subject_name(certificate);
+    for (int i = 0; i < X509_NAME_entry_count(subject); i++) {
+        const X509_NAME_ENTRY *entry = X509_NAME_get_entry(subject, i);
+        int field = OBJ_obj2nid(X509_NAME_ENTRY_get_object(entry));
+        const char *text = text_of_entry(arena, entry);
+        if (field == NID_commonName)
+            identity.user = text;
+        else if (field == NID_organizationName && text)
+            span_append(arena, identity.groups, text);
+    }
+    return identity.user ? identity : (Identity){0};
+}
