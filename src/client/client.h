@@ -11,11 +11,12 @@ typedef struct Pending Pending;
 
 typedef struct {
     const char *agent; /* "scheduler": the end of the User-Agent. */
-    double qps;        /* 0 for no limit. Watches and urgent calls do not count. */
+    double qps;        /* 0 for no limit. Watches and urgent calls do not count; background calls count apart. */
     int burst;
-    bool wants_json;   /* Else answers are asked for as protobuf first. Bodies are always JSON. */
-    bool is_read_only; /* Any method but GET is then a bug, and aborts. */
-    Metrics *metrics;  /* For rest_client_requests_total and the like, or NULL. */
+    size_t most_in_flight; /* Of normal calls. 0 for a number that suits the transport. */
+    bool wants_json;       /* Else answers are asked for as protobuf first. Bodies are always JSON. */
+    bool is_read_only;     /* Any method but GET is then a bug, and aborts. */
+    Metrics *metrics;      /* For rest_client_requests_total and the like, or NULL. */
 } ClientOptions;
 
 /* Takes access. */
@@ -24,7 +25,7 @@ Client *client_new(Loop *loop, Access *access, const ClientOptions *options, GEr
 /* Takes transport, and sends no credentials. */
 Client *client_new_over(Loop *loop, Transport *transport, const ClientOptions *options);
 
-/* Accepts NULL. Cancels every call. Free its users first. */
+/* Accepts NULL. Cancels every call. Free its users first, and do not call it from a handler. */
 void client_free(Client *client);
 
 Loop *client_loop(const Client *client);
@@ -35,7 +36,7 @@ typedef enum { PATCH_STRATEGIC, PATCH_MERGE, PATCH_JSON, PATCH_APPLY } PatchType
 typedef enum {
     URGENCY_NORMAL,
     URGENCY_URGENT,     /* Waits for nothing: a leader's lease. */
-    URGENCY_BACKGROUND, /* Goes when no other waits: events. */
+    URGENCY_BACKGROUND, /* Goes when no other waits for a place in flight: events. */
 } Urgency;
 
 typedef struct {
@@ -48,8 +49,10 @@ typedef struct {
     const Value *body;
     PatchType patch;
     Urgency urgency;
-    Duration timeout;    /* 0 for 30 seconds. */
+    Duration timeout;    /* From when it is first sent, for all tries together. 0 for 30 seconds. */
     bool ignores_object; /* A success is not parsed. */
+    /* Makes it a watch: the body of a success comes here piece by piece, before the handler is called. */
+    void (*on_data)(void *context, Bytes data, bool is_protobuf);
 } Call;
 
 /* Valid during the handler only. */
@@ -59,6 +62,8 @@ typedef struct {
     const char *message; /* Says why it failed. Else "". */
     Value *object;       /* The body, or NULL. */
     Arena *arena;
+    GString *body; /* As it came, or NULL. The handler may overwrite it. */
+    bool is_protobuf;
 } Answer;
 
 static inline bool answer_is_ok(const Answer *answer)
@@ -74,5 +79,12 @@ Pending *client_call(Client *client, const Call *call, AnswerHandler *on_answer,
 
 /* Its handler is not called. One that is not sent yet never is. Not valid once the handler has been called. */
 void client_cancel(Client *client, Pending *pending);
+
+/* For a leader: from this uptime on, a write of normal urgency fails unsent. So what was decided before a freeze is not
+ * carried out after it. */
+void client_fence_writes(Client *client, Duration uptime);
+
+/* For feed.c. */
+GQueue *client_feeds(Client *client);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)

@@ -12,11 +12,14 @@ typedef struct {
     void *context;
 } ElectionOptions;
 
+/* Once it has led, the client's normal writes fail unless it still leads. on_won and on_lost may be NULL. */
 Election *election_new(Client *client, const ElectionOptions *options);
 void election_free(Election *election); /* Accepts NULL. */
+
+const char *election_identity(const Election *election); /* As in the Lease: HOST_UUID. */
 
 /* Reads the clock, so it is false at once in a process that was frozen past its deadline. */
 bool election_is_leading(const Election *election);
 
-/* Stops renewing, gives the lease up if it holds it, and then calls on_done. */
+/* Stops renewing, gives the lease up if it holds it, and calls on_done on a later turn. on_lost is not called. */
 void election_resign(Election *election, Callback *on_done, void *context);

@@ -1,6 +1,7 @@
 /* Finds a cluster and the way in, as kubectl does. */
 #pragma once
 #include <glib.h>
+#include <stdbool.h>
 
 typedef struct Access Access;
 
@@ -8,12 +9,14 @@ typedef struct {
     const char *path;    /* NULL for the files of $KUBECONFIG, else ~/.kube/config, else the pod's service account. */
     const char *context; /* NULL for the current one. */
     const char *server;  /* Replaces the cluster's, or NULL. */
+    bool uses_stdin;     /* A credential plugin may then not ask questions. */
+    const char *service_account; /* The folder of the pod's token; NULL for the usual one. */
 } AccessOptions;
 
 Access *access_load(const AccessOptions *options, GError **error);
 void access_free(Access *access); /* Accepts NULL. */
 
-const char *access_server(const Access *access);
+const char *access_server(const Access *access);    /* Fit to print: it holds no password. */
 const char *access_namespace(const Access *access); /* The context's or the pod's; NULL for none. */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Access, access_free)
