@@ -196,6 +196,7 @@ const Object *catalog_put(Catalog *catalog, const Object *object)
     Entry *entry = find_entry(catalog, entry_key(object));
     if (!object->serial)
         ((Object *)object)->serial = entry ? entry->links[BY_KIND].object->serial : ++catalog->last_serial;
+    catalog->last_serial = MAX(catalog->last_serial, object->serial); /* It may have come from another catalog. */
     if (!entry) {
         entry = g_new0(Entry, 1);
         table_add(&catalog->entries, hash_entry(entry_key(object)), entry);

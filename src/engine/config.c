@@ -19,6 +19,11 @@ int64_t config_number(const Field *field, int64_t fallback, int64_t least, int64
     return CLAMP(number, least, most);
 }
 
+Duration config_seconds(int64_t seconds)
+{
+    return MIN(seconds, INT32_MAX) * INSTANT_SECOND;
+}
+
 static bool check_type(const Field *root, Faults *faults)
 {
     const Field *kind = FIELD(root, "kind"), *api_version = FIELD(root, "apiVersion");
@@ -36,12 +41,14 @@ static bool check_type(const Field *root, Faults *faults)
 }
 
 /* They change how fast kube-scheduler works, and not what it would decide on seeing every node. */
-static void check_tuning(const Field *root, Faults *faults)
+static void read_tuning(SchedulerConfig *config, const Field *root, Faults *faults)
 {
     config_number(FIELD(root, "parallelism"), 1, 1, INT32_MAX, faults);
     config_number(FIELD(root, "percentageOfNodesToScore"), 0, 0, 100, faults);
     int64_t first_backoff = config_number(FIELD(root, "podInitialBackoffSeconds"), 1, 1, INT64_MAX, faults);
-    config_number(FIELD(root, "podMaxBackoffSeconds"), 10, first_backoff, INT64_MAX, faults);
+    config->first_backoff = config_seconds(first_backoff);
+    config->longest_backoff =
+        config_seconds(config_number(FIELD(root, "podMaxBackoffSeconds"), 10, first_backoff, INT64_MAX, faults));
 }
 
 static void read_profile(SchedulerConfig *config, const Field *field, bool is_alone, Faults *faults)
@@ -104,7 +111,7 @@ static void read_config(SchedulerConfig *config, const Value *document, Faults *
         return;
     if (document)
         decode_part(arena, schema_message("scheduler.v1." CONFIG_KIND), &root, DECODE_STRICT, faults);
-    check_tuning(&root, faults);
+    read_tuning(config, &root, faults);
     const Field *profiles = FIELD(&root, "profiles");
     bool is_alone = value_count(profiles->value) == 1;
     FIELD_EACH (profile, profiles)

@@ -30,6 +30,12 @@ typedef enum {
 const char *plugin_name(PluginId id);
 
 typedef SPAN(PluginId) PluginIds;
+typedef uint32_t PluginSet;
+
+static inline PluginSet plugin_bit(PluginId id)
+{
+    return 1U << id;
+}
 
 typedef enum { STRATEGY_LEAST_ALLOCATED, STRATEGY_MOST_ALLOCATED, STRATEGY_RATIO } Strategy;
 
@@ -57,10 +63,12 @@ typedef struct {
     bool ignores_existing_preferences;
     SpreadConstraints default_spread;
     bool default_spread_is_system; /* Then a node need not have every topology key to be scored. */
+    Duration volume_timeout;       /* How long a placed pod waits for its claims to be bound. */
 } Profile;
 
 typedef struct {
     SPAN(Profile) profiles;
+    Duration first_backoff, longest_backoff; /* Between the attempts at one pod. */
     bool has_extenders;
     /* One with no managedResources is asked about every pod; any other, about the pods that ask for one of its own. */
     bool extends_every_pod;

@@ -189,7 +189,8 @@ static void read_preemption(const Reader *reader, const Field *args)
 static void read_volume_binding(const Reader *reader, const Field *args)
 {
     const Field *shape = FIELD(args, "shape");
-    config_number(FIELD(args, "bindTimeoutSeconds"), 0, 0, INT64_MAX, reader->faults);
+    reader->profile->volume_timeout =
+        config_seconds(config_number(FIELD(args, "bindTimeoutSeconds"), 600, 0, INT64_MAX, reader->faults));
     if (shape->value)
         fault_error(reader->faults, shape, "needs the feature gate StorageCapacityScoring, which berth does not model");
 }

@@ -16,3 +16,6 @@ void config_read_args(Arena *arena, Profile *profile, const Field *plugin_config
 
 /* The field's number, or fallback if it is absent. One outside the range is an error. */
 int64_t config_number(const Field *field, int64_t fallback, int64_t least, int64_t most, Faults *faults);
+
+/* Cut to a length that can be doubled, or added to a time. */
+Duration config_seconds(int64_t seconds);

@@ -22,12 +22,12 @@ const Plugin *plugin_of(PluginId id)
     return plugins[id] ? plugins[id] : &idle;
 }
 
-static void prepare_filter(Cycle *cycle, PluginId id, uint32_t *prepared)
+static void prepare_filter(Cycle *cycle, PluginId id, PluginSet *prepared)
 {
     const Plugin *plugin = plugin_of(id);
-    if (plugin->filter && !(*prepared & 1U << id))
+    if (plugin->filter && !(*prepared & plugin_bit(id)))
         cycle->states[id] = plugin->prepare_filter ? plugin->prepare_filter(cycle) : cycle;
-    *prepared |= 1U << id;
+    *prepared |= plugin_bit(id);
 }
 
 void cycle_begin(Cycle *cycle, Cluster *cluster, const Profile *profile, const Pod *pod, Arena *arena)
@@ -40,7 +40,7 @@ void cycle_begin(Cycle *cycle, Cluster *cluster, const Profile *profile, const P
         .shape = shape_get(cluster, pod, arena),
         .arena = arena,
     };
-    uint32_t prepared = 0;
+    PluginSet prepared = 0;
     SPAN_EACH (id, profile->prefilters)
         prepare_filter(cycle, *id, &prepared);
     SPAN_EACH (id, profile->filters) {
@@ -70,6 +70,16 @@ void cycle_object(Cycle *cycle, Finding finding)
         cycle->findings.items = larger;
     }
     *span_next(cycle->findings) = finding;
+}
+
+bool cycle_may_tell_of(const Cycle *cycle, const Pod *other)
+{
+    return !cycle->is_discreet || (other && other->meta.namespace == cycle->pod->meta.namespace);
+}
+
+const char *cycle_name_pod(Cycle *cycle, const Pod *other)
+{
+    return cycle_may_tell_of(cycle, other) ? object_key(cycle->arena, &other->meta) : "a pod of another namespace";
 }
 
 const char *cycle_keep_text(Cycle *cycle, GString *text)
@@ -123,6 +133,7 @@ size_t site_add_nominees(Site *site, const Cycle *cycle)
 bool cycle_passes(Cycle *cycle, PluginId plugin, const Site *site)
 {
     cycle->findings.n = 0;
+    cycle->finder = plugin;
     plugin_of(plugin)->filter(cycle, cycle->states[plugin], site);
     return cycle->findings.n == 0;
 }
@@ -158,6 +169,7 @@ Verdict cycle_judge_host(Cycle *cycle, const Host *host)
     static const Reason not_named = {.text = "node(s) didn't satisfy plugin(s) [NodeAffinity]"};
     if (cycle->named_nodes.words && !bitset_has(cycle->named_nodes, host->slot)) {
         cycle->findings.n = 0;
+        cycle->finder = PLUGIN_NODE_AFFINITY;
         cycle_object(cycle, (Finding){.reason = &not_named});
         return VERDICT_HOPELESS;
     }

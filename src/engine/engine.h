@@ -44,9 +44,19 @@ typedef struct {
 /* pod is unbound, and need not be in the catalog. rng breaks ties. */
 Decision engine_decide(Engine *engine, const Pod *pod, Rng *rng, Arena *arena);
 
-/* Why a pod cannot be placed: kube-scheduler's message, or berth's note on what it does not model.
- * NULL for a pod that fits. Replicas share the work. */
-const char *engine_message(Engine *engine, const Pod *pod, Arena *arena);
+typedef struct {
+    const char *message; /* kube-scheduler's, or berth's note on what it does not model. NULL for a pod that fits. */
+    PluginSet objectors; /* Those that were the first to turn it away from some node. */
+    bool is_error;       /* To kube-scheduler it is no verdict on the pod, but a failure of its own. */
+} Rejection;
+
+/* Why a pod cannot be placed. Replicas share the work. */
+Rejection engine_rejection(Engine *engine, const Pod *pod, Arena *arena);
+
+static inline const char *engine_message(Engine *engine, const Pod *pod, Arena *arena)
+{
+    return engine_rejection(engine, pod, arena).message;
+}
 
 /* The requests of the unfinished pods on a node. */
 int64_t engine_requested(const Engine *engine, const Node *node, Symbol resource);

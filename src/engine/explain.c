@@ -23,10 +23,9 @@ static void add_objections(Cycle *cycle, PluginId plugin, const Site *site, Node
         if (has_objection(report->objections, &objection))
             continue;
         if (site->changes.n > 0)
-            objection.fact = arena_printf(cycle->arena, "%s%scounting %s%s, nominated to this node", objection.fact,
-                                          *objection.fact ? ", " : "",
-                                          object_key(cycle->arena, &site->changes.items[0].resident->pod->meta),
-                                          site->changes.n > 1 ? " and others" : "");
+            objection.fact = arena_printf(
+                cycle->arena, "%s%scounting %s%s, nominated to this node", objection.fact, *objection.fact ? ", " : "",
+                cycle_name_pod(cycle, site->changes.items[0].resident->pod), site->changes.n > 1 ? " and others" : "");
         span_append(cycle->arena, report->objections, objection);
     }
 }
@@ -81,7 +80,7 @@ static void report_on_nodes(Cycle *cycle, Explanation *explanation)
     qsort(explanation->nodes.items, explanation->nodes.n, sizeof(NodeReport), compare_names);
 }
 
-Explanation engine_explain(Engine *engine, const Pod *pod, Rng *rng, Arena *arena)
+static Explanation explain(Engine *engine, const Pod *pod, Rng *rng, bool is_discreet, Arena *arena)
 {
     Explanation explanation = {0};
     Cycle cycle;
@@ -92,6 +91,7 @@ Explanation engine_explain(Engine *engine, const Pod *pod, Rng *rng, Arena *aren
     }
     /* From here on the cycle allocates what the caller keeps. */
     cycle.arena = arena;
+    cycle.is_discreet = is_discreet;
     if (cycle.refusal.reason) {
         cycle.refusal.reason = arena_strdup(arena, cycle.refusal.reason);
         cycle.refusal.rule = arena_strdup(arena, cycle.refusal.rule);
@@ -105,4 +105,14 @@ Explanation engine_explain(Engine *engine, const Pod *pod, Rng *rng, Arena *aren
         explanation.message = message_of_failure(&cycle, kind == DECISION_PREEMPT);
     report_on_nodes(&cycle, &explanation);
     return explanation;
+}
+
+Explanation engine_explain(Engine *engine, const Pod *pod, Rng *rng, Arena *arena)
+{
+    return explain(engine, pod, rng, false, arena);
+}
+
+Explanation engine_explain_discreetly(Engine *engine, const Pod *pod, Arena *arena)
+{
+    return explain(engine, pod, &(Rng){0}, true, arena);
 }

@@ -59,3 +59,6 @@ typedef struct {
 
 /* The decision is engine_decide's, for an rng in the same state. */
 Explanation engine_explain(Engine *engine, const Pod *pod, Rng *rng, Arena *arena);
+
+/* For readers who may see only the pod's own namespace: its text gives no name or rule of a pod of another. */
+Explanation engine_explain_discreetly(Engine *engine, const Pod *pod, Arena *arena);

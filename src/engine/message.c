@@ -43,6 +43,7 @@ const char *message_of_failure(Cycle *cycle, bool preemption_helps)
     BITSET_EACH (slot, cluster->present) {
         Verdict verdict = cycle_judge_host(cycle, &cluster->hosts[slot]);
         histogram_add_findings(&filters, cycle);
+        cycle->objectors |= plugin_bit(cycle->finder);
         if (preempts && !obstacle && !preemption_helps)
             preempt_add_reason(cycle, &cluster->hosts[slot], verdict == VERDICT_HOPELESS, &preemption);
     }
@@ -55,30 +56,37 @@ const char *message_of_failure(Cycle *cycle, bool preemption_helps)
     return cycle_keep_text(cycle, message);
 }
 
-static const char *message_of_cycle(Cycle *cycle)
+static Rejection rejection_of(Cycle *cycle)
 {
     Rng any = {0};
     Bitset tied;
     DecisionKind kind = engine_run(cycle, &any, cycle->arena, &tied).kind;
-    return kind == DECISION_PLACE ? NULL : message_of_failure(cycle, kind == DECISION_PREEMPT);
+    if (kind == DECISION_PLACE)
+        return (Rejection){0};
+    const char *message = message_of_failure(cycle, kind == DECISION_PREEMPT);
+    return (Rejection){message, cycle->refusal.reason ? plugin_bit(cycle->refusal.plugin) : cycle->objectors,
+                       cycle->has_failed};
 }
 
-const char *engine_message(Engine *engine, const Pod *pod, Arena *arena)
+static Rejection shared_rejection(Cycle *cycle)
+{
+    Shape *shape = cycle->shape;
+    if (shape->rejected_at != cycle->cluster->revision) {
+        g_free((char *)shape->rejection.message);
+        shape->rejection = rejection_of(cycle);
+        shape->rejection.message = g_strdup(shape->rejection.message);
+        shape->rejected_at = cycle->cluster->revision;
+    }
+    return shape->rejection;
+}
+
+Rejection engine_rejection(Engine *engine, const Pod *pod, Arena *arena)
 {
     Cycle cycle;
     DecisionKind kind;
-    const char *message;
-    if (!engine_begin(engine, pod, &cycle, &kind, &message))
-        return arena_strdup(arena, message);
-    Shape *shape = cycle.shape;
-    if (!cycle_speaks_for_shape(&cycle)) {
-        message = message_of_cycle(&cycle);
-    } else if (shape->message_at == engine->cluster->revision) {
-        message = shape->message;
-    } else {
-        g_free(shape->message);
-        message = shape->message = g_strdup(message_of_cycle(&cycle));
-        shape->message_at = engine->cluster->revision;
-    }
-    return message ? arena_strdup(arena, message) : NULL;
+    Rejection rejection = {0};
+    if (engine_begin(engine, pod, &cycle, &kind, &rejection.message))
+        rejection = cycle_speaks_for_shape(&cycle) ? shared_rejection(&cycle) : rejection_of(&cycle);
+    rejection.message = rejection.message ? arena_strdup(arena, rejection.message) : NULL;
+    return rejection;
 }

@@ -90,12 +90,19 @@ struct Cycle {
 
     SPAN(Finding) findings;
     size_t findings_capacity;
+    PluginId finder;     /* Whose the findings are. */
+    PluginSet objectors; /* Set by message_of_failure. */
+    bool is_discreet;    /* Its objections tell nothing of the pods of other namespaces. */
 };
 
 /* For prepare_filter, to return: no node can do. message is kube-scheduler's; advice (may be NULL) is for people. */
 const void *cycle_refuse(Cycle *cycle, PluginId plugin, const char *message, const char *advice);
 
 void cycle_object(Cycle *cycle, Finding finding);
+
+/* Whether an objection may tell of another pod, and what it calls that pod. */
+bool cycle_may_tell_of(const Cycle *cycle, const Pod *other);
+const char *cycle_name_pod(Cycle *cycle, const Pod *other);
 
 /* A copy of text that the cycle keeps. Frees text. */
 const char *cycle_keep_text(Cycle *cycle, GString *text);

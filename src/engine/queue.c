@@ -2,13 +2,7 @@
 
 #include "base/hash.h"
 #include "base/table.h"
-
-/* Which changes can help a parked pod. */
-typedef enum {
-    WAITS_FOR_ROOM,       /* Any but a pod's arrival. */
-    WAITS_FOR_NEIGHBOURS, /* That too, because of its affinity or spread. */
-    WAITS_KINDS,
-} Waits;
+#include "engine/wake.h"
 
 typedef struct {
     const Pod *pod;
@@ -27,11 +21,11 @@ typedef struct {
 } Ticket;
 
 struct Queue {
+    const SchedulerConfig *config;
     Table waiters;
     SPAN(Ticket) heap;
-    GQueue parked[WAITS_KINDS];
-    bool should_wake[WAITS_KINDS];
-    bool spreads_by_default; /* A profile gives pods a hard spread constraint that their spec does not show. */
+    GQueue parked[HELP_SETS]; /* By what they need. */
+    Help offered;             /* Since the last wake. */
 };
 
 static bool goes_first(const Ticket *a, const Ticket *b)
@@ -115,15 +109,11 @@ static bool is_waiting(const Pod *pod)
     return pod && !*pod->node && pod_is_active(pod);
 }
 
-static bool ask_the_same(const Pod *a, const Pod *b)
-{
-    return a->spec == b->spec && a->meta.labels == b->meta.labels;
-}
-
 static void follow_pod(Queue *queue, const Pod *before, const Pod *after)
 {
     Waiter *waiter = is_waiting(before) ? table_find(&queue->waiters, hash_pod(before), is_for_pod, before) : NULL;
-    if (waiter && is_waiting(after) && ask_the_same(before, after) && before->nominated_node == after->nominated_node) {
+    if (waiter && is_waiting(after) && pods_ask_the_same(before, after) &&
+        before->nominated_node == after->nominated_node) {
         pod_unref(waiter->pod);
         waiter->pod = pod_ref(after);
         return;
@@ -144,59 +134,11 @@ static void follow_pod(Queue *queue, const Pod *before, const Pod *after)
     }
 }
 
-/* The node on which a pod takes room or is promised it, or NULL. */
-static Symbol place_of(const Pod *pod)
-{
-    if (!pod || pod_is_finished(pod))
-        return NULL;
-    Symbol node = *pod->node ? pod->node : pod->nominated_node;
-    return *node ? node : NULL;
-}
-
-static void wake_all(Queue *queue)
-{
-    for (Waits waits = 0; waits < WAITS_KINDS; waits++)
-        queue->should_wake[waits] = true;
-}
-
-static void note_pod_change(Queue *queue, const Pod *before, const Pod *after)
-{
-    bool stays = place_of(before) && place_of(before) == place_of(after) && ask_the_same(before, after) &&
-                 before->meta.deleted == after->meta.deleted;
-    if (place_of(before) && !stays)
-        wake_all(queue);
-    else if (place_of(after) && !(stays && before->node == after->node))
-        queue->should_wake[WAITS_FOR_NEIGHBOURS] = true;
-}
-
-static bool can_help(Kind kind)
-{
-    switch (kind) {
-    case KIND_NAMESPACE:
-    case KIND_STORAGE_CLASS:
-    case KIND_CSI_DRIVER:
-    case KIND_CSI_NODE:
-    case KIND_CSI_STORAGE_CAPACITY:
-    case KIND_VOLUME_ATTACHMENT:
-    case KIND_VOLUME:
-    case KIND_CLAIM:
-    case KIND_NODE:
-    case KIND_SERVICE:
-        return true;
-    default:
-        return false;
-    }
-}
-
 void queue_observe(Queue *queue, const Object *before, const Object *after)
 {
-    Kind kind = (after ? after : before)->kind;
-    if (kind == KIND_POD) {
+    if ((after ? after : before)->kind == KIND_POD)
         follow_pod(queue, (const Pod *)before, (const Pod *)after);
-        note_pod_change(queue, (const Pod *)before, (const Pod *)after);
-    } else if (can_help(kind)) {
-        wake_all(queue);
-    }
+    queue->offered |= wake_offer(before, after);
 }
 
 /* A nomination is a pod's own, and so may a claim be. */
@@ -208,8 +150,8 @@ static bool can_have_twins(const Pod *pod)
 static bool are_twins(const void *first, const void *second)
 {
     const Pod *a = ((const Waiter *)first)->pod, *b = ((const Waiter *)second)->pod;
-    return ask_the_same(a, b) && a->meta.namespace == b->meta.namespace && a->meta.owner.name == b->meta.owner.name &&
-           a->meta.owner.kind == b->meta.owner.kind;
+    return pods_ask_the_same(a, b) && a->meta.namespace == b->meta.namespace &&
+           a->meta.owner.name == b->meta.owner.name && a->meta.owner.kind == b->meta.owner.kind;
 }
 
 /* Of replicas only the first is tried again, so a wake costs the same however many of them wait. */
@@ -238,24 +180,13 @@ static void wake(Queue *queue, Waiter *waiter, Table *woken)
 bool queue_wake(Queue *queue)
 {
     Table woken = {0};
-    for (Waits waits = 0; waits < WAITS_KINDS; waits++) {
-        while (queue->should_wake[waits] && queue->parked[waits].head)
-            wake(queue, take_first(queue, &queue->parked[waits]), &woken);
-        queue->should_wake[waits] = false;
+    for (Help needs = 0; needs < HELP_SETS; needs++) {
+        while (needs & queue->offered && queue->parked[needs].head)
+            wake(queue, take_first(queue, &queue->parked[needs]), &woken);
     }
+    queue->offered = 0;
     table_clear(&woken, NULL);
     return queue->heap.n > 0;
-}
-
-static Waits waits_of(const Queue *queue, const PodSpec *spec)
-{
-    bool has_hard_spread = queue->spreads_by_default;
-    SPAN_EACH (constraint, spec->spread)
-        has_hard_spread |= constraint->is_hard;
-    /* A pod that cannot be scored is placed once the others leave it one node. */
-    return has_hard_spread || spec->affinity.required.n > 0 || spec->node_affinity.prefers_nonsense
-               ? WAITS_FOR_NEIGHBOURS
-               : WAITS_FOR_ROOM;
 }
 
 const Pod *queue_pop(Queue *queue)
@@ -264,17 +195,14 @@ const Pod *queue_pop(Queue *queue)
         return NULL;
     Waiter *waiter = queue->heap.items[0].waiter;
     take_out(queue, waiter);
-    park(waiter, &queue->parked[waits_of(queue, waiter->pod->spec)]);
+    park(waiter, &queue->parked[wake_needs(queue->config, waiter->pod->spec)]);
     return waiter->pod;
 }
 
 Queue *queue_new(const SchedulerConfig *config)
 {
     Queue *queue = g_new0(Queue, 1);
-    SPAN_EACH (profile, config->profiles) {
-        SPAN_EACH (constraint, profile->default_spread)
-            queue->spreads_by_default |= constraint->is_hard;
-    }
+    queue->config = config;
     return queue;
 }
 

@@ -7,6 +7,7 @@
 
 typedef struct Queue Queue;
 
+/* config must outlive the queue. */
 Queue *queue_new(const SchedulerConfig *config);
 void queue_free(Queue *queue); /* Accepts NULL. */
 

@@ -225,7 +225,7 @@ static void release_shape(void *entry)
     pod_unref(shape->example);
     g_free(shape->residents.items);
     g_free(shape->tallies.items);
-    g_free(shape->message);
+    g_free((char *)shape->rejection.message);
 }
 
 Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena)

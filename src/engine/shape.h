@@ -5,6 +5,7 @@
  * - carried: the pods that have a given term of their own, which acts on each new pod that it matches.
  * - holding: the pods that hold a host port or a claim. */
 #pragma once
+#include "engine/engine.h"
 #include "engine/tally.h"
 
 typedef SPAN(Tally *) Tallies;
@@ -18,8 +19,8 @@ struct Shape {
     Tallies tallies;
 
     /* What held at a revision of the cluster, for the next replica. */
-    uint64_t no_fit_at, message_at;
-    char *message;
+    uint64_t no_fit_at, rejected_at;
+    Rejection rejection; /* Its message is on the heap. */
 };
 
 Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena);

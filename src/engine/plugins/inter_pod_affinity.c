@@ -40,7 +40,7 @@ static const char *name_witness(Cycle *cycle, const Finding *finding, const Host
     const Resident *resident = witness(cycle, rule, host);
     if (!resident)
         return "";
-    const char *name = object_key(cycle->arena, &resident->pod->meta);
+    const char *name = cycle_name_pod(cycle, resident->pod);
     const char *more =
         finding->amount > 1 ? arena_printf(cycle->arena, " (and %d more)", (int)finding->amount - 1) : "";
     if (resident->slot == host->slot)
@@ -103,10 +103,13 @@ static void describe_repelling(Cycle *cycle, const Host *host, const Finding *fi
 static void describe_repelled(Cycle *cycle, const Host *host, const Finding *finding, Objection *objection)
 {
     const Tally *tally = ((const Rule *)finding->culprit)->tally;
-    objection->rule = arena_printf(cycle->arena, "another pod's anti-affinity keeps pods with %s out of its %s",
-                                   which_pods(cycle, tally), tally->topology->key);
-    objection->fact = name_witness(cycle, finding, host);
     objection->culprit = blame_witness(cycle, CULPRIT_REPELLED, finding, host);
+    const char *whom = cycle_may_tell_of(cycle, objection->culprit.pod)
+                           ? arena_printf(cycle->arena, "pods with %s", which_pods(cycle, tally))
+                           : "this pod";
+    objection->rule =
+        arena_printf(cycle->arena, "another pod's anti-affinity keeps %s out of its %s", whom, tally->topology->key);
+    objection->fact = name_witness(cycle, finding, host);
 }
 
 static const Reason no_companion = {.text = "node(s) didn't match pod affinity rules", .describe = describe_attracting};

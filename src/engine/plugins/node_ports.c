@@ -7,7 +7,7 @@ static void describe(Cycle *cycle, const Host *host, const Finding *finding, Obj
     const HostPort *port = pod_spec_port_clash(cycle->spec, holder->spec);
     objection->rule = arena_printf(cycle->arena, "host port %s%s%d/%s is taken", port->ip, *port->ip ? ":" : "",
                                    port->port, port->protocol);
-    objection->fact = arena_printf(cycle->arena, "held by %s", object_key(cycle->arena, &holder->meta));
+    objection->fact = arena_printf(cycle->arena, "held by %s", cycle_name_pod(cycle, holder));
     objection->culprit = (Culprit){CULPRIT_HOST_PORT, .amount = port->port, .pod = holder};
 }
 

@@ -47,7 +47,7 @@ static void describe_disk(Cycle *cycle, const Host *host, const Finding *finding
     const Pod *holder = finding->culprit;
     objection->rule = arena_printf(cycle->arena, "disk %s cannot be mounted twice on one node",
                                    clashing_disk(cycle->spec, holder->spec)->id);
-    objection->fact = arena_printf(cycle->arena, "held by %s", object_key(cycle->arena, &holder->meta));
+    objection->fact = arena_printf(cycle->arena, "held by %s", cycle_name_pod(cycle, holder));
     objection->culprit = (Culprit){CULPRIT_DISK, .pod = holder};
 }
 

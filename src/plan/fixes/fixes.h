@@ -54,3 +54,7 @@ typedef struct {
 
 /* Leaves the world as it was. Nothing is tried for a pod that fits, or that can preempt. */
 Counsel fixes_search(World *world, const Question *question, Arena *arena);
+
+/* The same for one pod of the input, with about work microseconds to spend. No summary or command names a pod of
+ * another namespace. */
+Advice fixes_search_discreetly(World *world, const Pod *pod, int64_t work, Arena *arena);

@@ -170,7 +170,8 @@ bool remedy_relax_other(Proposal *proposal, const Scene *scene, const Culprit *c
 {
     Arena *arena = scene->arena;
     const Workload *other = culprit->pod ? subject_workload_of(scene->catalog, culprit->pod) : NULL;
-    if (!other || other->meta.kind == KIND_JOB)
+    bool is_foreign = other && scene->subject->is_discreet && other->meta.namespace != scene->pod->meta.namespace;
+    if (!other || is_foreign || other->meta.kind == KIND_JOB)
         return false;
     if (subject_owns(scene->subject, scene->catalog, culprit->pod))
         return relax_among_replicas(proposal, scene, culprit);

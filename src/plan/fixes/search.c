@@ -224,20 +224,24 @@ static Subject with_pods(Subject subject, const Catalog *catalog, Pods pods)
 }
 
 /* The pod was judged on the input as given, but a fix has to work once all else that is under way has happened. */
-static Advice advise_given(World *world, const Pod *given, Arena *arena)
+static Advice advise_given(World *world, const Pod *given, Subject subject, int64_t budget, Arena *arena)
 {
     const Catalog *catalog = world_catalog(world);
-    Subject subject = {.last_given = world->last_given};
+    subject.last_given = world->last_given;
     world_mark(world);
     world_settle(world);
     subject.last_settled = catalog_last_serial(catalog);
     const Pod *pod = catalog_get(catalog, KIND_POD, given->meta.namespace, given->meta.name);
-    int64_t budget = WORK_OF_A_RUN;
     Advice advice = {.resolves = pod && *pod->node, .vanishes = !pod};
     if (pod && !advice.resolves)
         advice = advise(world, with_pods(subject, catalog, (Pods){&pod, 1}), budget, &budget, arena);
     world_undo(world);
     return advice;
+}
+
+Advice fixes_search_discreetly(World *world, const Pod *pod, int64_t work, Arena *arena)
+{
+    return is_stuck(world, pod) ? advise_given(world, pod, (Subject){.is_discreet = true}, work, arena) : (Advice){0};
 }
 
 Counsel fixes_search(World *world, const Question *question, Arena *arena)
@@ -248,7 +252,7 @@ Counsel fixes_search(World *world, const Question *question, Arena *arena)
     if (question->kind == QUESTION_GIVEN_POD) {
         const Pod *pod = question->groups.items[0].pods.items[0];
         if (is_stuck(world, pod))
-            *of_groups = advise_given(world, pod, arena);
+            *of_groups = advise_given(world, pod, (Subject){0}, WORK_OF_A_RUN, arena);
         return (Counsel){of_groups, of_workloads};
     }
     Subject subject = {.last_given = world->last_given, .last_settled = catalog_last_serial(catalog)};

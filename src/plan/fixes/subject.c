@@ -57,5 +57,7 @@ bool subject_owns(const Subject *subject, const Catalog *catalog, const Pod *pod
 
 bool subject_may_name(const Subject *subject, const Pod *pod)
 {
+    if (subject->is_discreet && pod->meta.namespace != subject->pod->meta.namespace)
+        return false;
     return pod->meta.serial <= subject->last_given || pod->meta.owner.kind == KIND_STATEFUL_SET;
 }

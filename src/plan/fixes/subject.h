@@ -10,6 +10,7 @@ typedef struct {
     Pods peers;               /* With no workload: it and the Pending pods like it. */
     uint64_t last_given;      /* The serial of the last object of the input... */
     uint64_t last_settled;    /* ...and of the last that settling made. */
+    bool is_discreet;         /* The pods of other namespaces are not to be named. */
 } Subject;
 
 /* It borrows from the world as it is now. */
