@@ -10,9 +10,10 @@ typedef struct Scheduler Scheduler;
 typedef struct {
     const SchedulerConfig *config; /* It has no extenders. */
     Recorder *recorder;
-    Metrics *metrics;      /* Or NULL. */
-    bool shares_pod_watch; /* Follow finished pods too, as the client's other users do. */
-    Callback *on_synced;   /* May be NULL. */
+    Metrics *metrics;        /* Or NULL. */
+    bool shares_pod_watch;   /* Follow finished pods too, as the client's other users do. */
+    bool omits_explanations; /* A Pending pod gets kube-scheduler's event, and no other. */
+    Callback *on_synced;     /* May be NULL. */
     void *context;
 } SchedulerOptions;
 
