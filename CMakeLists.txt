@@ -86,13 +86,19 @@ add_custom_command(OUTPUT schema_tables.c COMMAND compile_schema schema_tables.c
                    DEPENDS compile_schema ${schemas})
 target_sources(doc PRIVATE schema_tables.c)
 
-# The HTML report carries its own style and script.
-set(html ${PROJECT_SOURCE_DIR}/src/report/html)
-file(GLOB html_files CONFIGURE_DEPENDS ${html}/*.html ${html}/*.css ${html}/*.js)
-add_custom_command(OUTPUT html_assets.c DEPENDS tools/embed.cmake ${html_files}
-                   COMMAND ${CMAKE_COMMAND} -DFOLDER=${html} -DOUTPUT=html_assets.c
-                           -P ${PROJECT_SOURCE_DIR}/tools/embed.cmake)
-target_sources(report PRIVATE html_assets.c)
+# Gives a room a C string that holds the files of a folder, one after another.
+function(embed room name folder)
+    list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/${folder}/ OUTPUT_VARIABLE files)
+    add_custom_command(OUTPUT ${name}.c DEPENDS tools/embed.cmake ${files} VERBATIM
+                       COMMAND ${CMAKE_COMMAND} -DNAME=${name} "-DFILES=${files}"
+                               -P ${PROJECT_SOURCE_DIR}/tools/embed.cmake)
+    target_sources(${room} PRIVATE ${name}.c)
+endfunction()
+
+embed(report html_template src/report/html page.html)
+embed(report html_style src/report/html page.css)
+embed(report html_script src/report/html elements.js cluster.js drawer.js map.js plan.js audit.js main.js)
+embed(server api_descriptions data api-descriptions.txt)
 
 if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
     add_executable(berth src/cli/main.c)
