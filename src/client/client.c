@@ -11,7 +11,9 @@
 #include "net/log.h"
 
 #define USUAL_TIMEOUT (30 * INSTANT_SECOND)
-/* After this much silence under open watches, the server is asked whether it is still there. */
+#define SHORTEST_TRY (INSTANT_SECOND / 10)
+/* After this much silence under open watches, the server is asked whether it is still there. If the question times out
+ * too, the transport gives the connection up, and the watches start anew. */
 #define SILENCE (30 * INSTANT_SECOND)
 #define PROBE_TIMEOUT (15 * INSTANT_SECOND)
 
@@ -57,7 +59,7 @@ struct Client {
     bool wants_json, is_read_only;
     Lane lanes[N_URGENCIES];
     GQueue sent, resting;
-    Timer *dispatch, *probe, *reset;
+    Timer *dispatch, *probe;
     Duration fence, last_heard;
     size_t n_watches;
     uint64_t warnings[WARNINGS_REMEMBERED]; /* A ring of hashes. */
@@ -234,17 +236,13 @@ static void land(Pending *pending)
 static void on_end(void *context, const char *failure)
 {
     Pending *pending = context;
-    Client *client = pending->client;
-    Duration now = loop_uptime(), left = pending->deadline - now - pending->timeout / 50;
+    Duration now = loop_uptime();
     land(pending);
     observe_since(pending, &request_duration, now);
     if (!pending->status)
         count_request(pending);
-    /* Its time ran out, and nothing at all came meanwhile: the watches hang on a dead connection too. */
-    if (failure && left <= 0 && client->last_heard < pending->since && client->n_watches)
-        timer_soon(client->reset);
     Duration delay = delay_before_retry(pending, failure != NULL);
-    if (delay >= 0 && delay < left)
+    if (delay >= 0 && now + delay + SHORTEST_TRY < pending->deadline)
         rest(pending, delay);
     else
         finish(pending, failure);
@@ -387,14 +385,6 @@ static void probe_if_silent(void *context)
     timer_start(client->probe, left <= 0 ? SILENCE : left);
 }
 
-static void reset_connections(void *context)
-{
-    Client *client = context;
-    log_warning("the API server has fallen silent; connecting anew");
-    client->last_heard = loop_uptime();
-    client->transport->reset(client->transport);
-}
-
 Pending *client_call(Client *client, const Call *call, AnswerHandler *on_answer, void *context)
 {
     Pending *pending = g_new(Pending, 1);
@@ -452,7 +442,6 @@ static Client *make_client(Loop *loop, Transport *transport, const ClientOptions
         .lanes[URGENCY_BACKGROUND] = {.most_in_flight = MAX(most / BACKGROUND_SHARE, 1), .bucket = bucket},
         .dispatch = timer_new(loop, dispatch, client),
         .probe = timer_new(loop, probe_if_silent, client),
-        .reset = timer_new(loop, reset_connections, client),
         .fence = INSTANT_NEVER,
     };
     return client;
@@ -497,7 +486,6 @@ void client_free(Client *client)
     client->transport->free(client->transport);
     timer_free(client->dispatch);
     timer_free(client->probe);
-    timer_free(client->reset);
     g_free(client->user_agent);
     g_free(client->host);
     g_free(client);
