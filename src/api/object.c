@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "api/cron_job.h"
 #include "api/node.h"
 #include "api/pod.h"
 #include "api/policy.h"
@@ -38,7 +39,7 @@ static const struct {
     [KIND_STATEFUL_SET] = {"StatefulSet", "apps/v1", sizeof(Workload), workload_read},
     [KIND_DAEMON_SET] = {"DaemonSet", "apps/v1", sizeof(Workload), workload_read},
     [KIND_JOB] = {"Job", "batch/v1", sizeof(Workload), workload_read},
-    [KIND_CRON_JOB] = {"CronJob", "batch/v1", sizeof(Object)},
+    [KIND_CRON_JOB] = {"CronJob", "batch/v1", sizeof(CronJob)},
     [KIND_AUTOSCALER] = {"HorizontalPodAutoscaler", "autoscaling/v2", sizeof(Object)},
     [KIND_POD] = {"Pod", "v1", sizeof(Pod), pod_read},
     [KIND_OTHER] = {"", "", sizeof(Object)},

@@ -11,6 +11,7 @@ typedef enum {
     VERB_SET_UNREADY, /* Makes a pod's Ready condition False, and leaves the others. */
     /* The rest are for a live cluster only. */
     VERB_DROP_FINALIZER, /* The one that detail names, whatever else has changed. */
+    VERB_CONFIRM_GONE,   /* Fails unless the server says that it lacks target, or has another uid by its name. */
     VERB_EVENT,          /* Only what on_success says. */
 } Verb;
 

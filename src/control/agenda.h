@@ -6,9 +6,12 @@
 typedef struct {
     Instant since;
     Instant garbage_since; /* Two controllers count time for a pod. */
+    uint64_t turn;         /* The serial of the node that a zone last tainted. */
     int32_t failed, succeeded;
     bool was_deleted; /* And what it owned may still be there. */
     bool has_fallen;  /* A node has stopped being Ready since its last reconcile. */
+    bool doubts_pods; /* Marking its pods not Ready may have failed. */
+    bool is_new;      /* A node has come since then. */
 } Memory;
 
 static inline bool memory_is_blank(const Memory *memory)

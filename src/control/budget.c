@@ -1,9 +1,14 @@
 /* Keeps the status of each PodDisruptionBudget, which preemption and eviction go by. */
 #include "api/policy.h"
 #include "control/controller.h"
+#include "control/documents.h"
+
+/* An evicted pod counts as gone for this long, though it has not been deleted. */
+#define DISRUPTION_LAPSE (120 * INSTANT_SECOND)
+#define REST_FOR_EACH_POD 5
 
 typedef struct {
-    int64_t expected, desired, healthy;
+    int64_t expected, desired, healthy, allowed;
 } Count;
 
 /* The workload whose replicas a pod is one of, or NULL when the catalog lacks it. */
@@ -42,13 +47,11 @@ static int64_t expected_by_owners(const Catalog *catalog, Pods pods)
     return MIN(expected, INT32_MAX);
 }
 
-static Count count_pods(Pass *pass, const Budget *budget)
+static Count count_pods(Pass *pass, const Budget *budget, Pods pods, Symbols disrupted)
 {
-    Pods pods = catalog_pods_selected_unordered(pass->catalog, budget->meta.namespace, &budget->selector, pass->arena);
     Count count = {0};
     SPAN_EACH (pod, pods)
-        count.healthy +=
-            (*pod)->ready && !(*pod)->meta.deleted && !symbols_contain(budget->disrupted_pods, (*pod)->meta.name);
+        count.healthy += (*pod)->ready && !(*pod)->meta.deleted && !symbols_contain(disrupted, (*pod)->meta.name);
     if (budget->max_unavailable.given) {
         count.expected = expected_by_owners(pass->catalog, pods);
         count.desired = MAX(count.expected - portion_rounded_up(budget->max_unavailable, count.expected), 0);
@@ -56,24 +59,138 @@ static Count count_pods(Pass *pass, const Budget *budget)
         count.expected = budget->min_available.is_percent ? expected_by_owners(pass->catalog, pods) : (int64_t)pods.n;
         count.desired = MIN(portion_rounded_up(budget->min_available, count.expected), INT32_MAX);
     }
+    count.allowed = count.expected > 0 ? MAX(count.healthy - count.desired, 0) : 0;
     return count;
+}
+
+static void write_count(Arena *arena, Value *status, Count count)
+{
+    value_set_int(arena, status, "disruptionsAllowed", count.allowed);
+    value_set_int(arena, status, "currentHealthy", count.healthy);
+    value_set_int(arena, status, "desiredHealthy", count.desired);
+    value_set_int(arena, status, "expectedPods", count.expected);
+}
+
+/* Why the replicas that a pod is one of cannot be counted, or NULL. A plan guesses instead; an eviction must not. */
+static const char *why_unscaled(Pass *pass, const Object *pod)
+{
+    const Owner *reference = &pod->owner;
+    if (!*reference->name)
+        return NULL;
+    if (reference->kind == KIND_OTHER)
+        return arena_printf(pass->arena, "berth does not read the scale of %s %s", reference->kind_name,
+                            reference->name);
+    if (!kind_is_workload(reference->kind) || reference->kind == KIND_DAEMON_SET || reference->kind == KIND_JOB) {
+        const Resource *resource = kind_resource(reference->kind);
+        return arena_printf(pass->arena, "%s%s%s does not implement the scale subresource", resource->plural,
+                            *resource->group ? "." : "", resource->group);
+    }
+    const Object *owner = catalog_get(pass->catalog, reference->kind, pod->namespace, reference->name);
+    return owner && owner->uid == reference->uid
+               ? NULL
+               : arena_printf(pass->arena, "found no controllers for pod \"%s\"", pod->name);
+}
+
+static const char *why_uncountable(Pass *pass, const Budget *budget, Pods pods, const Pod **unmanaged)
+{
+    const Pod *culprit = NULL; /* The first to arrive, so that the message stays the same. */
+    Symbol checked = NULL;
+    if (!budget->max_unavailable.given && !budget->min_available.is_percent)
+        return NULL;
+    SPAN_EACH (pod, pods) {
+        const Object *meta = &(*pod)->meta;
+        if (!*meta->owner.name)
+            *unmanaged = *pod;
+        if (meta->owner.uid == checked || (culprit && culprit->meta.serial < meta->serial))
+            continue;
+        if (why_unscaled(pass, meta))
+            culprit = *pod;
+        else
+            checked = meta->owner.uid;
+    }
+    return culprit ? why_unscaled(pass, &culprit->meta) : NULL;
+}
+
+/* Takes out of status.disruptedPods those that have been deleted or have lapsed, and returns the rest. */
+static Symbols review_disruptions(Pass *pass, const Budget *budget, Value *status)
+{
+    Symbols kept = {0};
+    Value *entries = value_get(status, "disruptedPods");
+    VALUE_EACH (entry, entries) {
+        const Object *pod = catalog_find(pass->catalog, KIND_POD, budget->meta.namespace, entry->key);
+        bool is_there = pod && !pod->deleted && selector_matches(&budget->selector, pod->labels);
+        if (is_there && !pass_has_reached(pass, value_instant(entry) + DISRUPTION_LAPSE)) {
+            span_append(pass->arena, kept, pod->name);
+            continue;
+        }
+        if (is_there)
+            pass_warn(pass, pod, "NotDeleted", "Pod was expected by PDB %s to be deleted but it wasn't",
+                      object_key(pass->arena, &budget->meta));
+        value_unlink(entries, entry);
+    }
+    return kept;
+}
+
+static void set_condition(Pass *pass, Value *status, const char *failure)
+{
+    bool allows = value_int(value_get(status, "disruptionsAllowed"), 0) > 0;
+    const char *reason = failure ? "SyncFailed" : allows ? "SufficientPods" : "InsufficientPods";
+    Value *condition = document_condition(
+        pass->arena, status,
+        (Condition){"DisruptionAllowed", allows ? "True" : "False", reason, failure ? failure : ""}, pass->now);
+    if (value_get(status, "observedGeneration"))
+        value_set(condition, "observedGeneration", value_alias(pass->arena, value_get(status, "observedGeneration")));
+}
+
+static void report(Pass *pass, const Budget *budget, Pods pods)
+{
+    Arena *arena = pass->arena;
+    const Object *object = &budget->meta;
+    const Value *old = document_map(arena, object_document(arena, object), "status");
+    Value *status = value_copy(arena, old);
+    const Pod *unmanaged = NULL;
+    const char *failure = why_uncountable(pass, budget, pods, &unmanaged);
+    if (failure) {
+        value_set_int(arena, status, "disruptionsAllowed", 0);
+    } else {
+        write_count(arena, status, count_pods(pass, budget, pods, review_disruptions(pass, budget, status)));
+        value_set_int(arena, status, "observedGeneration", object->generation);
+    }
+    set_condition(pass, status, failure);
+    if (value_equal(old, status))
+        return;
+    if (value_get(old, "disruptedPods"))
+        value_set(status, "disruptedPods",
+                  document_map_patch(arena, value_get(old, "disruptedPods"), value_get(status, "disruptedPods")));
+    Value *patch = pass_patch_status(pass, object);
+    VALUE_EACH (member, status)
+        value_add(patch, member->key, value_alias(arena, member));
+    if (pods.n == 0)
+        pass_event(pass, object, "NoPods", "No matching pods found");
+    if (failure)
+        pass_warn(pass, object, "CalculateExpectedPodCountFailed",
+                  "Failed to calculate the number of expected pods: %s", failure);
+    else if (unmanaged)
+        pass_warn(pass, object, "UnmanagedPods",
+                  "Pod %s has no controller, so the status may be wrong: give minAvailable as a number",
+                  unmanaged->meta.name);
 }
 
 static void reconcile(Pass *pass, const Object *object)
 {
     const Budget *budget = (const Budget *)object;
-    if (!budget)
+    if (!pass_has_rested(pass) || !budget)
         return;
-    Count count = count_pods(pass, budget);
-    int64_t allowed = count.expected > 0 ? MAX(count.healthy - count.desired, 0) : 0;
-    if (allowed == budget->disruptions_allowed && count.healthy == budget->current_healthy &&
-        count.desired == budget->desired_healthy && count.expected == budget->expected_pods)
+    Pods pods = catalog_pods_selected_unordered(pass->catalog, object->namespace, &budget->selector, pass->arena);
+    pass_rest(pass, pods.n, REST_FOR_EACH_POD);
+    if (pass_is_live(pass)) {
+        report(pass, budget, pods);
         return;
-    Value *status = pass_patch_status(pass, object);
-    value_set_int(pass->arena, status, "disruptionsAllowed", allowed);
-    value_set_int(pass->arena, status, "currentHealthy", count.healthy);
-    value_set_int(pass->arena, status, "desiredHealthy", count.desired);
-    value_set_int(pass->arena, status, "expectedPods", count.expected);
+    }
+    Count count = count_pods(pass, budget, pods, budget->disrupted_pods);
+    if (count.allowed != budget->disruptions_allowed || count.healthy != budget->current_healthy ||
+        count.desired != budget->desired_healthy || count.expected != budget->expected_pods)
+        write_count(pass->arena, pass_patch_status(pass, object), count);
 }
 
 static void mark_budgets_over(Control *control, const Object *object)
@@ -105,4 +222,5 @@ const Controller budget_controller = {
     observe,
     WATCH(KIND_BUDGET) | WATCH(KIND_POD) | WATCH(KIND_DEPLOYMENT) | WATCH(KIND_REPLICA_SET) |
         WATCH(KIND_REPLICATION_CONTROLLER) | WATCH(KIND_STATEFUL_SET),
+    .source = "controllermanager",
 };

@@ -60,9 +60,12 @@ const char *condition_taints_ground(Arena *arena, const Node *node, const Taint 
                         truth_name(truth_of(node, rule)));
 }
 
-static bool must_go(const Node *node, const Taint *taint, Shedding shedding)
+static bool must_go(const Node *node, const Taint *taint, Shedding shedding, bool is_live)
 {
-    Mandate mandate = condition_taints_mandate(node, taint);
+    const Rule *rule = rule_for(taint);
+    Mandate mandate = mandate_of(node, rule);
+    if (is_live && rule && mandate == MANDATE_NONE)
+        return taint->effect == EFFECT_NO_SCHEDULE;
     return mandate == MANDATE_STRAY ||
            (mandate == MANDATE_DUE && taint->effect == EFFECT_NO_EXECUTE && shedding == SHEDDING_OFF);
 }
@@ -77,10 +80,10 @@ static bool must_come(const Node *node, const Rule *rule, Shedding shedding)
     return shedding == SHEDDING_AS_IS && node_sheds_pods(node);
 }
 
-bool condition_taints_are_right(const Node *node, Shedding shedding)
+bool condition_taints_are_right(const Node *node, Shedding shedding, bool is_live)
 {
     SPAN_EACH (taint, node->taints) {
-        if (must_go(node, taint, shedding))
+        if (must_go(node, taint, shedding, is_live))
             return false;
     }
     for (const Rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {
@@ -90,13 +93,13 @@ bool condition_taints_are_right(const Node *node, Shedding shedding)
     return true;
 }
 
-Value *condition_taints_list(Arena *arena, const Node *node, Shedding shedding, Instant now)
+Value *condition_taints_list(Arena *arena, const Node *node, Shedding shedding, bool is_live, Instant now)
 {
     Value *list = value_new(arena, VALUE_LIST);
     const Value *written =
         node->taints.n ? value_first(value_at(object_document(arena, &node->meta), "spec.taints")) : NULL;
     for (const Taint *taint = node->taints.items; written; taint++, written = written->next) {
-        if (!must_go(node, taint, shedding))
+        if (!must_go(node, taint, shedding, is_live))
             value_append(list, value_alias(arena, written));
     }
     for (const Rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {

@@ -1,5 +1,6 @@
 /* The taints that Kubernetes keeps in step with a node's conditions and its cordon.
- * A condition that a node does not state governs nothing, so a hand-written node keeps the taints that it is given. */
+ * In a plan, a condition that a node does not state governs nothing, so a hand-written node keeps the taints that it is
+ * given. On a live cluster it counts as being in good order. */
 #pragma once
 #include "api/node.h"
 
@@ -14,7 +15,7 @@ const char *condition_taints_ground(Arena *arena, const Node *node, const Taint 
 /* Whether to give the NoExecute taint to a node that is not Ready. */
 typedef enum { SHEDDING_AS_IS, SHEDDING_ON, SHEDDING_OFF } Shedding;
 
-bool condition_taints_are_right(const Node *node, Shedding shedding);
+bool condition_taints_are_right(const Node *node, Shedding shedding, bool is_live);
 
 /* All of spec.taints, put right. */
-Value *condition_taints_list(Arena *arena, const Node *node, Shedding shedding, Instant now);
+Value *condition_taints_list(Arena *arena, const Node *node, Shedding shedding, bool is_live, Instant now);

@@ -2,6 +2,7 @@
 #pragma once
 #include "api/workload.h"
 #include "control/agenda.h"
+#include "control/inventory.h"
 #include "control/roster.h"
 #include "control/zones.h"
 
@@ -15,7 +16,9 @@ struct Control {
     Zones zones;
     size_t counts[KIND_COUNT]; /* Lets a change skip the kinds that the cluster does not have. */
     size_t workloads;
-    Arena scratch; /* Lasts for one change. */
+    size_t finished_pods;       /* Counted on a live cluster only. */
+    const Inventory *inventory; /* NULL in a plan, and until it is whole. */
+    Arena scratch;              /* Lasts for one change. */
 };
 
 /* One reconcile. */
@@ -55,6 +58,11 @@ void control_mark_pods_on(Control *control, const Node *node);
 
 extern const Controller claim_protection, garbage_collector;
 
+/* For a live cluster only. */
+extern const Controller account_controller, claim_guard, cron_job_controller, endpoint_slice_controller,
+    endpoints_controller, finished_pod_controller, heartbeat_monitor, mirroring_controller, quota_controller,
+    root_ca_controller, simulated_provisioner, volume_guard, volume_keeper;
+
 /* The action stays valid until the next is added. */
 Action *pass_create(Pass *pass, Kind kind, const Value *document, size_t count);
 Action *pass_delete(Pass *pass, const Object *object, Cause cause, const char *detail);
@@ -72,6 +80,18 @@ static inline bool pass_is_live(const Pass *pass)
 
 /* For a live cluster only. */
 void pass_drop_finalizer(Pass *pass, const Object *object, const char *finalizer);
+
+/* Lets the batch go on only if the server has no such object. uid may be empty, for any. */
+void pass_confirm_gone(Pass *pass, Kind kind, const char *namespace, const char *name, const char *uid);
+
+/* Changes a pod's status, whatever else has changed, and returns the status to fill in. With a reason, the pod gets the
+ * condition DisruptionTarget. */
+Value *pass_disrupt(Pass *pass, const Pod *pod, const char *reason, const char *message);
+
+/* For a key whose reconcile passes over many pods: it rests in proportion, so that a burst of changes costs a bounded
+ * share of the time. Both use memory->since. */
+bool pass_has_rested(Pass *pass);
+void pass_rest(Pass *pass, size_t pods, Duration for_each);
 
 /* The action that was added last, to say more about it. */
 static inline Action *pass_last(const Pass *pass)

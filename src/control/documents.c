@@ -74,6 +74,53 @@ Value *document_new(Arena *arena, Kind kind, const char *namespace, const char *
     return document;
 }
 
+Value *document_condition(Arena *arena, Value *status, Condition condition, Instant now)
+{
+    Value *list = value_ensure(arena, status, "conditions", VALUE_LIST);
+    Value *entry = value_find(list, "type", condition.type);
+    entry = entry ? entry : value_append(list, value_new(arena, VALUE_MAP));
+    if (!value_text_is(value_get(entry, "status"), condition.status))
+        value_set_text(arena, entry, "lastTransitionTime", instant_format(arena, now));
+    value_set_text(arena, entry, "type", condition.type);
+    value_set_text(arena, entry, "status", condition.status);
+    value_set_text(arena, entry, "reason", condition.reason);
+    value_set_text(arena, entry, "message", condition.message);
+    return entry;
+}
+
+Value *document_reference(Arena *arena, const Object *object)
+{
+    Value *reference = value_new(arena, VALUE_MAP);
+    value_set_text(arena, reference, "kind", kind_name(object->kind));
+    value_set_text(arena, reference, "namespace", object->namespace);
+    value_set_text(arena, reference, "name", object->name);
+    value_set_text(arena, reference, "uid", object->uid);
+    return reference;
+}
+
+Value *document_delete_options(Arena *arena, const char *propagation_policy)
+{
+    Value *options = value_new(arena, VALUE_MAP);
+    value_set_text(arena, options, "apiVersion", "v1");
+    value_set_text(arena, options, "kind", "DeleteOptions");
+    value_set_text(arena, options, "propagationPolicy", propagation_policy);
+    return options;
+}
+
+Value *document_map_patch(Arena *arena, const Value *current, const Value *wanted)
+{
+    Value *patch = value_new(arena, VALUE_MAP);
+    VALUE_EACH (member, current) {
+        if (!value_get(wanted, member->key))
+            value_add(patch, member->key, value_new(arena, VALUE_NULL));
+    }
+    VALUE_EACH (member, wanted) {
+        if (!value_equal(member, value_get(current, member->key)))
+            value_add(patch, member->key, value_alias(arena, member));
+    }
+    return patch;
+}
+
 static void move_member(Value *to, Value *from, const char *key)
 {
     if (value_get(from, key))

@@ -23,6 +23,21 @@ Value *document_append_map(Arena *arena, Value *parent, const char *key);
 void document_label(Arena *arena, Value *document, const char *key, const char *value);
 void document_annotate(Arena *arena, Value *document, const char *key, const char *value);
 
+typedef struct {
+    const char *type, *status, *reason, *message;
+} Condition;
+
+/* Sets one of status.conditions, and returns it. Its lastTransitionTime moves only with its status. */
+Value *document_condition(Arena *arena, Value *status, Condition condition, Instant now);
+
+/* As a claimRef or a targetRef, less the apiVersion. */
+Value *document_reference(Arena *arena, const Object *object);
+
+Value *document_delete_options(Arena *arena, const char *propagation_policy);
+
+/* The merge patch that turns one flat map into another. Either may be NULL. */
+Value *document_map_patch(Arena *arena, const Value *current, const Value *wanted);
+
 /* An object with the labels, annotations, finalizers and spec of a template, which it takes apart. With no name, it
  * gets a generated one after its owner. */
 Value *document_from_template(Arena *arena, Kind kind, Value *template, const char *name, const Object *owner);

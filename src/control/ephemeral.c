@@ -27,10 +27,17 @@ static void create_claims(Pass *pass, const Pod *pod)
     const Value *volumes = value_get(packed_open(arena, pod->spec->document), "volumes");
     SPAN_EACH (use, pod->spec->claims) {
         const char *name = pod_claim_name(arena, pod, use);
-        if (!use->is_ephemeral || catalog_find(pass->catalog, KIND_CLAIM, pod->meta.namespace, name))
+        const Object *claim = catalog_find(pass->catalog, KIND_CLAIM, pod->meta.namespace, name);
+        if (use->is_ephemeral && claim && claim->owner.uid != pod->meta.uid)
+            pass_warn(pass, &pod->meta, "FailedBinding",
+                      "ephemeral volume %s: PVC %s/%s was not created for pod %s/%s (pod is not owner)", use->name,
+                      claim->namespace, name, claim->namespace, pod->meta.name);
+        if (!use->is_ephemeral || claim)
             continue;
         Value *template = value_at(value_find(volumes, "name", use->name), "ephemeral.volumeClaimTemplate");
         pass_create(pass, KIND_CLAIM, document_from_template(arena, KIND_CLAIM, template, name, &pod->meta), 1);
+        pass_on_failure(pass, &pod->meta, "FailedBinding", "ephemeral volume %s: create PVC %s: {error}", use->name,
+                        name);
     }
 }
 
@@ -45,7 +52,8 @@ static void reconcile(Pass *pass, const Object *object)
     const Pod *pod = (const Pod *)object;
     if (pod && !awaits_claims(pod))
         return;
-    delete_leftovers(pass, object);
+    if (!pass_is_live(pass)) /* There, that is the garbage collector's work. */
+        delete_leftovers(pass, object);
     if (pod)
         create_claims(pass, pod);
 }
@@ -61,4 +69,5 @@ static void observe(Control *control, const Object *before, const Object *after)
     }
 }
 
-const Controller ephemeral_controller = {KIND_POD, reconcile, observe, WATCH(KIND_POD) | WATCH(KIND_CLAIM)};
+const Controller ephemeral_controller = {KIND_POD, reconcile, observe, WATCH(KIND_POD) | WATCH(KIND_CLAIM),
+                                         .source = "ephemeral_volume"};

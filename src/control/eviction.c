@@ -2,6 +2,8 @@
  * No disruption budget has a say. */
 #include "control/controller.h"
 
+#define REASON "TaintManagerEviction"
+
 typedef struct {
     int64_t seconds; /* How long the pod may stay, or -1 for as long as it likes. */
     const Taint *taint;
@@ -22,40 +24,50 @@ static Notice notice_for(const Pod *pod, const Node *node)
     return notice;
 }
 
-/* Deleting a mirror pod would not stop the static pod that it stands for. */
-static Notice notice_in(const Catalog *catalog, const Pod *pod)
+/* Deleting a mirror pod would not stop the static pod that it stands for. A plan has no interest in a finished one. */
+static Notice notice_in(const Control *control, const Pod *pod)
 {
-    if (!pod || !*pod->node || !pod_is_active(pod))
+    if (!pod || !*pod->node || pod->meta.deleted || (pod_is_finished(pod) && !control->is_live))
         return (Notice){-1};
-    const Node *node = catalog_get(catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
+    const Node *node = catalog_get(control->catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
     return !node || pod->is_mirror ? (Notice){-1} : notice_for(pod, node);
+}
+
+static void evict(Pass *pass, const Pod *pod, const Taint *taint)
+{
+    if (pass_is_live(pass))
+        pass_disrupt(pass, pod, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint");
+    pass_delete(pass, &pod->meta, CAUSE_TAINT_EVICTION, taint_format(pass->arena, taint));
+    pass_on_success(pass, &pod->meta, REASON, "Marking for deletion Pod %s/%s", pod->meta.namespace, pod->meta.name);
 }
 
 static void reconcile(Pass *pass, const Object *object)
 {
     const Pod *pod = (const Pod *)object;
-    Notice notice = notice_in(pass->catalog, pod);
+    Notice notice = notice_in(pass->control, pod);
     Instant *since = &pass->memory->since;
     if (notice.seconds < 0) {
+        if (*since && pod && !object->deleted)
+            pass_event(pass, object, REASON, "Cancelling deletion of Pod %s/%s", object->namespace, object->name);
         *since = INSTANT_UNSET;
         return;
     }
     *since = *since ? *since : pass->now;
     if (pass_has_reached(pass, instant_after(*since, notice.seconds)))
-        pass_delete(pass, object, CAUSE_TAINT_EVICTION, taint_format(pass->arena, notice.taint));
+        evict(pass, pod, notice.taint);
 }
 
 static void observe_pod(Control *control, const Pod *before, const Pod *after)
 {
     bool is_same = before && after && before->meta.uid == after->meta.uid;
     if (is_same && before->node == after->node && before->spec == after->spec &&
-        pod_is_active(before) == pod_is_active(after))
+        pod_is_active(before) == pod_is_active(after) && before->meta.deleted == after->meta.deleted)
         return;
-    if (notice_in(control->catalog, before).seconds >= 0) {
+    if (notice_in(control, before).seconds >= 0) {
         Memory *memory = agenda_recall(control->agenda, key_of(&before->meta));
         if (!is_same) /* A namesake starts its own count. */
             memory->since = INSTANT_UNSET;
-    } else if (notice_in(control->catalog, after).seconds >= 0) {
+    } else if (notice_in(control, after).seconds >= 0) {
         agenda_mark(control->agenda, key_of(&after->meta));
     }
 }
@@ -81,4 +93,5 @@ static void observe(Control *control, const Object *before, const Object *after)
         observe_node(control, (const Node *)before, (const Node *)after);
 }
 
-const Controller eviction_controller = {KIND_POD, reconcile, observe, WATCH(KIND_POD) | WATCH(KIND_NODE)};
+const Controller eviction_controller = {KIND_POD, reconcile, observe, WATCH(KIND_POD) | WATCH(KIND_NODE),
+                                        .source = "taint-eviction-controller"};

@@ -39,7 +39,7 @@ bool garbage_claim_is_in_use(const Catalog *catalog, const Object *claim, Arena 
 
 static void release_claim(Pass *pass, const Object *claim)
 {
-    if (claim && claim->deleted && !garbage_claim_is_in_use(pass->catalog, claim, pass->arena))
+    if (claim && claim->deleted && !pass_is_live(pass) && !garbage_claim_is_in_use(pass->catalog, claim, pass->arena))
         pass_delete(pass, claim, CAUSE_CLEANUP, "");
 }
 

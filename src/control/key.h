@@ -11,6 +11,9 @@ typedef enum {
     DUTY_STATUS,
     DUTY_GARBAGE,
     DUTY_EXPIRY,
+    DUTY_SLICES,
+    DUTY_ROOT_CA,
+    DUTY_PROVISION,
 } Duty;
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* What runs on a live cluster, and what it must be told of. */
 #include "control/controller.h"
+#include "control/namespace_basics.h"
 
 const Controller *const live_controllers[] = {
     /* Workloads. */
@@ -11,16 +12,30 @@ const Controller *const live_controllers[] = {
     &job_controller,
 
     /* The cluster around them. */
-    &volume_controller,
-    &claim_controller,
+    &cron_job_controller,
+    &account_controller,
+    &root_ca_controller,
+    &quota_controller,
     &budget_controller,
-    &eviction_controller,
+
+    &endpoints_controller,
+    &endpoint_slice_controller,
+    &mirroring_controller,
+
+    &volume_keeper,
+    &claim_controller,
+    &simulated_provisioner,
     &ephemeral_controller,
-    &garbage_collector,
     &claim_protection,
-    &pod_gc_controller,
+    &claim_guard,
+    &volume_guard,
+
+    &heartbeat_monitor,
     &node_controller,
     &zone_controller,
+    &eviction_controller,
+    &pod_gc_controller,
+    &finished_pod_controller,
     NULL,
 };
 
@@ -28,6 +43,11 @@ bool control_follows(Kind kind, const char **field_selector)
 {
     const uint64_t unread = WATCH(KIND_CSI_DRIVER) | WATCH(KIND_CSI_NODE) | WATCH(KIND_CSI_STORAGE_CAPACITY) |
                             WATCH(KIND_VOLUME_ATTACHMENT) | WATCH(KIND_AUTOSCALER);
-    *field_selector = NULL;
-    return kind < KIND_OTHER && !(unread & WATCH(kind));
+    static const char *const selectors[KIND_COUNT] = {
+        [KIND_LEASE] = "metadata.namespace=" NAMESPACE_OF_NODE_LEASES,
+        [KIND_SERVICE_ACCOUNT] = "metadata.name=" DEFAULT_ACCOUNT,
+        [KIND_CONFIG_MAP] = "metadata.name=" ROOT_CA_CONFIG_MAP,
+    };
+    *field_selector = selectors[kind];
+    return kind != KIND_OTHER && !(unread & WATCH(kind));
 }

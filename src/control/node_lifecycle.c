@@ -11,34 +11,45 @@ void control_hear_from(Control *control, const Node *node, Instant moment)
     agenda_recall(control->agenda, key_of(&node->meta))->since = moment;
 }
 
-static void set_unknown(Pass *pass, Value *conditions, NodeCondition which)
+static void set_unknown(Pass *pass, const Node *node, Value *status, NodeCondition which)
 {
     Arena *arena = pass->arena;
-    Value *condition = value_find(conditions, "type", node_condition_name(which));
-    if (!condition) {
-        condition = value_append(conditions, value_new(arena, VALUE_MAP));
-        value_set_text(arena, condition, "type", node_condition_name(which));
+    Condition unknown = {node_condition_name(which), truth_name(TRUTH_UNKNOWN), "NodeStatusUnknown",
+                         "Kubelet stopped posting node status."};
+    if (node->conditions[which] == TRUTH_UNSTATED && pass_is_live(pass)) {
+        unknown.reason = "NodeStatusNeverUpdated";
+        unknown.message = "Kubelet never posted node status.";
+        value_set_text(arena, document_condition(arena, status, unknown, pass->now), "lastHeartbeatTime",
+                       instant_format(arena, node->meta.created));
+    } else if (node->conditions[which] != TRUTH_UNKNOWN) {
+        document_condition(arena, status, unknown, pass->now);
     }
-    value_set_text(arena, condition, "status", truth_name(TRUTH_UNKNOWN));
-    value_set_text(arena, condition, "reason", "NodeStatusUnknown");
-    value_set_text(arena, condition, "message", "Kubelet stopped posting node status.");
-    value_set_text(arena, condition, "lastTransitionTime", instant_format(arena, pass->now));
 }
 
 static void declare_lost(Pass *pass, const Node *node)
 {
     Value *status = document_map(pass->arena, object_document(pass->arena, &node->meta), "status");
-    Value *conditions = value_ensure(pass->arena, status, "conditions", VALUE_LIST);
     for (NodeCondition which = 0; which < NODE_KUBELET_CONDITIONS; which++)
-        set_unknown(pass, conditions, which);
-    value_set(pass_patch_status(pass, &node->meta), "conditions", value_alias(pass->arena, conditions));
+        set_unknown(pass, node, status, which);
+    value_set(pass_patch_status(pass, &node->meta), "conditions", value_remove(status, "conditions"));
+}
+
+static Duration grace_period(const Pass *pass, const Node *node)
+{
+    const Timings *timings = &pass->control->timings;
+    bool is_starting = pass_is_live(pass) && node->conditions[NODE_READY] == TRUTH_UNSTATED;
+    return is_starting ? timings->node_startup_grace_period : timings->node_monitor_grace_period;
 }
 
 /* Returns whether the node is about to be lost. */
 static bool watch_heartbeats(Pass *pass, const Node *node)
 {
     Instant *heard = &pass->memory->since;
-    if (!*heard || !pass_has_reached(pass, instant_after(*heard, NODE_GRACE_SECONDS)))
+    Duration grace = grace_period(pass, node);
+    /* So late a verdict means that this process was frozen or cut off, and could have heard nothing. */
+    if (*heard && pass_is_live(pass) && pass->now > *heard + 2 * grace)
+        *heard = pass->now;
+    if (!*heard || !pass_has_reached(pass, *heard + grace))
         return false;
     if (node_is_lost(node))
         *heard = INSTANT_UNSET;
@@ -49,35 +60,52 @@ static bool watch_heartbeats(Pass *pass, const Node *node)
 
 static void put_taints_right(Pass *pass, const Node *node, Shedding shedding)
 {
-    if (!condition_taints_are_right(node, shedding))
+    if (!condition_taints_are_right(node, shedding, pass_is_live(pass)))
         value_set(document_map(pass->arena, pass_patch(pass, &node->meta), "spec"), "taints",
-                  condition_taints_list(pass->arena, node, shedding, pass->now));
+                  condition_taints_list(pass->arena, node, shedding, pass_is_live(pass), pass->now));
 }
 
-static void mark_pods_unready(Pass *pass, const Node *node)
+/* Returns whether there were any to mark. */
+static bool mark_pods_unready(Pass *pass, const Node *node)
 {
+    size_t before = pass->batch.actions.n;
     Objects pods = catalog_by_arrival(catalog_on_node(pass->catalog, KIND_POD, node->meta.name), pass->arena);
     SPAN_EACH (object, pods) {
         const Pod *pod = (const Pod *)*object;
-        if (pod->ready || (pod->phase == PHASE_RUNNING && !pod->unready))
-            pass_set_unready(pass, pod);
+        if (!pod->ready && (pod->phase != PHASE_RUNNING || pod->unready || pass_is_live(pass)))
+            continue;
+        pass_set_unready(pass, pod);
+        pass_on_success(pass, *object, "NodeNotReady", "Node is not ready");
+        pass_last(pass)->on_success.is_warning = true;
     }
+    return pass->batch.actions.n > before;
+}
+
+static void tell_news(Pass *pass, const Node *node)
+{
+    Symbol name = node->meta.name;
+    if (pass->memory->is_new)
+        pass_event(pass, &node->meta, "RegisteredNode", "Node %s event: Registered Node %s in Controller", name, name);
+    if (pass->memory->has_fallen && !node_is_ready(node))
+        pass_event(pass, &node->meta, "NodeNotReady", "Node %s status is now: NodeNotReady", name);
+    pass->memory->is_new = pass->memory->has_fallen = false;
 }
 
 static void reconcile_node(Pass *pass, const Object *object)
 {
     const Node *node = (const Node *)object;
+    Memory *memory = pass->memory;
     if (!node) {
-        *pass->memory = (Memory){0};
+        *memory = (Memory){0};
         return;
     }
+    /* A kubelet that is there to say that its node is not Ready has the last word on its pods. */
+    bool doubts_pods = node_is_lost(node) || ((memory->has_fallen || memory->doubts_pods) && !node_is_ready(node));
     if (watch_heartbeats(pass, node))
         return;
+    tell_news(pass, node);
     put_taints_right(pass, node, zones_are_all_down(&pass->control->zones) ? SHEDDING_OFF : SHEDDING_AS_IS);
-    /* A kubelet that is there to say that its node is not Ready has the last word on its pods. */
-    if (node_is_lost(node) || (pass->memory->has_fallen && !node_is_ready(node)))
-        mark_pods_unready(pass, node);
-    pass->memory->has_fallen = false;
+    memory->doubts_pods = doubts_pods && mark_pods_unready(pass, node) && pass_is_live(pass);
 }
 
 static void reconcile_zone(Pass *pass, G_GNUC_UNUSED const Object *none)
@@ -92,11 +120,18 @@ static void reconcile_zone(Pass *pass, G_GNUC_UNUSED const Object *none)
         return;
     }
     const Node *node = zone_first_waiting(zone);
-    int64_t pace = zone_pace(zones, zone);
-    if (!node || pace < 0 || (*last_taint && !pass_has_reached(pass, instant_after(*last_taint, pace))))
+    Duration pace = zone_pace(zones, zone, &pass->control->timings);
+    if (!node || pace < 0) {
+        pass->memory->turn = 0;
+        return;
+    }
+    /* If the node whose turn it was still waits, the patch has failed, and it keeps its turn. */
+    bool is_retry = pass_is_live(pass) && pass->memory->turn == node->meta.serial;
+    if (*last_taint && !is_retry && !pass_has_reached(pass, *last_taint + pace))
         return;
     put_taints_right(pass, node, SHEDDING_ON);
     *last_taint = pass->now;
+    pass->memory->turn = node->meta.serial;
 }
 
 static const char *why_braked(Arena *arena, const Zones *zones, const Zone *zone)
@@ -122,7 +157,7 @@ Brakes control_brakes(const Control *control, Arena *arena)
     if (zones->waiting == 0)
         return brakes;
     TABLE_EACH (const Zone, zone, &zones->table) {
-        if (zone_first_waiting(zone) && zone_pace(zones, zone) < 0)
+        if (zone_first_waiting(zone) && zone_pace(zones, zone, &control->timings) < 0)
             span_append(arena, brakes, (Brake){zone_first_waiting(zone), why_braked(arena, zones, zone)});
     }
     if (brakes.n > 1)
@@ -159,7 +194,7 @@ static void observe_node(Control *control, const Object *old, const Object *new)
     zones_observe(zones, before, after);
     if (were_all_down != zones_are_all_down(zones) && zones->unready > 0)
         mark_unready_nodes(control);
-    if (!after || !node_is_ready(after) || !condition_taints_are_right(after, SHEDDING_AS_IS)) {
+    if (!after || !node_is_ready(after) || !condition_taints_are_right(after, SHEDDING_AS_IS, control->is_live)) {
         Memory *memory = agenda_recall(control->agenda, key_of(after ? new : old));
         memory->has_fallen |= before && after && node_is_ready(before) && !node_is_ready(after);
     }
@@ -169,5 +204,26 @@ static void observe_node(Control *control, const Object *old, const Object *new)
     }
 }
 
-const Controller node_controller = {KIND_NODE, reconcile_node, observe_node, WATCH(KIND_NODE)};
+/* A heartbeat counts from when it is seen, so no clock but this one matters, and a restart gives every node its whole
+ * grace period. */
+static void observe_heartbeat(Control *control, const Object *before, const Object *after)
+{
+    if (!after)
+        return;
+    const Node *node = catalog_get(control->catalog, KIND_NODE, SYMBOL_EMPTY, after->name);
+    bool is_beat = !before;
+    if (before && after->kind == KIND_LEASE)
+        is_beat = ((const Lease *)before)->renewed != ((const Lease *)after)->renewed;
+    else if (before)
+        is_beat = ((const Node *)before)->ready_reported != node->ready_reported ||
+                  ((const Node *)before)->conditions[NODE_READY] != node->conditions[NODE_READY];
+    if (node && is_beat)
+        control_hear_from(control, node, control->now);
+    if (!before && after->kind == KIND_NODE)
+        agenda_recall(control->agenda, key_of(after))->is_new = true;
+}
+
+const Controller node_controller = {KIND_NODE, reconcile_node, observe_node, WATCH(KIND_NODE),
+                                    .source = "node-controller"};
 const Controller zone_controller = {KIND_OTHER, reconcile_zone};
+const Controller heartbeat_monitor = {KIND_LEASE, .observe = observe_heartbeat, WATCH(KIND_NODE) | WATCH(KIND_LEASE)};

@@ -2,9 +2,7 @@
 #pragma once
 #include "control/control.h"
 
-enum { NODE_GRACE_SECONDS = 50 };
-
-/* The node's latest heartbeat came at that moment: with no other, it is lost NODE_GRACE_SECONDS later.
+/* The node's latest heartbeat came at that moment: with no other, it is lost when its grace period ends.
  * A node that was never heard from is taken to be as its conditions say. */
 void control_hear_from(Control *control, const Node *node, Instant moment);
 

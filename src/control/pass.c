@@ -1,4 +1,5 @@
 #include "control/controller.h"
+#include "control/documents.h"
 
 static Action *add_action(Pass *pass, Verb verb, const Object *target)
 {
@@ -109,4 +110,36 @@ bool pass_finds_available(Pass *pass, const Pod *pod, int32_t min_ready_seconds)
 {
     return pod->ready && pod_is_active(pod) &&
            (min_ready_seconds == 0 || pass_has_reached(pass, instant_after(pod->ready_since, min_ready_seconds)));
+}
+
+void pass_confirm_gone(Pass *pass, Kind kind, const char *namespace, const char *name, const char *uid)
+{
+    Value *document = document_new(pass->arena, kind, namespace, name, NULL);
+    value_set_text(pass->arena, value_get(document, "metadata"), "uid", uid);
+    AUTO_UNREF const Object *stand_in = object_new(kind, document);
+    add_action(pass, VERB_CONFIRM_GONE, stand_in);
+}
+
+Value *pass_disrupt(Pass *pass, const Pod *pod, const char *reason, const char *message)
+{
+    Value *status = pass_patch_status(pass, &pod->meta);
+    pass_last(pass)->is_strategic = pass_last(pass)->is_unconditional = true;
+    if (reason)
+        document_condition(pass->arena, status, (Condition){"DisruptionTarget", "True", reason, message}, pass->now);
+    return status;
+}
+
+bool pass_has_rested(Pass *pass)
+{
+    if (!pass_has_reached(pass, pass->memory->since))
+        return false;
+    pass->memory->since = INSTANT_UNSET;
+    return true;
+}
+
+void pass_rest(Pass *pass, size_t pods, Duration for_each)
+{
+    enum { FEW = 200 };
+    if (pass_is_live(pass) && pods > FEW)
+        pass->memory->since = pass->now + (Duration)pods * for_each;
 }

@@ -1,14 +1,18 @@
 #include "control/timings.h"
 
-static Duration or_seconds(Duration given, int64_t seconds)
-{
-    return given ? given : seconds * INSTANT_SECOND;
-}
+#define DEFAULT(setting, value) ((setting) = (setting) ? (setting) : (value))
 
 Timings timings_with_defaults(Timings given)
 {
-    given.node_monitor_grace_period = or_seconds(given.node_monitor_grace_period, 50);
-    given.node_startup_grace_period = or_seconds(given.node_startup_grace_period, 60);
-    given.missing_node_grace_period = or_seconds(given.missing_node_grace_period, 60);
+    DEFAULT(given.node_monitor_grace_period, 50 * INSTANT_SECOND);
+    DEFAULT(given.node_startup_grace_period, 60 * INSTANT_SECOND);
+    DEFAULT(given.missing_node_grace_period, 60 * INSTANT_SECOND);
+    DEFAULT(given.namespace_deletion_delay, 5 * INSTANT_SECOND);
+    DEFAULT(given.node_eviction_rate, 0.1);
+    DEFAULT(given.secondary_node_eviction_rate, 0.01);
+    DEFAULT(given.unhealthy_zone_threshold, 0.55);
+    DEFAULT(given.large_cluster_size_threshold, 50);
+    DEFAULT(given.terminated_pod_gc_threshold, 12500);
+    DEFAULT(given.root_ca, "");
     return given;
 }

@@ -1,11 +1,22 @@
-/* The controllers' settings, named after kube-controller-manager's flags. Each that is 0 has its default. */
+/* The controllers' settings, named after kube-controller-manager's flags. Each that is 0 has its default, and a rate or
+ * a threshold that is to be zero is negative. */
 #pragma once
 #include "base/instant.h"
 
 typedef struct {
     Duration node_monitor_grace_period; /* 50 s */
     Duration node_startup_grace_period; /* 60 s */
-    Duration missing_node_grace_period; /* Until the pods of a node that does not exist are deleted. */
+    Duration missing_node_grace_period; /* 60 s, until the pods of a node that does not exist are deleted. */
+    Duration namespace_deletion_delay;  /* 5 s, until a deleted namespace is emptied. */
+
+    double node_eviction_rate;            /* 0.1 nodes a second in each zone... */
+    double secondary_node_eviction_rate;  /* ...and 0.01 in one that is unhealthy and large. */
+    double unhealthy_zone_threshold;      /* 0.55 of its nodes are not Ready. */
+    int64_t large_cluster_size_threshold; /* It has more than 50 nodes. */
+
+    int64_t terminated_pod_gc_threshold; /* 12,500. Negative keeps all. */
+
+    const char *root_ca; /* In PEM, for the kube-root-ca.crt of each namespace. Borrowed. */
 } Timings;
 
 Timings timings_with_defaults(Timings given);

@@ -3,6 +3,8 @@
 #include "control/controller.h"
 #include "control/documents.h"
 
+#define ANNOTATION_BETA_PROVISIONER "volume.beta.kubernetes.io/storage-provisioner"
+
 /* Stands for every unbound claim, so that many new volumes cost one pass over them. */
 #define ALL_CLAIMS ((Key){KIND_CLAIM, SYMBOL_EMPTY, SYMBOL_EMPTY})
 
@@ -21,16 +23,41 @@ static void set_phase(Pass *pass, const Object *object, const char *phase)
     value_set_text(pass->arena, pass_patch_status(pass, object), "phase", phase);
 }
 
+static bool is_in_phase(Pass *pass, const Object *object, const char *phase)
+{
+    return value_text_is(value_at(object_document(pass->arena, object), "status.phase"), phase);
+}
+
+static void report_binding(Pass *pass, const Claim *claim, const Volume *volume)
+{
+    Arena *arena = pass->arena;
+    Value *status = pass_patch_status(pass, &claim->meta);
+    value_set_text(arena, status, "phase", "Bound");
+    if (!pass_is_live(pass))
+        return;
+    Value *offer = value_get(object_document(arena, &volume->meta), "spec");
+    value_set(status, "accessModes", value_remove(offer, "accessModes"));
+    value_set(status, "capacity", value_remove(offer, "capacity"));
+    if (*volume->terms.attributes_class)
+        value_set_text(arena, status, "currentVolumeAttributesClassName", volume->terms.attributes_class);
+}
+
 /* The volume first: if two claims want it, the second patch fails, and that claim stays free. */
 static void bind_to(Pass *pass, const Claim *claim, const Volume *volume)
 {
-    if (!*volume->claim_uid)
-        volume_binder_reserve(pass->arena, pass_patch(pass, &volume->meta), claim);
+    if (!*volume->claim_uid) {
+        Value *reservation = pass_patch(pass, &volume->meta);
+        volume_binder_reserve(pass->arena, reservation, claim);
+        if (!*volume->claim_name && pass_is_live(pass))
+            document_annotate(pass->arena, reservation, ANNOTATION_BOUND_BY_CONTROLLER, "yes");
+    }
     set_phase(pass, &volume->meta, "Bound");
     Value *patch = pass_patch(pass, &claim->meta);
     value_set_text(pass->arena, document_map(pass->arena, patch, "spec"), "volumeName", volume->meta.name);
     document_annotate(pass->arena, patch, ANNOTATION_BIND_COMPLETED, "yes");
-    set_phase(pass, &claim->meta, "Bound");
+    if (!*claim->volume_name && pass_is_live(pass))
+        document_annotate(pass->arena, patch, ANNOTATION_BOUND_BY_CONTROLLER, "yes");
+    report_binding(pass, claim, volume);
 }
 
 static bool offers_modes(const Volume *volume, const Claim *claim)
@@ -38,18 +65,63 @@ static bool offers_modes(const Volume *volume, const Claim *claim)
     return (volume->terms.access_modes & claim->terms.access_modes) == claim->terms.access_modes;
 }
 
-/* A claim that names its volume is not held to its own selector, nor to the volume's phase. */
+/* NULL if it satisfies. A claim that names its volume is not held to its own selector, nor to the volume's phase. */
+static const char *why_unsatisfying(const Volume *volume, const Claim *claim)
+{
+    const StorageTerms *offer = &volume->terms, *wish = &claim->terms;
+    if (volume->meta.deleted)
+        return "the volume is marked for deletion";
+    if (offer->bytes < wish->bytes)
+        return "requested PV is too small";
+    if (offer->class_name != wish->class_name)
+        return "storageClassName does not match";
+    if (offer->attributes_class != wish->attributes_class)
+        return "volumeAttributesClassName does not match";
+    if (offer->is_block != wish->is_block)
+        return "incompatible volumeMode";
+    return offers_modes(volume, claim) ? NULL : "incompatible accessMode";
+}
+
 static void bind_named(Pass *pass, const Claim *claim)
 {
     const Volume *volume = catalog_get(pass->catalog, KIND_VOLUME, SYMBOL_EMPTY, claim->volume_name);
     if (!volume)
         return;
-    const StorageTerms *offer = &volume->terms, *wish = &claim->terms;
-    bool satisfies = !volume->meta.deleted && offer->bytes >= wish->bytes && offer->class_name == wish->class_name &&
-                     offer->attributes_class == wish->attributes_class && offer->is_block == wish->is_block &&
-                     offers_modes(volume, claim);
-    if (*volume->claim_name ? volume_is_reserved_for(volume, claim) : satisfies)
+    const char *mismatch = *volume->claim_name ? NULL : why_unsatisfying(volume, claim);
+    if (mismatch)
+        pass_warn(pass, &claim->meta, "VolumeMismatch", "Cannot bind to requested volume \"%s\": %s", volume->meta.name,
+                  mismatch);
+    else if (*volume->claim_name && !volume_is_reserved_for(volume, claim))
+        pass_warn(pass, &claim->meta, "FailedBinding", "volume \"%s\" already bound to a different claim.",
+                  volume->meta.name);
+    else
         bind_to(pass, claim, volume);
+}
+
+static void lose(Pass *pass, const Claim *claim, const char *reason, const char *message)
+{
+    Value *status = pass_patch_status(pass, &claim->meta);
+    value_set_text(pass->arena, status, "phase", "Lost");
+    value_set(status, "accessModes", value_new(pass->arena, VALUE_NULL));
+    value_set(status, "capacity", value_new(pass->arena, VALUE_NULL));
+    pass_warn(pass, &claim->meta, reason, "%s", message);
+}
+
+/* Only on a live cluster: a dump may leave a claim's volume out. */
+static void check_binding(Pass *pass, const Claim *claim)
+{
+    const Volume *volume = catalog_get(pass->catalog, KIND_VOLUME, SYMBOL_EMPTY, claim->volume_name);
+    if (volume && (!*volume->claim_name || volume_is_reserved_for(volume, claim))) {
+        if (!*volume->claim_uid)
+            bind_to(pass, claim, volume);
+        else if (!is_in_phase(pass, &claim->meta, "Bound"))
+            report_binding(pass, claim, volume);
+    } else if (!claim->is_lost && volume) {
+        lose(pass, claim, "ClaimMisbound", "Two claims are bound to the same volume, this one is bound incorrectly");
+    } else if (!claim->is_lost) {
+        pass_confirm_gone(pass, KIND_VOLUME, "", claim->volume_name, "");
+        lose(pass, claim, "ClaimLost", "Bound claim has lost its PersistentVolume. Data on the volume is lost!");
+    }
 }
 
 /* Volumes that offer fewer access modes are used up first, whatever their size. */
@@ -75,10 +147,35 @@ static void assign_default_class(Pass *pass, const Claim *claim)
         if (class->is_default && (!newest || object_compare_age(&class->meta, &newest->meta) > 0))
             newest = class;
     }
-    if (!newest || value_at(object_document(pass->arena, &claim->meta), "spec.storageClassName"))
+    if (!newest || value_at(object_document(pass->arena, &claim->meta), "spec.storageClassName")) {
+        pass_event(pass, &claim->meta, "FailedBinding",
+                   "no persistent volumes available for this claim and no storage class is set");
         return;
+    }
     Value *spec = document_map(pass->arena, pass_patch(pass, &claim->meta), "spec");
     value_set_text(pass->arena, spec, "storageClassName", newest->meta.name);
+}
+
+static void ask_provisioner(Pass *pass, const Claim *claim, const StorageClass *class)
+{
+    const Object *object = &claim->meta;
+    const char *driver = class ? storage_provisioner_driver(class->provisioner) : NULL;
+    if (!class) {
+        pass_warn(pass, object, "ProvisioningFailed", "storageclass.storage.k8s.io \"%s\" not found",
+                  claim->terms.class_name);
+    } else if (!storage_class_provisions(class)) {
+        pass_warn(pass, object, "ProvisioningFailed", "no volume plugin matched name: %s", driver);
+    } else if (!*claim->provisioner) {
+        Value *patch = pass_patch(pass, object);
+        document_annotate(pass->arena, patch, ANNOTATION_PROVISIONER, driver);
+        if (pass_is_live(pass))
+            document_annotate(pass->arena, patch, ANNOTATION_BETA_PROVISIONER, driver);
+        pass_on_success(pass, object, "ExternalProvisioning",
+                        "Waiting for a volume to be created either by the external provisioner '%s' or manually by the "
+                        "system administrator. If volume creation is delayed, please verify that the provisioner is "
+                        "running and correctly registered.",
+                        driver);
+    }
 }
 
 static void find_volume(Pass *pass, const Claim *claim)
@@ -92,9 +189,11 @@ static void find_volume(Pass *pass, const Claim *claim)
         bind_to(pass, claim, volume);
     else if (!*claim->terms.class_name)
         assign_default_class(pass, claim);
-    else if (class && storage_class_provisions(class) && !*claim->provisioner && (!waits || *claim->selected_node))
-        document_annotate(pass->arena, pass_patch(pass, &claim->meta), ANNOTATION_PROVISIONER,
-                          storage_provisioner_driver(class->provisioner));
+    else if (waits && !*claim->selected_node)
+        pass_event(pass, &claim->meta, "WaitForFirstConsumer",
+                   "waiting for first consumer to be created before binding");
+    else
+        ask_provisioner(pass, claim, class);
 }
 
 static void mark_unbound_claims(Pass *pass)
@@ -113,15 +212,20 @@ static void reconcile_claim(Pass *pass, const Object *object)
         mark_unbound_claims(pass);
     else if (claim && !claim->is_bound && !object->deleted)
         (*claim->volume_name ? bind_named : find_volume)(pass, claim);
+    else if (claim && claim->is_bound && pass_is_live(pass))
+        check_binding(pass, claim);
 }
 
 static void observe_for_claims(Control *control, const Object *before, const Object *after)
 {
+    const Volume *former = before && before->kind == KIND_VOLUME && control->is_live ? (const Volume *)before : NULL;
+    if (former && *former->claim_name)
+        agenda_mark(control->agenda, (Key){KIND_CLAIM, former->claim_namespace, former->claim_name});
     if (!after || control->counts[KIND_CLAIM] == 0)
         return;
     const Volume *volume = after->kind == KIND_VOLUME ? (const Volume *)after : NULL;
     if (after->kind == KIND_CLAIM) {
-        if (!((const Claim *)after)->is_bound)
+        if (!((const Claim *)after)->is_bound || control->is_live)
             agenda_mark(control->agenda, key_of(after));
     } else if (volume && *volume->claim_name) {
         agenda_mark(control->agenda, (Key){KIND_CLAIM, volume->claim_namespace, volume->claim_name});
@@ -148,5 +252,6 @@ static void observe_volume(Control *control, G_GNUC_UNUSED const Object *before,
 }
 
 const Controller claim_controller = {KIND_CLAIM, reconcile_claim, observe_for_claims,
-                                     WATCH(KIND_CLAIM) | WATCH(KIND_VOLUME) | WATCH(KIND_STORAGE_CLASS)};
+                                     WATCH(KIND_CLAIM) | WATCH(KIND_VOLUME) | WATCH(KIND_STORAGE_CLASS),
+                                     .source = VOLUME_BINDER_SOURCE};
 const Controller volume_controller = {KIND_VOLUME, reconcile_volume, observe_volume, WATCH(KIND_VOLUME)};

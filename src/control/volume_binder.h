@@ -3,5 +3,8 @@
 #pragma once
 #include "api/storage.h"
 
+#define ANNOTATION_BOUND_BY_CONTROLLER "pv.kubernetes.io/bound-by-controller"
+#define VOLUME_BINDER_SOURCE "persistentvolume-controller"
+
 /* Writes into a volume, or a patch of one, the claimRef that reserves it. */
 void volume_binder_reserve(Arena *arena, Value *volume, const Claim *claim);

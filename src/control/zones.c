@@ -2,14 +2,7 @@
 
 #define LABEL_NOT_COUNTED "node.kubernetes.io/exclude-disruption"
 
-/* The defaults of kube-controller-manager. */
-enum {
-    USUAL_PACE_SECONDS = 10,
-    SLOW_PACE_SECONDS = 100,
-    FEWEST_DISRUPTED = 3,
-    DISRUPTED_PERCENT = 55,
-    LARGEST_SMALL_ZONE = 50,
-};
+enum { FEWEST_DISRUPTED = 3 };
 
 static Symbol either_label(const Node *node, const char *first, const char *second)
 {
@@ -94,15 +87,20 @@ const Node *zone_first_waiting(const Zone *zone)
     return first ? g_tree_node_key(first) : NULL;
 }
 
+static Duration pace_at(double rate)
+{
+    return rate > 0 ? (Duration)MIN((double)INSTANT_SECOND / rate + 0.5, 1e15) : -1;
+}
+
 /* A zone that is wholly down is emptied at the usual pace, since the other zones are there to take its pods. */
-int64_t zone_pace(const Zones *zones, const Zone *zone)
+Duration zone_pace(const Zones *zones, const Zone *zone, const Timings *timings)
 {
     if (zones_are_all_down(zones))
         return -1;
     int64_t size = zone->ready + zone->unready;
-    bool is_mostly_down =
-        zone->ready > 0 && zone->unready >= FEWEST_DISRUPTED && 100 * zone->unready >= DISRUPTED_PERCENT * size;
+    bool is_mostly_down = zone->ready > 0 && zone->unready >= FEWEST_DISRUPTED &&
+                          (float)zone->unready / (float)size >= (float)timings->unhealthy_zone_threshold;
     if (!is_mostly_down)
-        return USUAL_PACE_SECONDS;
-    return size > LARGEST_SMALL_ZONE ? SLOW_PACE_SECONDS : -1;
+        return pace_at(timings->node_eviction_rate);
+    return size > timings->large_cluster_size_threshold ? pace_at(timings->secondary_node_eviction_rate) : -1;
 }

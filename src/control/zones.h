@@ -3,6 +3,7 @@
 #include "api/node.h"
 #include "base/table.h"
 #include "control/key.h"
+#include "control/timings.h"
 
 typedef struct {
     Key key;                /* Its region stands for the namespace. */
@@ -34,5 +35,5 @@ static inline bool zones_are_all_down(const Zones *zones)
     return zones->ready == 0;
 }
 
-/* The seconds from one node's NoExecute taint to the next in the same zone, or -1 while none is given. */
-int64_t zone_pace(const Zones *zones, const Zone *zone);
+/* The time from one node's NoExecute taint to the next in the same zone, or -1 while none is given. */
+Duration zone_pace(const Zones *zones, const Zone *zone, const Timings *timings);

@@ -1,4 +1,7 @@
+#include "api/cron_job.h"
 #include "runner/controllers_dispatch.h"
+#include "runner/janitor.h"
+#include "runner/time_zones.h"
 
 enum {
     SLICE = 2000,       /* Microseconds of reconciling before the rest of the loop has a turn. */
@@ -37,8 +40,10 @@ static void take_turn(void *context)
         timer_start(controllers->turn, INSTANT_SECOND);
         return;
     }
-    if (!controllers->control)
+    if (!controllers->control) {
         controllers->control = control_new_live(controllers->catalog, &controllers->options.timings, loop_now());
+        controllers->janitor = janitor_new(controllers);
+    }
     for (Duration end = loop_uptime() + SLICE; has_room(controllers);) {
         Instant now = loop_now(), wake = wake_time(controllers);
         if (wake > now) {
@@ -67,6 +72,8 @@ static const Object *keep_details(G_GNUC_UNUSED void *context, const Object *arr
 {
     if (arrived->kind == KIND_POD)
         pod_keep_details((const Pod *)arrived, document);
+    else if (arrived->kind == KIND_CRON_JOB)
+        cron_job_set_zone(arrived, time_zone_load(value_text_at(document, "spec.timeZone")));
     return arrived;
 }
 
@@ -100,6 +107,7 @@ void controllers_free(Controllers *controllers)
     if (!controllers)
         return;
     dispatch_cancel_all(controllers);
+    janitor_free(controllers->janitor);
     control_free(controllers->control);
     mirror_free(controllers->mirror);
     timer_free(controllers->turn);
@@ -122,5 +130,6 @@ void controllers_stop(Controllers *controllers)
 {
     controllers->leads = false;
     dispatch_cancel_all(controllers);
+    janitor_free(g_steal_pointer(&controllers->janitor));
     control_free(g_steal_pointer(&controllers->control));
 }

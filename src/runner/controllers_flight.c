@@ -192,6 +192,30 @@ static void change(Flight *flight, Arena *scratch)
     flight->pending = client_call(dispatch->controllers->client, &call, on_changed, flight);
 }
 
+/* If it is there, the catalog is behind, and the rest of the batch has no ground. */
+static void on_absence_checked(void *context, const Answer *answer)
+{
+    Flight *flight = context;
+    Symbol uid = flight->action->target->uid;
+    flight->pending = NULL;
+    if (answer->status == 404 ||
+        (answer_is_ok(answer) && *uid && !value_text_is(value_at(answer->object, "metadata.uid"), uid)))
+        succeed(flight);
+    else if (answer_is_ok(answer))
+        retry_later(flight);
+    else
+        fail(flight, answer->status, answer->message);
+}
+
+static void check_absence(Flight *flight)
+{
+    const Object *target = flight->action->target;
+    flight->namespace = target->namespace;
+    flight->name = target->name;
+    Call call = {"GET", kind_resource(target->kind), target->namespace, target->name};
+    flight->pending = client_call(flight->dispatch->controllers->client, &call, on_absence_checked, flight);
+}
+
 /* The watch may show an effect before its answer comes, so it is expected from now on. */
 void flight_launch(Dispatch *dispatch, const Action *action)
 {
@@ -200,6 +224,10 @@ void flight_launch(Dispatch *dispatch, const Action *action)
     *flight = (Flight){dispatch, .link.data = flight, .action = action};
     g_queue_push_tail_link(&dispatch->flights, &flight->link);
     dispatch->controllers->flights++;
+    if (action->verb == VERB_CONFIRM_GONE) {
+        check_absence(flight);
+        return;
+    }
     (action->verb == VERB_CREATE ? create : change)(flight, &scratch);
     control_report(dispatch->controllers->control, dispatch->batch, action, flight->name);
 }

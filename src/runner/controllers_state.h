@@ -5,6 +5,8 @@
 #include "control/control.h"
 #include "runner/controllers.h"
 
+typedef struct Janitor Janitor;
+
 struct Controllers {
     Client *client;
     ControllersOptions options;
@@ -13,6 +15,7 @@ struct Controllers {
     const Election *election;
     bool leads;
     Control *control; /* NULL until it both leads and is synced. */
+    Janitor *janitor; /* Likewise. */
     Timer *turn;
     Lane lane;         /* The next to be asked. */
     GQueue dispatches; /* The batches under way. */

@@ -1,4 +1,5 @@
 /* Jobs and CronJobs. */
+#include "api/schedule.h"
 #include "api/selector.h"
 #include "api/validation/areas.h"
 
@@ -208,6 +209,11 @@ static const char *syntax_time_zone(const char *text)
     return is_name && !text[strspn(text, ALPHANUMERIC "_-+/")]
                ? NULL
                : "must be the name of a time zone, such as Europe/Paris";
+}
+
+static const char *syntax_schedule(const char *text)
+{
+    return schedule_parse(text, &(Schedule){0});
 }
 
 static void check_no_manual_selector(const Checker *checker, const Field *spec)

@@ -25,7 +25,4 @@ Syntax syntax_no_backsteps;
 Syntax syntax_relative_path;
 Syntax syntax_file_path; /* Within a volume that the kubelet fills. */
 
-/* In schedule.c. */
-Syntax syntax_schedule;
-
 bool syntax_is_ipv6(const char *address_or_cidr);

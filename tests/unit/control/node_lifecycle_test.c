@@ -182,7 +182,7 @@ TEST(the_brake_depends_on_how_much_of_a_zone_is_down)
         add_zone(rig, "a", cases[i].size);
         add_zone(rig, "b", cases[i].others);
         silence(rig, "a", cases[i].lost);
-        wait_for(rig, NODE_GRACE_SECONDS + 100);
+        wait_for(rig, 150);
         assert_int_equal(count_shedding(rig), cases[i].shedding);
         assert_int_equal(control_brakes(rig->control, &rig->arena).n, cases[i].shedding == 0);
     }

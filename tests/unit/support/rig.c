@@ -150,7 +150,9 @@ void rig_apply(Rig *rig, const char *format, ...)
     va_start(arguments, format);
     Value *document = test_value(&rig->arena, "%s", arena_vprintf(&rig->arena, format, arguments));
     va_end(arguments);
-    Kind kind = kind_named(value_text_at(document, "kind"));
+    Kind kind = 0;
+    while (!value_text_is(value_get(document, "kind"), kind_name(kind)))
+        kind++;
     const Object *current = rig_get(rig, kind, value_text_at(document, "metadata.name"));
     if (current)
         patch(rig, current, document);
@@ -220,6 +222,8 @@ static const char *carry_out_one(Rig *rig, const Action *action, const Value *va
         return name;
     }
     const Object *current = rig_get(rig, action->kind, action->target->name);
+    if (action->verb == VERB_CONFIRM_GONE)
+        return !current || (*action->target->uid && current->uid != action->target->uid) ? action->target->name : NULL;
     if (is_in_conflict(rig, action, current))
         return NULL;
     if (action->verb == VERB_DELETE) {

@@ -1,0 +1,12 @@
+/* The volume that a storage driver would make for a claim. A plan assumes it; the simulated provisioner creates it. */
+#pragma once
+#include "api/storage.h"
+
+/* The provisioner of a StorageClass that berth itself serves, with volumes that hold nothing. */
+#define PROVISIONER_SIMULATED "berth/simulated"
+
+const char *provisioning_name(Arena *arena, const Claim *claim);
+
+/* node is the one chosen for the claim's first pod, or NULL. *reach gets where the volume can be used, in words. */
+Value *provisioning_volume(Arena *arena, const Claim *claim, const StorageClass *class, const Node *node,
+                           const char **reach);
