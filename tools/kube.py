@@ -200,10 +200,12 @@ class ControlPlane:
     """etcd and kube-apiserver for the length of a `with` block."""
 
     disabled_admission = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+    apiserver_flags: tuple[str, ...] = ()
 
     def __enter__(self) -> ControlPlane:
         self.dir = Path(tempfile.mkdtemp(prefix="kube-", dir=scratch_folder()))
         self.kubeconfig = self.dir / "kubeconfig"
+        self.authority = self.dir / "certs" / "apiserver.crt"  # Vouches for the API server, as 127.0.0.1.
         self.children: list[subprocess.Popen[bytes]] = []
         try:
             self._start()
@@ -247,29 +249,50 @@ class ControlPlane:
         )
         return path
 
+    def write_kubeconfig(self, name: str, user: Object, cluster: Object | None = None) -> Path:
+        """It verifies the API server's certificate, unless `cluster` says otherwise."""
+        cluster = cluster or {}
+        trust = {} if "insecure-skip-tls-verify" in cluster else {"certificate-authority": str(self.authority)}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "local",
+            "clusters": [
+                {"name": "local", "cluster": {"server": f"https://127.0.0.1:{self.port}", **trust, **cluster}}
+            ],
+            "users": [{"name": "local", "user": user}],
+            "contexts": [{"name": "local", "context": {"cluster": "local", "user": "local"}}],
+        }
+        (self.dir / name).write_text(json.dumps(config))
+        return self.dir / name
+
+    def account_token(self, namespace: str, name: str) -> str:
+        """For a service account that exists."""
+        with contextlib.closing(Client(self.port)) as api:
+            answer = api.call("POST", f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token", {"spec": {}})
+        return str(answer["status"]["token"])
+
+    def client_certificate(self, user: str, *groups: str) -> tuple[Path, Path]:
+        """A certificate that the API server believes, and its key."""
+        subject = "".join(f"/O={group}" for group in groups) + f"/CN={user}"
+        signer = ("-CA", f"{self.dir}/client-ca.crt", "-CAkey", f"{self.dir}/client-ca.key")
+        return self._make_certificate(f"user-{user}", subject, *signer)
+
+    def _make_certificate(self, name: str, subject: str, *signer: str) -> tuple[Path, Path]:
+        certificate, key = self.dir / f"{name}.crt", self.dir / f"{name}.key"
+        request = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+        files = ["-subj", subject, "-out", str(certificate), "-keyout", str(key)]
+        subprocess.run([*request, *files, *signer], check=True, capture_output=True)
+        return certificate, key
+
     def _start(self) -> None:
         self.port, *etcd_ports = free_ports(3)
         store, peer = (f"http://127.0.0.1:{port}" for port in etcd_ports)
         key, tokens = self.dir / "sa.key", self.dir / "tokens.csv"
         subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
         tokens.write_text(f'{TOKEN},admin,admin,"system:masters"\n')
-        self.kubeconfig.write_text(
-            json.dumps(
-                {
-                    "apiVersion": "v1",
-                    "kind": "Config",
-                    "current-context": "local",
-                    "clusters": [
-                        {
-                            "name": "local",
-                            "cluster": {"server": f"https://127.0.0.1:{self.port}", "insecure-skip-tls-verify": True},
-                        }
-                    ],
-                    "users": [{"name": "local", "user": {"token": TOKEN}}],
-                    "contexts": [{"name": "local", "context": {"cluster": "local", "user": "local"}}],
-                }
-            )
-        )
+        self.write_kubeconfig("kubeconfig", {"token": TOKEN}, {"insecure-skip-tls-verify": True})
+        self._make_certificate("client-ca", "/CN=clients")
         self.spawn(
             "etcd",
             [
@@ -283,26 +306,30 @@ class ControlPlane:
                 f"--initial-cluster=default={peer}",
             ],
         )
-        self.spawn(
-            "apiserver",
-            [
-                program("kube-apiserver"),
-                f"--etcd-servers={store}",
-                f"--secure-port={self.port}",
-                "--bind-address=127.0.0.1",
-                "--advertise-address=127.0.0.1",
-                "--endpoint-reconciler-type=none",
-                f"--cert-dir={self.dir}/certs",
-                f"--token-auth-file={tokens}",
-                "--authorization-mode=RBAC",
-                "--allow-privileged",
-                f"--service-account-key-file={key}",
-                f"--service-account-signing-key-file={key}",
-                "--service-account-issuer=https://kubernetes.default.svc",
-                "--service-cluster-ip-range=10.96.0.0/16",
-                f"--disable-admission-plugins={self.disabled_admission}",
-            ],
-        )
+        self.apiserver_argv = [
+            program("kube-apiserver"),
+            f"--etcd-servers={store}",
+            f"--secure-port={self.port}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            f"--cert-dir={self.dir}/certs",
+            f"--token-auth-file={tokens}",
+            "--authorization-mode=RBAC",
+            "--allow-privileged",
+            f"--service-account-key-file={key}",
+            f"--service-account-signing-key-file={key}",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-cluster-ip-range=10.96.0.0/16",
+            f"--disable-admission-plugins={self.disabled_admission}",
+            f"--client-ca-file={self.dir}/client-ca.crt",
+            *self.apiserver_flags,
+        ]
+        self.start_apiserver()
+
+    def start_apiserver(self) -> None:
+        """Also after stop(plane.apiserver): it comes back on the same port, with the same data and certificate."""
+        self.apiserver = self.spawn("apiserver", self.apiserver_argv)
         wait_for("kube-apiserver", self._is_ready)
 
     def _is_ready(self) -> bool:

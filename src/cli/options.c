@@ -275,6 +275,8 @@ void options_print_help(Page *page, FlagSets sets, const Setting *const *tables)
     g_auto(Arena) arena = {0};
     Flags flags = offered_flags(&arena, sets, tables);
     SPAN_EACH (flag, flags) {
+        if (!flag->help)
+            continue;
         page_begin(page, 2, HELP_COLUMN);
         if (flag->key < FIRST_LONG_KEY)
             page_print(page, TONE_COMMAND, "-%c,", flag->key);

@@ -9,7 +9,7 @@ typedef enum { SETTING_TEXT, SETTING_SWITCH, SETTING_NUMBER, SETTING_DURATION } 
 typedef struct {
     const char *name;
     const char *value; /* What the help calls it; NULL for a switch. */
-    const char *help;
+    const char *help;  /* NULL for a flag that the help leaves out. */
     SettingType type;
     int64_t least, most; /* Of a number. */
     char letter;

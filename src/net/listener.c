@@ -20,6 +20,7 @@ struct Listener {
     struct evhttp *http;
     struct evconnlistener *socket; /* Belongs to http. */
     SSL_CTX *tls;
+    TlsPolicy policy;
     Connections connections;
     size_t most_connections;
     Timer *pause;
@@ -131,6 +132,7 @@ static void serve(Listener *listener, struct event_base *base, int fd, size_t la
 Listener *listener_new(Loop *loop, const ListenerOptions *options, GError **error)
 {
     g_autoptr(Listener) listener = g_new0(Listener, 1);
+    listener->policy = options->policy;
     if (!listener_rekey(listener, &options->serving, options->client_authority, error))
         return NULL;
     int fd = open_socket(options->address, options->port, error);
@@ -171,7 +173,7 @@ int listener_port(const Listener *listener)
 
 bool listener_rekey(Listener *listener, const KeyPair *serving, const char *client_authority, GError **error)
 {
-    SSL_CTX *tls = tls_context_new(serving, client_authority, error);
+    SSL_CTX *tls = tls_context_new(serving, client_authority, &listener->policy, error);
     if (!tls)
         return false;
     SSL_CTX_free(listener->tls);

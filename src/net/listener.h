@@ -5,6 +5,12 @@
 
 typedef struct Listener Listener;
 
+/* Narrows what is offered: TLS 1.3, and TLS 1.2 with forward secrecy and AEAD. */
+typedef struct {
+    bool needs_tls_1_3;
+    SPAN(const char *) suites; /* Of TLS 1.2, by their standard names; none for all. Borrowed. */
+} TlsPolicy;
+
 typedef struct {
     const char *address; /* An IP address, or NULL for all of this machine. */
     int port;            /* 0 for any that is free. */
@@ -16,6 +22,7 @@ typedef struct {
     /* How long a request may take to arrive; 0 for 30 seconds. An idle connection is kept four times as long. */
     Duration patience;
     Handler handler;
+    TlsPolicy policy;
 } ListenerOptions;
 
 Listener *listener_new(Loop *loop, const ListenerOptions *options, GError **error);

@@ -37,14 +37,30 @@ static bool ask_for_certificates(SSL_CTX *context, const char *authority, GError
     return true;
 }
 
-SSL_CTX *tls_context_new(const KeyPair *serving, const char *client_authority, GError **error)
+/* Whether any is left. Go's names for ChaCha20 may lack the hash at their end. */
+static bool keep_suites(SSL_CTX *context, const TlsPolicy *policy)
+{
+    g_autoptr(GString) kept = g_string_new(NULL);
+    const STACK_OF(SSL_CIPHER) *offered = SSL_CTX_get_ciphers(context);
+    for (int i = 0; i < sk_SSL_CIPHER_num(offered); i++) {
+        const SSL_CIPHER *suite = sk_SSL_CIPHER_value(offered, i);
+        SPAN_EACH (name, policy->suites) {
+            if (strstr(*name, "_WITH_") && g_str_has_prefix(SSL_CIPHER_standard_name(suite), *name))
+                g_string_append_printf(kept, "%s:", SSL_CIPHER_get_name(suite));
+        }
+    }
+    return kept->len > 0 && SSL_CTX_set_cipher_list(context, kept->str);
+}
+
+SSL_CTX *tls_context_new(const KeyPair *serving, const char *client_authority, const TlsPolicy *policy, GError **error)
 {
     g_autoptr(SSL_CTX) context = SSL_CTX_new(TLS_server_method());
     if (!context || !SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20")) {
         openssl_fail(error, "set up TLS");
         return NULL;
     }
-    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    bool has_tls_1_2 = !policy->needs_tls_1_3 && (policy->suites.n == 0 || keep_suites(context, policy));
+    SSL_CTX_set_min_proto_version(context, has_tls_1_2 ? TLS1_2_VERSION : TLS1_3_VERSION);
     /* No session is resumed: nothing piles up, and each connection's certificate is checked afresh. */
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(context, 0);
