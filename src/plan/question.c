@@ -175,7 +175,7 @@ bool question_pose(World *world, const char *name, const char *namespace, Arena 
         return ask_after_settling(world, NULL, arena, question, error);
     const Catalog *catalog = world_catalog(world);
     Target target;
-    if (!target_parse(name, namespace, catalog, arena, &target, error))
+    if (!target_named(name, namespace, catalog, arena, &target, error))
         return false;
     const Pod *pod = target_pod(&target, catalog, error);
     if (!pod)

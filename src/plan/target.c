@@ -40,7 +40,7 @@ static bool is_namespace(const char *word, const Target *target, const Catalog *
     return !resource || catalog_find(catalog, KIND_POD, word, target->name);
 }
 
-bool target_parse(const char *text, const char *namespace, const Catalog *catalog, Arena *arena, Target *target,
+bool target_named(const char *text, const char *namespace, const Catalog *catalog, Arena *arena, Target *target,
                   GError **error)
 {
     g_auto(GStrv) words = g_strsplit(text, "/", -1);

@@ -11,7 +11,7 @@ typedef struct {
 
 /* Reads NAME, TYPE/NAME, NAMESPACE/NAME or NAMESPACE/TYPE/NAME. namespace is that of -n, or NULL.
  * A/B is a type and a name when A is a known type, unless a pod or workload of the catalog says otherwise. */
-bool target_parse(const char *text, const char *namespace, const Catalog *catalog, Arena *arena, Target *target,
+bool target_named(const char *text, const char *namespace, const Catalog *catalog, Arena *arena, Target *target,
                   GError **error);
 
 /* Each gives NULL when nothing has the name, and sets *error as well when several things do. */

@@ -47,7 +47,7 @@ typedef struct {
 } Capacity;
 
 typedef struct {
-    const char *name;      /* In any spelling that target_parse takes. */
+    const char *name;      /* In any spelling that target_named takes. */
     const char *namespace; /* That of -n, or NULL. */
     int64_t max;           /* The most replicas to add. */
 } CapacityQuestion;

@@ -114,7 +114,7 @@ bool subject_find(World *world, const CapacityQuestion *question, Arena *arena, 
     const Catalog *catalog = world->catalog;
     g_auto(Arena) scratch = {0};
     Target target;
-    if (!target_parse(question->name, question->namespace, catalog, &scratch, &target, error))
+    if (!target_named(question->name, question->namespace, catalog, &scratch, &target, error))
         return false;
     const Pod *pod = target_pod(&target, catalog, error);
     if (*error)
