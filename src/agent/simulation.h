@@ -10,8 +10,11 @@ typedef struct Simulation Simulation;
 
 typedef struct {
     Recorder *recorder;
+    const Value *nodes; /* A list of nodes to create where none has the name, or NULL. It is copied. */
+    /* The wait before a container that failed is tried again: 0 for ten seconds, doubling up to 0 for five minutes. */
+    Duration first_backoff, longest_backoff;
     Duration heartbeat;  /* 0 for ten seconds. */
-    Callback *on_synced; /* Once the simulated nodes that there were at the start are Ready. May be NULL. */
+    Callback *on_synced; /* Once those, and the simulated nodes that there were, have reported. May be NULL. */
     void *context;
 } SimulationOptions;
 

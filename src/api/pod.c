@@ -5,6 +5,11 @@
 
 static const char *const phase_names[] = {"Pending", "Running", "Succeeded", "Failed", "Unknown"};
 
+const char *pod_phase_name(Phase phase)
+{
+    return phase_names[phase];
+}
+
 static Phase phase_named(const char *name)
 {
     Phase phase = PHASE_PENDING;

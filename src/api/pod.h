@@ -22,6 +22,8 @@ typedef struct {
     bool is_mirror; /* It stands for a static pod, which its node runs by itself. */
 } Pod;
 
+const char *pod_phase_name(Phase phase);
+
 static inline bool pod_is_finished(const Pod *pod)
 {
     return pod->phase == PHASE_SUCCEEDED || pod->phase == PHASE_FAILED;

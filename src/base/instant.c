@@ -127,3 +127,14 @@ bool duration_parse(const char *text, Duration *duration)
     *duration = sign * (Duration)(microseconds + 0.5);
     return true;
 }
+
+const char *duration_format(Arena *arena, Duration duration)
+{
+    long long millis = duration / 1000, minutes = millis / 60000;
+    if (millis > 0 && millis < 1000)
+        return arena_printf(arena, "%lldms", millis);
+    const char *seconds = arena_printf(arena, "%gs", (double)(millis % 60000) / 1000);
+    if (minutes >= 60)
+        return arena_printf(arena, "%lldh%lldm%s", minutes / 60, minutes % 60, seconds);
+    return minutes > 0 ? arena_printf(arena, "%lldm%s", minutes, seconds) : seconds;
+}

@@ -23,3 +23,6 @@ const char *instant_format_micro(Arena *arena, Instant instant);
 
 /* As Go reads one: 90s, 1h30m, -1.5ms, 0. Returns false for any other text. */
 bool duration_parse(const char *text, Duration *duration);
+
+/* As Go prints one that is not negative, to the millisecond: 0s, 250ms, 1m20s, 1h0m0.5s. */
+const char *duration_format(Arena *arena, Duration duration);

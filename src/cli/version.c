@@ -1,8 +1,6 @@
 /* berth version */
 #include "cli/command.h"
 
-#define KUBERNETES_VERSION "1.34.3"
-
 static Status run(const Options *options, Console *console)
 {
     Page *page = &console->out;

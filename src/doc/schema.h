@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define KUBERNETES_VERSION "1.34.3"
+
 typedef enum {
     TYPE_MESSAGE,
     TYPE_STRING,

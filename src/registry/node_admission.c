@@ -1,5 +1,7 @@
 #include "registry/node_admission.h"
 
+#include <inttypes.h>
+
 #define LABEL_OS "kubernetes.io/os"
 
 NodeLoad node_load_new(Arena *arena, const Node *node)
@@ -35,10 +37,12 @@ NodeRefusal node_admission_check_os(const Node *node, const Pod *pod, Arena *are
     Symbol os = labelled || *wanted ? labels_find(node->meta.labels, LABEL_OS) : NULL;
     if (os && labelled && labelled != os)
         return (NodeRefusal){"PodOSSelectorNodeLabelDoesNotMatch",
-                             arena_printf(arena, "the pod is labelled for %s, and the node runs %s", labelled, os)};
+                             arena_printf(arena, "the pod is labelled for %s, and the node runs %s", labelled, os),
+                             "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label"};
     if (os && *wanted && wanted != os)
         return (NodeRefusal){"PodOSNotSupported",
-                             arena_printf(arena, "the pod is for %s, and the node runs %s", wanted, os)};
+                             arena_printf(arena, "the pod is for %s, and the node runs %s", wanted, os),
+                             "Failed to admit pod as the OS field doesn't match node OS"};
     return (NodeRefusal){0};
 }
 
@@ -48,6 +52,10 @@ static NodeRefusal out_of(Arena *arena, const char *resource, int64_t requested,
         arena_printf(arena, "OutOf%s", resource),
         arena_printf(arena, "requested %s, with %s of %s in use", amount_format(arena, resource, requested),
                      amount_format(arena, resource, used), amount_format(arena, resource, capacity)),
+        arena_printf(arena,
+                     "Node didn't have enough resource: %s, requested: %" PRId64 ", used: %" PRId64
+                     ", capacity: %" PRId64,
+                     resource, requested, used, capacity),
     };
 }
 
@@ -88,8 +96,9 @@ static NodeRefusal check_ports(const NodeLoad *load, const Pod *pod)
     SPAN_EACH (other, load->with_ports) {
         const HostPort *port = pod_spec_port_clash(pod->spec, *other);
         if (port)
-            return (NodeRefusal){"NodePorts",
-                                 arena_printf(load->arena, "host port %d/%s is taken", port->port, port->protocol)};
+            return (NodeRefusal){
+                "NodePorts", arena_printf(load->arena, "host port %d/%s is taken", port->port, port->protocol),
+                "Predicate NodePorts failed: node(s) didn't have free ports for the requested pod ports"};
     }
     return (NodeRefusal){0};
 }
@@ -100,11 +109,15 @@ NodeRefusal node_admission_check(const NodeLoad *load, const Pod *pod)
     if (!refusal.reason)
         refusal = check_resources(load, pod);
     if (!refusal.reason && !pod_spec_selects_node(pod->spec, load->node))
-        refusal = (NodeRefusal){"NodeAffinity", "the node does not match its nodeSelector or node affinity"};
+        refusal = (NodeRefusal){"NodeAffinity", "the node does not match its nodeSelector or node affinity",
+                                "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector"};
     if (!refusal.reason)
         refusal = check_ports(load, pod);
     if (refusal.reason || pod->is_mirror)
         return refusal;
     const Taint *taint = taints_first_evicting(load->node->taints, pod->spec->tolerations);
-    return taint ? (NodeRefusal){"TaintToleration", taint_format(load->arena, taint), taint} : refusal;
+    if (!taint)
+        return refusal;
+    return (NodeRefusal){"TaintToleration", taint_format(load->arena, taint),
+                         "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate", taint};
 }

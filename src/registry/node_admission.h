@@ -14,7 +14,8 @@ typedef struct {
 typedef struct {
     const char *reason; /* The kubelet's: "OutOfcpu", "NodePorts". NULL when it accepts the pod. */
     const char *message;
-    const Taint *taint; /* Set when a NoExecute taint is the reason. */
+    const char *kubelet_message; /* The same in the kubelet's words, which name less. */
+    const Taint *taint;          /* Set when a NoExecute taint is the reason. */
 } NodeRefusal;
 
 NodeLoad node_load_new(Arena *arena, const Node *node);

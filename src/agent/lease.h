@@ -1,0 +1,12 @@
+/* A node's heartbeat: renews its Lease, and creates it if it is not there. */
+#pragma once
+#include "api/node.h"
+#include "client/client.h"
+
+typedef struct NodeLease NodeLease;
+
+/* The first beat comes after delay. */
+NodeLease *node_lease_new(Client *client, const Node *node, Duration period, Duration delay);
+
+/* Accepts NULL. The Lease stays, and goes stale. */
+void node_lease_free(NodeLease *lease);

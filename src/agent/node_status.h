@@ -1,0 +1,33 @@
+/* What a simulated node says of itself. It fills in what is missing, and leaves what a user has written.
+ * This does no I/O and reads no clock. */
+#pragma once
+#include "agent/runtime/annotations.h"
+#include "api/node.h"
+
+/* What the node's annotations ask for. */
+typedef struct {
+    int64_t has_heartbeat, is_ready, assumes_config;
+    int64_t pressures; /* A bit for each NodeCondition after NODE_READY. */
+} NodeScript;
+
+/* Sets the reader's rules, and leaves its complaints there. */
+NodeScript node_script_read(AnnotationReader *reader, const Value *node);
+
+/* Whether a simulation has filled in all that it takes to run pods. */
+bool node_status_is_complete(const Value *node);
+
+/* Its InternalIP, or "". */
+const char *node_status_address(const Value *node);
+
+/* The labels that a kubelet gives its node and this one lacks, or NULL. Only a node that is taken over gets any. */
+Value *node_missing_labels(Arena *arena, const Value *node);
+
+typedef struct {
+    Value *status;              /* A strategic merge patch; NULL when nothing is due. */
+    SPAN(const char *) changes; /* The reason of an event for each condition that it changes. */
+    Instant next;               /* When to ask again, if the node does not change. */
+} NodeReport;
+
+/* address is for a node that has none; it may be NULL. */
+NodeReport node_status_report(Arena *arena, const Value *node, const NodeScript *script, const char *address,
+                              Instant now);
