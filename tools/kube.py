@@ -35,6 +35,7 @@ NAMESPACED = {
     "PersistentVolumeClaim",
     "CSIStorageCapacity",
 }
+MUTUAL_TLS: dict[int, ssl.SSLContext] = {}  # By port: the servers that take a client certificate, and no token.
 STATUS_SET_APART = {"Pod", "PodDisruptionBudget", "PersistentVolumeClaim", "PersistentVolume"}
 
 
@@ -117,6 +118,7 @@ class Client:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE  # The server is on loopback, and signs its own certificate.
+        context = MUTUAL_TLS.get(port, context)
         self.connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=PATIENCE_SECONDS)
         self.uids: dict[str, str] = {}  # From the uid that an object was written with to the one that it was given.
         self.written: set[str] = set()  # The collections that changed since wait_for_caches.
