@@ -250,7 +250,7 @@ static bool decode_member(const Decoder *decoder, const Level *level, const Sche
 static int report_unknown(const Decoder *decoder, const Level *level, const Field *field)
 {
     if (decoder->faults->errors.n >= decoder->explains_until) {
-        fault_error(decoder->faults, field, "unknown field");
+        fault_error(decoder->faults, field, DECODE_UNKNOWN_FIELD);
         return -1;
     }
     Value *member = (Value *)field->value;
@@ -272,6 +272,8 @@ static void decode_message(const Decoder *decoder, const Level *level)
         int index = schema_member_index(message, member->key);
         if (index < 0 && decoder->mode == DECODE_STRICT)
             index = report_unknown(decoder, level, &field);
+        else if (index < 0 && decoder->mode == DECODE_DROP_UNKNOWN)
+            fault_warning(decoder->faults, &field, DECODE_UNKNOWN_FIELD);
         if (index >= 0 && decode_member(decoder, level, message->members[index], &field)) {
             present |= (uint64_t)1 << index;
             before = member;

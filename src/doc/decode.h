@@ -3,7 +3,10 @@
 #include "doc/fault.h"
 #include "doc/schema.h"
 
-typedef enum { DECODE_STRICT, DECODE_KEEP_UNKNOWN } DecodeMode;
+/* The last gives a warning for each field that it drops, with the message DECODE_UNKNOWN_FIELD. */
+typedef enum { DECODE_STRICT, DECODE_KEEP_UNKNOWN, DECODE_DROP_UNKNOWN } DecodeMode;
+
+#define DECODE_UNKNOWN_FIELD "unknown field"
 
 /* Reports unknown fields and wrong types, each with its likely meaning, and mends them or takes them out of the tree so
  * that later checks can go on. What stays is in the server's form: no nulls, no empty value that the server would leave

@@ -3,12 +3,23 @@
 #include "base/span.h"
 #include "doc/field.h"
 
+/* The API server's classes of field errors. */
+typedef enum {
+    FAULT_INVALID,
+    FAULT_REQUIRED,
+    FAULT_FORBIDDEN,
+    FAULT_UNSUPPORTED,
+    FAULT_DUPLICATE,
+    FAULT_IMMUTABLE
+} FaultClass;
+
 typedef struct {
     const char *file;   /* "" when the object came from no file. */
     uint32_t line;      /* 0 when unknown. */
     const char *object; /* "Deployment shop/web", or "". */
     const char *field;  /* "" when it concerns no one field. */
     const char *message;
+    FaultClass class;
 } Fault;
 
 typedef SPAN(Fault) FaultList;
@@ -23,6 +34,12 @@ typedef struct {
 /* field may be NULL. */
 void fault_error(Faults *faults, const Field *field, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void fault_warning(Faults *faults, const Field *field, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* An error is FAULT_INVALID, unless this follows it. */
+static inline void fault_classify(Faults *faults, FaultClass class)
+{
+    faults->errors.items[faults->errors.n - 1].class = class;
+}
 
 /* For faults of the text itself, which have a line but no field. */
 void fault_error_at_line(Faults *faults, uint32_t line, const char *format, ...) G_GNUC_PRINTF(3, 4);

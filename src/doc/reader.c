@@ -21,7 +21,8 @@ typedef struct {
     bool failed, gave_up;
 
     bool wants_one_value; /* In place of objects. */
-    Value *value;
+    bool must_be_json;
+    Tree tree;
 } Reader;
 
 static void fail(Reader *reader, uint32_t line, const char *message)
@@ -50,10 +51,10 @@ static void take_document(Reader *reader, const Tree *document)
     Value *root = document->root;
     if (!root || root->type == VALUE_NULL || reader->cursor.error)
         return;
-    if (reader->wants_one_value && reader->value)
+    if (reader->wants_one_value && reader->tree.root)
         fail(reader, root->line, "a second document starts here, where only one is expected");
     else if (reader->wants_one_value)
-        reader->value = root;
+        reader->tree = *document;
     else if (root->type != VALUE_MAP)
         fail_not_an_object(reader, root);
     else
@@ -96,7 +97,8 @@ static bool read_json(Reader *reader)
             break;
         begin_document(reader);
         JsonResult result = json_read(cursor, &reader->builder);
-        if (result != JSON_READ && !failure->fatal && n_values < VALUES_THAT_PROVE_JSON && cursor_rewind(cursor)) {
+        bool may_be_yaml = !reader->must_be_json && n_values < VALUES_THAT_PROVE_JSON;
+        if (result != JSON_READ && !failure->fatal && may_be_yaml && cursor_rewind(cursor)) {
             if (result == JSON_BROKEN)
                 reader->json_failure = (Failure){g_steal_pointer(&failure->message), failure->line};
             objects_expect_replay(&reader->objects);
@@ -157,7 +159,7 @@ static bool read_all(Reader *reader, ByteSource source)
 {
     Cursor *cursor = &reader->cursor;
     cursor_init(cursor, source);
-    if (!starts_like_json(reader) || read_json(reader))
+    if (!(reader->must_be_json || starts_like_json(reader)) || read_json(reader))
         read_yaml(reader);
     if (cursor->error)
         fault_error_at_line(reader->faults, 0, "%s", cursor->error->message);
@@ -192,16 +194,25 @@ static ssize_t read_string(void *context, char *buffer, size_t size, G_GNUC_UNUS
     return (ssize_t)size;
 }
 
-Value *reader_parse(Arena *arena, const char *text, GError **error)
+Value *reader_parse_body(Arena *arena, const char *text, bool must_be_json, Keys *repeated, GError **error)
 {
     g_auto(Faults) faults = {0};
     g_autofree Reader *reader = g_new0(Reader, 1);
     reader->faults = &faults;
     reader->arena = arena;
     reader->wants_one_value = true;
-    if (read_all(reader, (ByteSource){.read = read_string, .context = &text}))
-        return reader->value ? reader->value : value_new(arena, VALUE_NULL);
-    const Fault *first = faults.errors.items;
-    error_set(error, BERTH_ERROR_INPUT, "line %u: %s", MAX(first->line, 1), first->message);
-    return NULL;
+    reader->must_be_json = must_be_json;
+    if (!read_all(reader, (ByteSource){.read = read_string, .context = &text})) {
+        const Fault *first = faults.errors.items;
+        error_set(error, BERTH_ERROR_INPUT, "line %u: %s", MAX(first->line, 1), first->message);
+        return NULL;
+    }
+    SPAN_EACH (duplicate, reader->tree.duplicates)
+        span_append(arena, *repeated, duplicate->key);
+    return reader->tree.root ? reader->tree.root : value_new(arena, VALUE_NULL);
+}
+
+Value *reader_parse(Arena *arena, const char *text, GError **error)
+{
+    return reader_parse_body(arena, text, false, &(Keys){0}, error);
 }

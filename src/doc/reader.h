@@ -19,3 +19,8 @@ bool reader_read(ByteSource source, ObjectSink *sink, void *context, Faults *fau
 
 /* One YAML or JSON value of any type, whole. */
 Value *reader_parse(Arena *arena, const char *text, GError **error);
+
+typedef SPAN(const char *) Keys;
+
+/* The same for the body of a request. Also gives each key that replaced another of its name. */
+Value *reader_parse_body(Arena *arena, const char *text, bool must_be_json, Keys *repeated, GError **error);

@@ -1,4 +1,4 @@
-/* The API server's default admission plugins, less ServiceAccount and quota. They report to request->faults, in the
+/* The API server's default admission plugins, less quota. They report to request->faults, in the
  * server's own words. Those that complete an object run before validation, those that check it after. */
 #pragma once
 #include "registry/registry.h"
@@ -6,6 +6,11 @@
 void admission_complete_pod(const Request *request, Value *pod);
 void admission_complete_pod_update(const Request *request, Value *pod, const Value *old);
 void admission_complete_claim(const Request *request, Value *claim);
+
+/* What the ServiceAccount plugin does, short of mounting a token. Only a server calls these: a plan's input need not
+ * hold the accounts. account is NULL where there is none of that name. */
+const char *service_account_name(const Value *pod);
+void service_account_complete_pod(const Request *request, Value *pod, const Value *account);
 
 /* old is NULL for a new object. */
 void admission_check(const Request *request, Kind kind, const Value *object, const Value *old);

@@ -218,6 +218,26 @@ const char *quota_refusal(QuotaLedger *ledger, const Object *object, const Objec
     return refusal;
 }
 
+const char *quota_refusal_by_count(QuotaLedger *ledger, const Resource *resource, Symbol namespace, size_t used,
+                                   Arena *arena)
+{
+    const char *name =
+        arena_printf(arena, "count/%s%s%s", resource->plural, *resource->group ? "." : "", resource->group);
+    bool has_short_name = g_str_equal(resource->kind, "Secret") || g_str_equal(resource->kind, "ConfigMap");
+    Total totals[] = {{name, {.nanos = NANOS_PER_UNIT}}, {resource->plural, {.nanos = NANOS_PER_UNIT}}};
+    const Usage one = {.kind = KIND_OTHER, .totals = {totals, has_short_name ? 2 : 1}};
+    CATALOG_EACH (Object, quota, catalog_in_namespace(ledger->catalog, KIND_RESOURCE_QUOTA, namespace)) {
+        Account account = *account_of(ledger, quota);
+        account.lines.items = arena_copy(arena, account.lines.items, account.lines.n * sizeof(Line));
+        SPAN_EACH (line, account.lines)
+            line->used = (Quantity){.nanos = (Nanos)used * NANOS_PER_UNIT};
+        const char *excess = usage_in_scope(&one, account.spec) ? refuse_excess(&account, &one, NULL, arena) : NULL;
+        if (excess)
+            return excess;
+    }
+    return NULL;
+}
+
 bool quota_lacks_pods(const Catalog *catalog, const Object *quota)
 {
     static const char *const counts[] = {"pods", "count/pods"};

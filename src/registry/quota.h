@@ -15,6 +15,10 @@ void quota_observe(QuotaLedger *ledger, const Object *before, const Object *afte
  * Costs next to nothing in a namespace with no quota. */
 const char *quota_refusal(QuotaLedger *ledger, const Object *object, const Object *old, Arena *arena);
 
+/* The same for one more object of a kind that has no view, where the namespace has that many already. */
+const char *quota_refusal_by_count(QuotaLedger *ledger, const Resource *resource, Symbol namespace, size_t used,
+                                   Arena *arena);
+
 /* Whether a quota's status plainly counts pods that catalog lacks. */
 bool quota_lacks_pods(const Catalog *catalog, const Object *quota);
 

@@ -5,6 +5,7 @@
 #include "api/validation/validation.h"
 #include "registry/admission.h"
 #include "registry/prepare.h"
+#include "registry/traits.h"
 
 const char *registry_generate_name(const Request *request, Kind kind, const char *namespace, const char *prefix)
 {
@@ -25,10 +26,17 @@ const char *registry_generate_uid(const Request *request)
     return uid;
 }
 
-static bool counts_generations(Kind kind)
+static size_t count_errors(const Request *request)
 {
-    return kind == KIND_POD || kind == KIND_PRIORITY_CLASS || kind == KIND_BUDGET ||
-           (kind >= KIND_REPLICATION_CONTROLLER && kind <= KIND_CRON_JOB);
+    return request->faults->errors.n + (request->refusals ? request->refusals->errors.n : 0);
+}
+
+static Request for_admission(const Request *request)
+{
+    Request admission = *request;
+    if (request->refusals)
+        admission.faults = request->refusals;
+    return admission;
 }
 
 static void forget_history(Kind kind, Value *object, Value *metadata)
@@ -41,7 +49,7 @@ static void forget_history(Kind kind, Value *object, Value *metadata)
         value_remove(object, "status");
 }
 
-static void stamp_new(const Request *request, Kind kind, Value *object)
+static void stamp_new(const Request *request, Kind kind, const char *kind_name, Value *object)
 {
     Arena *arena = request->arena;
     Value *metadata = value_ensure(arena, object, "metadata", VALUE_MAP);
@@ -57,36 +65,37 @@ static void stamp_new(const Request *request, Kind kind, Value *object)
         value_set_text(arena, metadata, "name", registry_generate_uid(request));
     if (!value_get(metadata, "creationTimestamp"))
         value_set_text(arena, metadata, "creationTimestamp", instant_format(arena, request->now));
-    if (counts_generations(kind) && !value_get(metadata, "generation"))
+    if (!value_get(metadata, "generation") && kind_has_trait(kind_name, TRAIT_COUNTS_GENERATIONS))
         value_set_int(arena, metadata, "generation", 1);
 }
 
 bool registry_create(const Request *request, const Resource *resource, Value *object)
 {
-    size_t errors = request->faults->errors.n;
+    size_t errors = count_errors(request);
+    const Request admission = for_admission(request);
     Kind kind = kind_named(resource->kind);
-    stamp_new(request, kind, object);
+    stamp_new(request, kind, resource->kind, object);
     defaults_apply_resource(request->arena, resource, object);
     if (kind == KIND_POD)
-        admission_complete_pod(request, object);
+        admission_complete_pod(&admission, object);
     else if (kind == KIND_CLAIM)
-        admission_complete_claim(request, object);
+        admission_complete_claim(&admission, object);
     prepare_create(request, kind, object);
     validation_check_new(request->arena, resource, object, request->faults);
-    if (request->faults->errors.n == errors)
-        admission_check(request, kind, object, NULL);
+    if (count_errors(request) == errors)
+        admission_check(&admission, kind, object, NULL);
     /* The store applies defaults once more, so a pod's own requests take in what a LimitRange gave its containers. */
     if (kind == KIND_POD && value_at(object, "spec.resources"))
         defaults_apply(request->arena, kind, object);
-    return request->faults->errors.n == errors;
+    return count_errors(request) == errors;
 }
 
 bool registry_create_replica(const Request *request, Value *object)
 {
-    size_t errors = request->faults->errors.n;
-    stamp_new(request, KIND_POD, object);
+    size_t errors = count_errors(request);
+    stamp_new(request, KIND_POD, "Pod", object);
     validation_check_replica(request->arena, object, request->faults);
-    return request->faults->errors.n == errors;
+    return count_errors(request) == errors;
 }
 
 static void inherit(Arena *arena, Value *map, const Value *old, const char *key, bool may_be_given)
@@ -113,14 +122,16 @@ static void inherit_history(const Request *request, Value *object, const Value *
     inherit(arena, object, old, "status", request->keeps_status);
 }
 
-static void count_generation(Arena *arena, Kind kind, Value *object, const Value *old)
+static void count_generation(Arena *arena, const Resource *resource, Kind kind, Value *object, const Value *old)
 {
+    static const char *const wishes[] = {"spec", "template", "webhooks", "endpoints", "ports"};
     /* A Deployment hands its annotations on to its ReplicaSets, so they count as part of its spec. */
-    bool changed = !value_equal(value_get(object, "spec"), value_get(old, "spec")) ||
-                   (kind == KIND_DEPLOYMENT &&
-                    !value_equal(value_at(object, "metadata.annotations"), value_at(old, "metadata.annotations")));
+    bool changed = kind == KIND_DEPLOYMENT &&
+                   !value_equal(value_at(object, "metadata.annotations"), value_at(old, "metadata.annotations"));
+    for (size_t i = 0; i < G_N_ELEMENTS(wishes); i++)
+        changed = changed || !value_equal(value_get(object, wishes[i]), value_get(old, wishes[i]));
     int64_t generation = value_int(value_at(old, "metadata.generation"), 0);
-    if (changed && counts_generations(kind) && generation < INT64_MAX)
+    if (changed && kind_has_trait(resource->kind, TRAIT_COUNTS_GENERATIONS) && generation < INT64_MAX)
         value_set_int(arena, value_get(object, "metadata"), "generation", generation + 1);
 }
 
@@ -136,7 +147,8 @@ static const Value *complete_old(const Request *request, const Resource *resourc
 
 bool registry_update(const Request *request, const Resource *resource, Value *object, const Value *old)
 {
-    size_t errors = request->faults->errors.n;
+    size_t errors = count_errors(request);
+    const Request admission = for_admission(request);
     Kind kind = kind_named(resource->kind);
     old = complete_old(request, resource, old);
     inherit_history(request, object, old);
@@ -144,11 +156,11 @@ bool registry_update(const Request *request, const Resource *resource, Value *ob
     if (kind == KIND_POD)
         admission_complete_pod_update(request, object, old);
     prepare_update(request, kind, object, old);
-    count_generation(request->arena, kind, object, old);
+    count_generation(request->arena, resource, kind, object, old);
     validation_check_update(request->arena, resource, object, old, request->faults);
-    if (request->faults->errors.n == errors)
-        admission_check(request, kind, object, old);
-    return request->faults->errors.n == errors;
+    if (count_errors(request) == errors)
+        admission_check(&admission, kind, object, old);
+    return count_errors(request) == errors;
 }
 
 void registry_taint_new_node(Arena *arena, Value *node)

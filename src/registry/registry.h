@@ -14,6 +14,7 @@ typedef struct {
     Faults *faults;
     bool keeps_status; /* A file describes a cluster as it is, so its status and deletion mark stand. */
     bool is_essence;   /* A pod rebuilt from a view, which has no security context to judge. */
+    Faults *refusals;  /* For what admission forbids, where that must be told from what is invalid; else NULL. */
 } Request;
 
 /* Serves any built-in kind. Quota is apart: see quota.h. */

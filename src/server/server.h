@@ -8,6 +8,9 @@
 
 typedef struct Server Server;
 
+/* Of a request, and of a stored object. */
+enum { LARGEST_BODY = 3 << 20 };
+
 typedef struct {
     const char *service_range; /* Of cluster IPs; NULL for 10.96.0.0/12. */
     const char *address;       /* As clients reach it. */

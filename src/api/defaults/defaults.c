@@ -34,6 +34,8 @@ static const struct {
     {"ClusterRoleBinding", role_binding_presets},
     {"NetworkPolicy", network_policy_presets},
     {"IngressClass", PRESETS({"spec", WITHIN(PRESETS({"parameters", WITHIN(PRESETS({"scope", TEXT("Cluster")}))}))})},
+    {"Endpoints", PRESETS({"subsets", WITHIN(PRESETS({"ports", WITHIN(PRESETS({"protocol", TEXT("TCP")}))}))})},
+    {"EndpointSlice", PRESETS({"ports", WITHIN(PRESETS({"name", TEXT("")}, {"protocol", TEXT("TCP")}))})},
     {"PodTemplate", PRESETS({"template", ENSURE(template_presets)})},
 };
 

@@ -1,4 +1,4 @@
-/* Defaults of Services and network policies. berth allocates no cluster IPs and no node ports. */
+/* Defaults of Services and network policies. Cluster IPs and node ports are for registry/addresses.c to give. */
 #include "api/defaults/preset.h"
 
 static void default_target_port(Arena *arena, Value *port)

@@ -62,5 +62,9 @@ extern const Rule limit_range_rules[], quota_rules[];
 extern const Rule service_rules[], ingress_rules[], network_policy_rules[], config_map_rules[], secret_rules[];
 extern const Rule role_rules[], role_binding_rules[];
 
+/* event.c and status.c */
+extern const Rule event_rules[];
+void check_status(const Checker *checker, const Field *status, const char *kind);
+
 /* update.c */
 void check_immutable(const Checker *checker, const Field *root, const char *kind);

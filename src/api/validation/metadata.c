@@ -43,7 +43,7 @@ void check_names(const Checker *checker, const Field *metadata, Syntax *syntax)
     if (name->value)
         check_syntax(checker, name, syntax);
     else
-        refuse(checker, name, "is required, unless generateName is given");
+        refuse_as(FAULT_REQUIRED, checker, name, "is required, unless generateName is given");
 }
 
 static const char *syntax_api_version(const char *text)

@@ -72,11 +72,13 @@ bool check_choice(const Checker *checker, const Field *field, const char *const 
         spelling_consider(&spelling, *choice);
     Arena *arena = checker->arena;
     if (!*text)
-        refuse(checker, field, "is required: use %s", list_words(arena, choices));
+        refuse_as(FAULT_REQUIRED, checker, field, "is required: use %s", list_words(arena, choices));
     else if (spelling.best)
-        refuse(checker, field, "%s is not allowed%s", quote(arena, text), suggest(arena, spelling.best));
+        refuse_as(FAULT_UNSUPPORTED, checker, field, "%s is not allowed%s", quote(arena, text),
+                  suggest(arena, spelling.best));
     else
-        refuse(checker, field, "%s is not allowed: use %s", quote(arena, text), list_words(arena, choices));
+        refuse_as(FAULT_UNSUPPORTED, checker, field, "%s is not allowed: use %s", quote(arena, text),
+                  list_words(arena, choices));
     return false;
 }
 
@@ -90,7 +92,7 @@ bool check_required(const Checker *checker, const Field *field)
 {
     if (!is_empty(field->value))
         return true;
-    refuse(checker, field, value_is(field->value, VALUE_LIST) ? "must not be empty" : "is required");
+    refuse_as(FAULT_REQUIRED, checker, field, value_is(field->value, VALUE_LIST) ? "must not be empty" : "is required");
     return false;
 }
 
@@ -103,7 +105,7 @@ void check_not_blank(const Checker *checker, const Field *field)
 void check_absent(const Checker *checker, const Field *field, const char *why)
 {
     if (field->value)
-        refuse(checker, field, "%s", why);
+        refuse_as(FAULT_FORBIDDEN, checker, field, "%s", why);
 }
 
 void refuse_unknown_name(const Checker *checker, const Field *name, const Value *list, const char *noun)
@@ -199,7 +201,7 @@ static void check_unique(const Checker *checker, const Field *list, const char *
         const Field *name = *key ? FIELD(&item, key) : &item;
         const char *text = value_text(name->value);
         if (*text && !seen_add(&seen, text, name->value))
-            refuse(checker, name, "%s is given twice", quote(checker->arena, text));
+            refuse_as(FAULT_DUPLICATE, checker, name, "%s is given twice", quote(checker->arena, text));
     }
 }
 
@@ -236,7 +238,7 @@ void check_rule(const Checker *checker, const Field *field, const Rule *rule)
     if (!place.value)
         return;
     if (rule->forbidden)
-        refuse(checker, &place, "%s", rule->forbidden);
+        refuse_as(FAULT_FORBIDDEN, checker, &place, "%s", rule->forbidden);
     if (place.value->type == VALUE_LIST)
         check_items(checker, &place, rule);
     else

@@ -66,6 +66,7 @@ typedef struct Rule {
 #define MOVED(field, new_parent) (&(const Field){.parent = (new_parent), .value = (field)->value, .key = (field)->key})
 
 #define refuse(checker, ...) fault_error((checker)->faults, __VA_ARGS__)
+#define refuse_as(class, checker, ...) (refuse(checker, __VA_ARGS__), fault_classify((checker)->faults, class))
 
 /* Both do nothing for an absent field. */
 void check_members(const Checker *checker, const Field *map, const Rule *rules);

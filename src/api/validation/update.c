@@ -9,7 +9,7 @@ typedef void ChangeCheck(const Checker *checker, const Field *field, const Value
 static void check_same(const Checker *checker, const Field *field, const Value *old)
 {
     if (!value_equal(field->value, old))
-        refuse(checker, field, "cannot be changed: " RECREATE);
+        refuse_as(FAULT_IMMUTABLE, checker, field, "cannot be changed: " RECREATE);
 }
 
 static void check_same_once_set(const Checker *checker, const Field *field, const Value *old)
@@ -232,7 +232,7 @@ static void check_node_drivers(const Checker *checker, const Field *drivers, con
 static void check_frozen_data(const Checker *checker, const Field *field, const Value *old)
 {
     if (value_bool(value_get(checker->old, "immutable"), false) && !value_equal(field->value, old))
-        refuse(checker, field, "cannot be changed once `immutable` is true: " RECREATE);
+        refuse_as(FAULT_IMMUTABLE, checker, field, "cannot be changed once `immutable` is true: " RECREATE);
 }
 
 static const struct {
@@ -289,6 +289,8 @@ static const struct {
     {"Secret", NULL, "immutable", check_frozen_data},
     {"Secret", NULL, "data", check_frozen_data},
     {"Secret", NULL, "type", check_same},
+    {"EndpointSlice", NULL, "addressType", check_same},
+    {"IngressClass", "spec", "controller", check_same},
     {"RoleBinding", NULL, "roleRef", check_same},
     {"ClusterRoleBinding", NULL, "roleRef", check_same},
 };

@@ -44,6 +44,7 @@ static const KindRules kinds[] = {
     {"ServiceAccount"},
     {"Lease", RULES({"spec", MEMBERS({"leaseDurationSeconds", AT_LEAST(1)}, {"leaseTransitions", COUNT})}),
      .any_finalizer = true},
+    {"EndpointSlice", RULES({"addressType", REQUIRED, CHOICES("IPv4", "IPv6", "FQDN")}), .any_finalizer = true},
     {"Ingress", ingress_rules},
     {"NetworkPolicy", network_policy_rules},
     {"Role", role_rules, ANY_NAME},
@@ -52,7 +53,7 @@ static const KindRules kinds[] = {
     {"ClusterRoleBinding", role_binding_rules, ANY_NAME},
     {"APIService", NULL, ANY_NAME, .any_finalizer = true},
     {"CertificateSigningRequest", NULL, ANY_NAME, .any_finalizer = true},
-    {"Event", NULL, ANY_NAME, .any_finalizer = true},
+    {"Event", event_rules, ANY_NAME, .any_finalizer = true},
     {"IPAddress", NULL, ANY_NAME, .any_finalizer = true},
 };
 
@@ -116,6 +117,14 @@ void validation_check_update(Arena *arena, const Resource *resource, const Value
     if (faults->errors.n > first)
         forgive_old_errors(&checker, resource, first);
     check_immutable(&checker, &(Field){.value = object}, resource->kind);
+}
+
+void validation_check_status(Arena *arena, const Resource *resource, const Value *object, Faults *faults)
+{
+    const Checker checker = {.arena = arena, .faults = faults, .object = object};
+    const Field *root = &(Field){.value = object};
+    check_members(&checker, FIELD(root, "metadata"), metadata_rules);
+    check_status(&checker, FIELD(root, "status"), resource->kind);
 }
 
 void validation_check_replica(Arena *arena, const Value *pod, Faults *faults)

@@ -1,0 +1,183 @@
+/* From a request to the first step of its verb: who asks, whether they may, and in what form they want the answer. */
+#include "server/access.h"
+#include "server/status.h"
+#include "server/support.h"
+#include "server/verbs.h"
+#include "server/watch.h"
+
+enum { LONGEST_MANAGER = 128 };
+
+static bool impersonates(Headers headers)
+{
+    SPAN_EACH (header, headers) {
+        if (g_ascii_strncasecmp(header->name, "Impersonate-", strlen("Impersonate-")) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool refuse_user(Call *call, const Deed *deed)
+{
+    Arena *arena = call->scratch;
+    const char *user = call->exchange->identity.user;
+    if (!call->route.resource)
+        return call_refuse(call, REASON_FORBIDDEN, "forbidden: User \"%s\" cannot %s path \"%s\"", user, deed->verb,
+                           deed->path);
+    const char *scope =
+        *deed->namespace ? arena_printf(arena, "in the namespace \"%s\"", deed->namespace) : "at the cluster scope";
+    return call_refuse_forbidden(call, deed->name,
+                                 arena_printf(arena, "User \"%s\" cannot %s resource \"%s%s%s\" in API group \"%s\" %s",
+                                              user, deed->verb, deed->resource, *deed->subresource ? "/" : "",
+                                              deed->subresource, deed->group, scope));
+}
+
+static bool authorize(Call *call)
+{
+    const Route *route = &call->route;
+    const Resource *resource = route->resource;
+    const Identity *identity = &call->exchange->identity;
+    const Deed deed = {route->verb,
+                       route->path,
+                       resource ? resource->group : "",
+                       resource ? resource->plural : "",
+                       route_part(route),
+                       route->namespace,
+                       route->name};
+    if (!access_is_allowed(identity, &deed))
+        return identity->user ? refuse_user(call, &deed) : call_refuse(call, REASON_UNAUTHORIZED, "Unauthorized");
+    return !impersonates(call->exchange->request.headers) ||
+           call_refuse(call, REASON_FORBIDDEN, "berth does not support impersonation (--as, --as-group)");
+}
+
+static bool check_verb(Call *call)
+{
+    const Route *route = &call->route;
+    const char *gap = support_refusal(route->resource, route->subresource, route->verb);
+    if (gap)
+        return call_refuse(call, REASON_NOT_IMPLEMENTED, "%s", gap);
+    bool is_read = route_is(route, "list") || route_is(route, "watch");
+    bool lacks_namespace = route->resource->namespaced && !*route->namespace && !is_read;
+    bool has_stray_name = route_is(route, "create") && *route->name && !route->subresource;
+    if (lacks_namespace || has_stray_name ||
+        !g_strv_contains(route->subresource ? route->subresource->verbs : route->resource->verbs, route->verb))
+        return call_refuse(call, REASON_METHOD_NOT_ALLOWED,
+                           "the server does not allow this method on the requested resource");
+    return true;
+}
+
+static bool choose_form(Call *call)
+{
+    const char *include = call_parameter(call, "includeObject");
+    call->form.resource = call->route.resource;
+    if (!form_negotiate(&call->form, call_header(call, "Accept")))
+        return call_refuse(call, REASON_NOT_ACCEPTABLE,
+                           "only the following media types are accepted: application/json");
+    return call->form.view != AS_TABLE || tables_parse_include(include, &call->form.include) ||
+           call_refuse(call, REASON_BAD_REQUEST, "includeObject must be Metadata, Object or None, not \"%s\"", include);
+}
+
+static bool read_write_options(Call *call)
+{
+    static const char *const directives[] = {"Ignore", "Strict", "Warn", NULL};
+    const Route *route = &call->route;
+    const char *options = route_is(route, "create")   ? "CreateOptions"
+                          : route_is(route, "update") ? "UpdateOptions"
+                          : route_is(route, "patch")  ? "PatchOptions"
+                                                      : "DeleteOptions";
+    SPAN_EACH (parameter, call->target.parameters) {
+        const char *name = parameter->name, *value = parameter->value;
+        if (g_str_equal(name, "dryRun") && !g_str_equal(value, "All"))
+            return call_refuse_option(call, options, name, FAULT_UNSUPPORTED, "supported values: \"All\"");
+        if (g_str_equal(name, "fieldValidation") && *value && !g_strv_contains(directives, value))
+            return call_refuse_option(call, options, name, FAULT_UNSUPPORTED,
+                                      "supported values: \"\", \"Ignore\", \"Strict\", \"Warn\"");
+        if (g_str_equal(name, "fieldManager") && (strlen(value) > LONGEST_MANAGER || !g_utf8_validate(value, -1, NULL)))
+            return call_refuse_option(call, options, name, FAULT_INVALID, "must be text of at most 128 bytes");
+        call->is_dry_run |= g_str_equal(name, "dryRun");
+    }
+    return true;
+}
+
+static Step *first_step(const Route *route, bool *is_read)
+{
+    static const struct {
+        const char *verb;
+        Step *step;
+        bool is_read;
+    } steps[] = {
+        {"get", read_object, true},
+        {"list", read_list, true},
+        {"watch", watch_begin, true},
+        {"update", update_object},
+        {"patch", update_object},
+        {"delete", delete_object},
+        {"deletecollection", delete_collection},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        *is_read = steps[i].is_read;
+        if (route_is(route, steps[i].verb))
+            return steps[i].step;
+    }
+    const char *kind = route->subresource ? route->subresource->kind : route->resource->kind;
+    if (g_str_equal(kind, "Binding"))
+        return bind_pod;
+    if (g_str_equal(kind, "Eviction"))
+        return evict_pod;
+    return g_str_has_suffix(kind, "Review") ? answer_review : create_object;
+}
+
+static void refuse_unavailable(Call *call)
+{
+    call_refuse(call, REASON_UNAVAILABLE, "%s", call->failure ? call->failure : "the server is starting");
+    call_retry_after(call, 1);
+}
+
+static void on_synced(void *context, const char *failure)
+{
+    Call *call = context;
+    call->failure = failure;
+    call_run(call, failure ? refuse_unavailable : call->step);
+}
+
+static void dispatch(Call *call)
+{
+    Server *server = call->server;
+    const HttpRequest *request = &call->exchange->request;
+    if (!target_parse(&call->arena, request->target, &call->target)) {
+        call_refuse(call, REASON_BAD_REQUEST, "the URL is malformed");
+        return;
+    }
+    call->route = route_parse(&call->arena, request->method, &call->target);
+    if (!authorize(call))
+        return;
+    if (!call->route.resource) {
+        answer_path(call);
+        return;
+    }
+    if (!check_verb(call) || !choose_form(call))
+        return;
+    bool is_read = false;
+    call->step = first_step(&call->route, &is_read);
+    call->collection = server_collection(server, call->route.resource);
+    if (!server->is_current) {
+        refuse_unavailable(call);
+    } else if (is_read) {
+        /* Another server on the same store may have acknowledged a write that this one has yet to hear of. */
+        call->is_suspended = true;
+        server->store->sync(server->store, on_synced, call);
+    } else if (read_write_options(call)) {
+        call->step(call);
+    }
+}
+
+static void handle(void *context, Exchange *exchange)
+{
+    Call *call = call_new(context, NULL, NULL, NULL);
+    call->exchange = exchange;
+    call_run(call, dispatch);
+}
+
+Handler server_handler(Server *server)
+{
+    return (Handler){handle, server};
+}

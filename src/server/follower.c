@@ -1,0 +1,110 @@
+#include "server/follower.h"
+
+#include "doc/wire_json.h"
+#include "net/log.h"
+#include "server/books.h"
+#include "server/commit.h"
+#include "server/upkeep.h"
+#include "server/watch.h"
+
+void follower_forget(Server *server, int64_t revision)
+{
+    const Query everything = {0};
+    server->is_current = false;
+    watchers_end_all(server);
+    history_trim(&server->history, INT64_MAX, 0);
+    server->revision = server->compacted = server->history.forgotten = revision;
+    g_auto(Arena) arena = {0};
+    for (size_t i = 0; i < schema_n_resources; i++) {
+        Collection *collection = server->collections[i];
+        if (!collection)
+            continue;
+        Records records = collection_scan(collection, &(Scan){&everything, INT64_MAX}, &arena);
+        SPAN_EACH (record, records)
+            books_retire(server, collection, *record, NULL);
+        collection_reset(collection, revision);
+    }
+}
+
+static void on_reset(void *context, int64_t revision)
+{
+    follower_forget(context, revision);
+}
+
+static Collection *collection_of_key(const Server *server, const char *key)
+{
+    for (size_t i = 0; i < schema_n_resources; i++) {
+        if (server->collections[i] && g_str_has_prefix(key, server->collections[i]->key_prefix))
+            return server->collections[i];
+    }
+    log_warning("passing over a key of no known resource", "key", key);
+    return NULL;
+}
+
+/* The store keeps no times, so an event that is read from it is as old as it says. */
+static Instant last_written(const Value *object)
+{
+    Instant seen = MAX(value_instant(value_get(object, "lastTimestamp")),
+                       value_instant(value_at(object, "series.lastObservedTime")));
+    return MIN(MAX(seen, value_instant(value_at(object, "metadata.creationTimestamp"))), loop_now());
+}
+
+/* A new reference, entered in the books. NULL for a value that is no object of that path. */
+static const Record *read_record(Server *server, Collection *collection, const char *path, const StoreChange *change)
+{
+    g_auto(Arena) arena = {0};
+    const Value *object = wire_json_read(&arena, change->value, WIRE_WHOLE, NULL);
+    Record *record = record_new(collection->fields, object, change->value);
+    if (!record || !g_str_equal(record->path, path)) {
+        log_error("passing over a stored object that cannot be read", "key", change->key);
+        record_unref(record);
+        return NULL;
+    }
+    record->revision = change->revision;
+    record->written = last_written(object);
+    books_enter(server, collection, record, object);
+    return record;
+}
+
+static void on_key(void *context, const StoreChange *key)
+{
+    Collection *collection = collection_of_key(context, key->key);
+    const Record *record =
+        collection ? read_record(context, collection, key->key + strlen(collection->key_prefix), key) : NULL;
+    if (record)
+        collection_put(collection, record);
+    record_unref(record);
+}
+
+static void on_change(void *context, const StoreChange *stored)
+{
+    Server *server = context;
+    server->revision = stored->revision;
+    Collection *collection = collection_of_key(server, stored->key);
+    if (!collection)
+        return;
+    const char *path = stored->key + strlen(collection->key_prefix);
+    const Record *record = stored->value.data ? record_ref(commit_recognize(collection, path, stored)) : NULL;
+    if (stored->value.data && !record)
+        record = read_record(server, collection, path, stored);
+    if (!record && !collection_get(collection, path))
+        return;
+    const Change *change = history_record(&server->history, collection, path, record, stored->revision, loop_uptime());
+    record_unref(record);
+    if (change->before)
+        books_retire(server, collection, change->before, change->after);
+    watchers_tell(change);
+    history_trim(&server->history, 0, LARGEST_HISTORY);
+}
+
+static void on_current(void *context)
+{
+    Server *server = context;
+    server->is_current = true;
+    upkeep_run(server);
+}
+
+StoreFollower follower_of(Server *server)
+{
+    return (StoreFollower){on_reset, on_key, on_change, on_current, server};
+}

@@ -1,0 +1,94 @@
+/* The paths that name no resource: health, version, metrics, discovery and OpenAPI. */
+#include "server/discovery.h"
+#include "server/openapi.h"
+#include "server/status.h"
+#include "server/support.h"
+#include "server/verbs.h"
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+#define KUBERNETES_MINOR "34"
+
+static const Metric stored_objects = {"apiserver_storage_objects", "Stored objects.", METRIC_GAUGE, {"resource"}};
+static const Metric open_watches = {"apiserver_longrunning_requests", "Open watches.", METRIC_GAUGE, {"verb"}};
+
+static void answer_text(Call *call, int status, const char *text)
+{
+    call->content_type = PLAIN_TEXT;
+    g_string_append(call_answer(call, status), text);
+}
+
+static void answer_alive(Call *call)
+{
+    answer_text(call, 200, "ok");
+}
+
+static void answer_ready(Call *call)
+{
+    if (call->server->is_ready && call->server->is_current)
+        answer_alive(call);
+    else
+        answer_text(call, 500, "the server is starting\n");
+}
+
+static void answer_version(Call *call)
+{
+    g_string_append(call_answer(call, 200),
+                    "{\"major\":\"1\",\"minor\":\"" KUBERNETES_MINOR "\","
+                    "\"gitVersion\":\"v1." KUBERNETES_MINOR ".3+berth\",\"platform\":\"linux\"}");
+}
+
+static void answer_metrics(Call *call)
+{
+    Server *server = call->server;
+    Metrics *metrics = server->options.metrics;
+    for (size_t i = 0; i < schema_n_resources; i++) {
+        const Collection *collection = server->collections[i];
+        if (collection)
+            series_set(
+                metrics_series(metrics, &stored_objects, resource_full_name(call->scratch, collection->resource)),
+                g_tree_nnodes(collection->by_path));
+    }
+    series_set(metrics_series(metrics, &open_watches, "WATCH"), server->watchers.length);
+    call->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    GString *out = call_answer(call, 200);
+    if (metrics)
+        metrics_print(metrics, out);
+}
+
+static const struct {
+    const char *path;
+    Step *answer;
+} fixed_paths[] = {
+    {"/healthz", answer_ready},   {"/readyz", answer_ready},    {"/livez", answer_alive},
+    {"/version", answer_version}, {"/metrics", answer_metrics},
+};
+
+static bool is_served(const Resource *resource, const Subresource *subresource, const char *verb)
+{
+    /* kubectl finds a kind by discovery, and could not show why its creation is refused if that left it out. */
+    return !subresource || !support_refusal(resource, subresource, verb);
+}
+
+static bool answer_get(Call *call)
+{
+    const char *path = call->route.path;
+    for (size_t i = 0; i < G_N_ELEMENTS(fixed_paths); i++) {
+        if (g_str_equal(fixed_paths[i].path, path)) {
+            fixed_paths[i].answer(call);
+            return true;
+        }
+    }
+    const Discovery discovery = {call->server->options.address, is_served};
+    const char *content_type = NULL;
+    Value *found = discovery_answer(call->scratch, &discovery, path, call_header(call, "Accept"), &content_type);
+    if (found)
+        call_answer_value(call, 200, found);
+    call->content_type = found ? content_type : openapi_answer(call_answer(call, 200), path);
+    return call->content_type;
+}
+
+void answer_path(Call *call)
+{
+    if (!route_is(&call->route, "get") || !answer_get(call))
+        call_refuse(call, REASON_NOT_FOUND, "the server could not find the requested resource");
+}

@@ -1,0 +1,28 @@
+/* What a request's method and path ask for. */
+#pragma once
+#include "doc/schema.h"
+#include "net/http.h"
+
+typedef struct {
+    const char *verb; /* As discovery and authorization name it: "list". For another path, the method. */
+    const char *path;
+    const Resource *resource; /* NULL for a path that names none. */
+    const Subresource *subresource;
+    const char *namespace, *name; /* "" for none. */
+} Route;
+
+Route route_parse(Arena *arena, const char *method, const Target *target);
+
+static inline bool route_is(const Route *route, const char *verb)
+{
+    return g_str_equal(route->verb, verb);
+}
+
+/* "" for the object itself. */
+static inline const char *route_part(const Route *route)
+{
+    return route->subresource ? route->subresource->name : "";
+}
+
+/* As the API reads a flag: it is set unless it is absent, "0" or "false". */
+bool target_flag(const Target *target, const char *name);
