@@ -13,16 +13,16 @@ enum { MOST_NODES = 100000, FEWEST_WITH_CONTROL_PLANE = 3 };
 
 const Setting simulated_node_settings[] = {
     {FLAG_SIMULATED_NODES, "NUMBER",
-     "Create this many simulated nodes: cp, n1, n2, ... Those that exist stay as they are", SETTING_NUMBER, 0,
+     "Create this many simulated nodes: cp, n1, n2, ... Those that exist stay as they are.", SETTING_NUMBER, 0,
      MOST_NODES},
-    {"simulated-control-plane", NULL, "Make the first one a tainted control-plane node (default: with three or more)",
+    {"simulated-control-plane", NULL, "Make the first one a tainted control-plane node (default: with three or more).",
      SETTING_SWITCH},
-    {"simulated-capacity", "LIST", "Their size (default cpu=4,memory=8Gi,pods=110,ephemeral-storage=100Gi)"},
+    {"simulated-capacity", "LIST", "Their size (default: cpu=4,memory=8Gi,pods=110,ephemeral-storage=100Gi)."},
     {"simulated-labels", "LIST", "Their labels: KEY=VALUE,..."},
     {"simulated-taints", "LIST", "Their taints: KEY[=VALUE]:EFFECT,..."},
-    {"node-heartbeat-period", "DURATION", "How often a node renews its lease (default 10s)", SETTING_DURATION},
-    {"min-container-restart-period", "DURATION", "The first wait in a crash loop (default 10s)", SETTING_DURATION},
-    {"max-container-restart-period", "DURATION", "The longest wait in a crash loop (default 5m)", SETTING_DURATION},
+    {"node-heartbeat-period", "DURATION", "How often a node renews its lease (default: 10s).", SETTING_DURATION},
+    {"min-container-restart-period", "DURATION", "The first wait in a crash loop (default: 10s).", SETTING_DURATION},
+    {"max-container-restart-period", "DURATION", "The longest wait in a crash loop (default: 5m).", SETTING_DURATION},
     {0},
 };
 
