@@ -2,6 +2,8 @@
 #pragma once
 #include "api/pod_spec.h"
 
+#define FINALIZER_JOB_TRACKING "batch.kubernetes.io/job-tracking"
+
 typedef enum { PHASE_PENDING, PHASE_RUNNING, PHASE_SUCCEEDED, PHASE_FAILED, PHASE_UNKNOWN } Phase;
 
 typedef struct {
@@ -16,10 +18,11 @@ typedef struct {
     int32_t restarts; /* Of the container that has most. */
     Phase phase;
     bool ready;
-    bool unready;   /* Its node says that it is not Ready. With neither, nothing has said. */
-    bool preempted; /* It has the condition DisruptionTarget, from the scheduler. */
-    bool lingers;   /* In a plan: its removal is on record, but its node is lost and cannot confirm it. */
-    bool is_mirror; /* It stands for a static pod, which its node runs by itself. */
+    bool unready;    /* Its node says that it is not Ready. With neither, nothing has said. */
+    bool preempted;  /* It has the condition DisruptionTarget, from the scheduler. */
+    bool lingers;    /* In a plan: its removal is on record, but its node is lost and cannot confirm it. */
+    bool is_mirror;  /* It stands for a static pod, which its node runs by itself. */
+    bool is_tracked; /* It has FINALIZER_JOB_TRACKING. Known only with its details. */
 } Pod;
 
 const char *pod_phase_name(Phase phase);

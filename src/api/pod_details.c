@@ -32,6 +32,8 @@ void pod_keep_details(const Pod *pod, const Value *document)
     Value *kept = value_add(details, "spec", excerpt(&arena, spec, spec_keys));
     keep_containers(&arena, kept, spec, "initContainers");
     keep_containers(&arena, kept, spec, "containers");
-    Object *own = (Object *)&pod->meta;
-    own->document = packed_new(&own->arena, details);
+    Pod *own = (Pod *)pod;
+    own->meta.document = packed_new(&own->meta.arena, details);
+    VALUE_EACH (finalizer, value_at(details, "metadata.finalizers"))
+        own->is_tracked = own->is_tracked || value_text_is(finalizer, FINALIZER_JOB_TRACKING);
 }

@@ -88,8 +88,21 @@ static void read_stateful_set(Workload *set, const Value *spec, const Value *sta
     set->stateful.first_ordinal = read_count(spec, "ordinals.start", 0);
     set->stateful.is_parallel = value_text_is(value_get(spec, "podManagementPolicy"), "Parallel");
     set->stateful.current_revision = symbol_in(arena, value_text_at(status, "currentRevision"));
+    set->stateful.update_revision = symbol_in(arena, value_text_at(status, "updateRevision"));
+    const Value *retention = value_get(spec, "persistentVolumeClaimRetentionPolicy");
+    set->stateful.takes_claims_along = value_text_is(value_get(retention, "whenDeleted"), "Delete");
+    set->stateful.sheds_claims = value_text_is(value_get(retention, "whenScaled"), "Delete");
     VALUE_EACH (claim, value_get(spec, "volumeClaimTemplates"))
         span_append(arena, set->stateful.claim_templates, symbol_in(arena, value_text_at(claim, "metadata.name")));
+}
+
+static void read_replica_set(Workload *set, const Value *status)
+{
+    set->reported.generation = value_int(value_get(status, "observedGeneration"), 0);
+    set->reported.replicas = read_count(status, "replicas", 0);
+    set->reported.ready = read_count(status, "readyReplicas", 0);
+    set->reported.available = read_count(status, "availableReplicas", 0);
+    set->reported.is_failing = value_find(value_get(status, "conditions"), "type", "ReplicaFailure");
 }
 
 static bool has_ended(const Value *status)
@@ -100,6 +113,19 @@ static bool has_ended(const Value *status)
             return true;
     }
     return false;
+}
+
+static Instant closing_time(const Value *status)
+{
+    VALUE_EACH (condition, value_get(status, "conditions")) {
+        const Value *type = value_get(condition, "type");
+        if ((value_text_is(type, "Complete") || value_text_is(type, "Failed")) &&
+            value_text_is(value_get(condition, "status"), "True")) {
+            Instant time = value_instant(value_get(condition, "lastTransitionTime"));
+            return time ? time : INSTANT_NEVER; /* With no time given, it does not expire. */
+        }
+    }
+    return INSTANT_UNSET;
 }
 
 static bool ignores_disruptions(const Value *policy)
@@ -122,6 +148,7 @@ static void read_job(Workload *job, const Value *spec, const Value *status)
     job->job.failed = read_count(status, "failed", 0);
     job->job.is_indexed = value_text_is(value_get(spec, "completionMode"), "Indexed");
     job->job.is_finished = has_ended(status);
+    job->job.closed = closing_time(status);
     job->job.is_managed_elsewhere = manager && !value_text_is(manager, "kubernetes.io/job-controller");
     job->job.ignores_disruptions = ignores_disruptions(value_get(spec, "podFailurePolicy"));
     job->job.awaits_termination = value_text_is(value_get(spec, "podReplacementPolicy"), "Failed");
@@ -137,11 +164,15 @@ void workload_read(Object *object, const Value *document)
     workload->template_hash = template_hash(value_get(spec, "template"));
     workload->replicas = read_count(spec, "replicas", 1);
     workload->min_ready_seconds = read_count(spec, "minReadySeconds", 0);
+    workload->history_limit = read_count(spec, "revisionHistoryLimit", INT32_MAX);
+    workload->template_generation = read_annotation(document, "deprecated.daemonset.template.generation");
     workload->paused = value_bool(value_get(spec, "paused"), false);
     workload->deployed.revision = read_annotation(document, ANNOTATION_REVISION);
     workload->deployed.desired_replicas = read_annotation(document, ANNOTATION_DESIRED_REPLICAS);
     workload->deployed.max_replicas = read_annotation(document, ANNOTATION_MAX_REPLICAS);
     read_strategy(workload, value_get(spec, object->kind == KIND_DEPLOYMENT ? "strategy" : "updateStrategy"));
+    if (object->kind == KIND_REPLICA_SET)
+        read_replica_set(workload, value_get(document, "status"));
     if (object->kind == KIND_STATEFUL_SET)
         read_stateful_set(workload, spec, value_get(document, "status"));
     if (object->kind == KIND_JOB)

@@ -20,6 +20,7 @@ typedef struct Workload {
     uint64_t template_hash;
     int32_t replicas; /* A Job's parallelism. */
     int32_t min_ready_seconds;
+    int32_t history_limit;
     UpdateStrategy strategy;
     Portion max_surge, max_unavailable;
     bool paused; /* For a Job, suspended. */
@@ -32,10 +33,20 @@ typedef struct Workload {
         int64_t revision, desired_replicas, max_replicas;
     } deployed;
 
+    /* A ReplicaSet's status. */
+    struct {
+        int64_t generation;
+        int32_t replicas, ready, available;
+        bool is_failing;
+    } reported;
+
+    int64_t template_generation; /* A DaemonSet's: the API server counts the changes to its template. Else -1. */
+
     struct {
         int32_t first_ordinal, partition;
         bool is_parallel;
-        Symbol current_revision;
+        bool takes_claims_along, sheds_claims; /* They are deleted with it, and when it is scaled down. */
+        Symbol current_revision, update_revision;
         Symbols claim_templates;
     } stateful;
 
@@ -44,6 +55,7 @@ typedef struct Workload {
         int32_t backoff_limit, succeeded, failed;
         bool is_indexed, is_finished, is_managed_elsewhere;
         bool ignores_disruptions, awaits_termination;
+        Instant closed; /* When it became Complete or Failed. is_finished comes earlier, when that is decided. */
     } job;
 } Workload;
 

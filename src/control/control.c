@@ -62,7 +62,8 @@ void control_observe(Control *control, const Object *before, const Object *after
 static Control *start(const Catalog *catalog, bool is_live, Timings timings, Instant now)
 {
     Control *control = g_new(Control, 1);
-    *control = (Control){catalog, is_live, timings_with_defaults(timings), .agenda = agenda_new(is_live)};
+    *control = (Control){catalog, is_live, timings_with_defaults(timings), .agenda = agenda_new(is_live),
+                         .rosters.trusts_generations = is_live};
     control_set_time(control, now);
     g_auto(Arena) arena = {0};
     for (Kind kind = 0; kind < KIND_COUNT; kind++) {
@@ -103,6 +104,13 @@ void control_free(Control *control)
 void control_mark(Control *control, Key key)
 {
     agenda_mark(control->agenda, key);
+}
+
+void control_mark_workload(Control *control, Key key)
+{
+    agenda_mark(control->agenda, key);
+    if (control->is_live && key.kind != KIND_JOB) /* Its status is the ground for its next step, and no duty apart. */
+        agenda_mark(control->agenda, key_for(key, DUTY_STATUS));
 }
 
 void control_mark_pods_on(Control *control, const Node *node)

@@ -54,6 +54,10 @@ extern const Controller budget_controller, claim_controller, daemon_set_controll
 /* Those of a live cluster, in the order in which they see a key. Ends in NULL. */
 extern const Controller *const live_controllers[];
 
+extern const Controller daemon_set_status, deployment_status, job_expiry, job_pod_releaser, live_job_controller,
+    replica_set_status, replication_status, stateful_set_status;
+
+void control_mark_workload(Control *control, Key key); /* And its status. */
 void control_mark_pods_on(Control *control, const Node *node);
 
 extern const Controller claim_protection, garbage_collector;
@@ -66,7 +70,7 @@ extern const Controller account_controller, claim_guard, cron_job_controller, en
 /* The action stays valid until the next is added. */
 Action *pass_create(Pass *pass, Kind kind, const Value *document, size_t count);
 Action *pass_delete(Pass *pass, const Object *object, Cause cause, const char *detail);
-void pass_set_owner(Pass *pass, const Object *object, const Object *owner);
+Action *pass_set_owner(Pass *pass, const Object *object, const Object *owner);
 void pass_set_unready(Pass *pass, const Pod *pod);
 
 /* Each returns the patch, to fill in: the first from the object's root, the second from its status. */
@@ -105,6 +109,9 @@ void pass_event(Pass *pass, const Object *about, const char *reason, const char 
 void pass_warn(Pass *pass, const Object *about, const char *reason, const char *format, ...) G_GNUC_PRINTF(4, 5);
 void pass_on_success(Pass *pass, const Object *about, const char *reason, const char *format, ...) G_GNUC_PRINTF(4, 5);
 void pass_on_failure(Pass *pass, const Object *about, const char *reason, const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/* The usual pair of events, for a last action that creates or deletes pods. */
+void pass_tell_of_pods(Pass *pass, const Workload *owner);
 
 static inline bool pass_has_acted(const Pass *pass)
 {

@@ -4,6 +4,10 @@
 #include "control/ownership.h"
 #include "control/revision.h"
 
+#define LABEL_TEMPLATE_GENERATION "pod-template-generation"
+
+enum { LONGEST_BACKOFF_SECONDS = 900 };
+
 typedef struct {
     Pass *pass;
     const Workload *set;
@@ -56,7 +60,7 @@ static bool selects(const DaemonReach *reach, const Node *node)
            pod_spec_selects_node(reach->spec, node);
 }
 
-static bool should_run(const DaemonReach *reach, const Node *node)
+bool daemon_set_should_run(const DaemonReach *reach, const Node *node)
 {
     return selects(reach, node) && !taints_first_repelling(node->taints, reach->spec->tolerations);
 }
@@ -67,7 +71,7 @@ int64_t daemon_set_desired(const Catalog *catalog, const Workload *set)
     DaemonReach reach = daemon_set_reach(&arena, set);
     int64_t desired = 0;
     CATALOG_EACH (Node, node, catalog_all(catalog, KIND_NODE))
-        desired += should_run(&reach, node);
+        desired += daemon_set_should_run(&reach, node);
     return desired;
 }
 
@@ -84,12 +88,24 @@ Symbol daemon_pod_node(const Pod *pod)
     return NULL;
 }
 
-/* A bound pod counts as older than any that is not. */
-static const Pod *elder(const Pod *a, const Pod *b)
+const Pod *daemon_pod_elder(const Pod *a, const Pod *b)
 {
     if (!a || !*a->node != !*b->node)
         return a && *a->node ? a : b;
     return object_compare_age(&a->meta, &b->meta) < 0 ? a : b;
+}
+
+bool daemon_pod_is_of_generation(const Workload *set, const Pod *pod)
+{
+    Symbol label = labels_find(pod->meta.labels, LABEL_TEMPLATE_GENERATION);
+    return label && set->template_generation > 0 && g_ascii_strtoll(label, NULL, 10) == set->template_generation;
+}
+
+/* A plan's DaemonSet may be a manifest applied over a dump, whose generation no server has raised. */
+static bool is_updated(const Sync *sync, const Pod *pod)
+{
+    return revision_made(sync->revision, pod) ||
+           (pass_is_live(sync->pass) && daemon_pod_is_of_generation(sync->set, pod));
 }
 
 static bool surges(const Workload *set)
@@ -100,16 +116,16 @@ static bool surges(const Workload *set)
 static Post inspect(const Sync *sync, const Slot *slot)
 {
     Post post = {.node = catalog_get(sync->pass->catalog, KIND_NODE, SYMBOL_EMPTY, slot->name)};
-    post.should_run = should_run(&sync->reach, post.node);
+    post.should_run = daemon_set_should_run(&sync->reach, post.node);
     post.may_stay =
         selects(&sync->reach, post.node) && !taints_first_evicting(post.node->taints, sync->reach.spec->tolerations);
     for (const GSList *link = slot->pods; link; link = link->next) {
         const Pod *pod = link->data;
         if (!pod_is_active(pod))
             continue;
-        const Pod **version = revision_made(sync->revision, pod) ? &post.updated : &post.outdated;
-        *version = elder(*version, pod);
-        post.oldest = elder(post.oldest, pod);
+        const Pod **version = is_updated(sync, pod) ? &post.updated : &post.outdated;
+        *version = daemon_pod_elder(*version, pod);
+        post.oldest = daemon_pod_elder(post.oldest, pod);
     }
     post.updated_is_available =
         post.updated && pass_finds_available(sync->pass, post.updated, sync->set->min_ready_seconds);
@@ -132,6 +148,12 @@ static bool is_surplus(const Sync *sync, const Post *post, const Pod *pod)
     if (!surges(sync->set))
         return sync->set->strategy == UPDATE_ROLLING && !post->outdated_is_available;
     return !post->should_run || (post->updated && (!pod->ready || post->updated_is_available));
+}
+
+/* A node that fails each pod at once would otherwise be given new ones as fast as they can be made. */
+static bool must_back_off(const Sync *sync, const Post *post, const Pod *pod)
+{
+    return pass_is_live(sync->pass) && post->may_stay && pod->phase == PHASE_FAILED && !pod->meta.deleted;
 }
 
 static unsigned rollout_marks(const Sync *sync, const Post *post, const Slot *slot)
@@ -157,6 +179,8 @@ static bool judge(void *context, Slot *slot)
     for (const GSList *link = slot->pods; link; link = link->next) {
         if (is_surplus(sync, &post, link->data))
             slot->marks = (slot->marks | MARK(SLOT_SURPLUS)) & ~MARK(SLOT_OUTDATED);
+        if (must_back_off(sync, &post, link->data))
+            slot->marks &= ~MARK(SLOT_VACANT);
     }
     return !(post.updated && post.updated->ready && !post.updated_is_available) &&
            !(post.outdated && post.outdated->ready && !post.outdated_is_available);
@@ -184,14 +208,42 @@ static void delete_pod(const Sync *sync, const Post *post, const Pod *pod)
         pass_delete(pass, &pod->meta, CAUSE_SCALE_DOWN, "its DaemonSet no longer runs on this node");
     else
         pass_delete(pass, &pod->meta, pod == post->outdated ? CAUSE_ROLLOUT : CAUSE_CLEANUP, "");
+    pass_tell_of_pods(pass, sync->set);
+}
+
+/* The wait doubles with each failure, and is forgotten after twice the longest. */
+static bool has_backed_off(Pass *pass, Backoff *backoff)
+{
+    if (!pass_has_reached(pass, instant_after(backoff->since, backoff->seconds)))
+        return false;
+    bool is_recent = pass->now < instant_after(backoff->since, 2L * LONGEST_BACKOFF_SECONDS);
+    *backoff = (Backoff){pass->now, is_recent ? MIN(2 * backoff->seconds, LONGEST_BACKOFF_SECONDS) : 1};
+    return true;
+}
+
+static void tell_of_ending(const Sync *sync, const Pod *pod)
+{
+    const Object *set = &sync->set->meta;
+    if (pod->phase == PHASE_FAILED)
+        pass_warn(sync->pass, set, "FailedDaemonPod", "Found failed daemon pod %s/%s on node %s, will try to kill it",
+                  set->namespace, pod->meta.name, daemon_pod_node(pod));
+    else if (pod->phase == PHASE_SUCCEEDED)
+        pass_event(sync->pass, set, "SucceededDaemonPod",
+                   "Found succeeded daemon pod %s/%s on node %s, will try to delete it", set->namespace, pod->meta.name,
+                   daemon_pod_node(pod));
 }
 
 static void delete_surplus(const Sync *sync, const Slot *slot)
 {
     Post post = inspect(sync, slot);
     for (const GSList *link = slot->pods; link; link = link->next) {
-        if (is_surplus(sync, &post, link->data))
-            delete_pod(sync, &post, link->data);
+        const Pod *pod = link->data;
+        if (!is_surplus(sync, &post, pod) ||
+            (must_back_off(sync, &post, pod) && !has_backed_off(sync->pass, slots_backoff(sync->slots, slot))))
+            continue;
+        if (post.may_stay)
+            tell_of_ending(sync, pod);
+        delete_pod(sync, &post, pod);
     }
 }
 
@@ -224,7 +276,11 @@ static void create_pods(const Sync *sync, const Value *variants)
     Arena *arena = sync->pass->arena;
     Value *pod = document_from_template(arena, KIND_POD, sync->reach.template, NULL, &sync->set->meta);
     document_label(arena, pod, LABEL_REVISION_HASH, revision_label(sync->revision));
+    if (pass_is_live(sync->pass) && sync->set->template_generation > 0)
+        document_label(arena, pod, LABEL_TEMPLATE_GENERATION,
+                       arena_printf(arena, "%" G_GINT64_FORMAT, sync->set->template_generation));
     pass_create(sync->pass, KIND_POD, pod, value_count(variants))->variants = variants;
+    pass_tell_of_pods(sync->pass, sync->set);
 }
 
 static void act(const Sync *sync)
@@ -238,10 +294,12 @@ static void act(const Sync *sync)
         value_append(variants, held_to(arena, slot->name));
     const Slot *slot = slots_first(slots, SLOT_OUTDATED);
     for (int64_t room = rollout_room(sync); slot && room > 0; room--, slot = slots_next(slots, SLOT_OUTDATED, slot)) {
-        if (surges(sync->set))
+        if (surges(sync->set)) {
             value_append(variants, held_to(arena, slot->name));
-        else
+        } else {
             pass_delete(sync->pass, &inspect(sync, slot).outdated->meta, CAUSE_ROLLOUT, "");
+            pass_tell_of_pods(sync->pass, sync->set);
+        }
     }
     if (variants->first)
         create_pods(sync, variants);
@@ -273,8 +331,9 @@ static void observe_node(Control *control, const Object *before, const Object *a
         const Roster *roster = rosters_find(&control->rosters, key_of(*set));
         if (roster->slots)
             slots_touch(roster->slots, name);
-        agenda_mark(control->agenda, roster->key);
+        control_mark_workload(control, roster->key);
     }
 }
 
-const Controller daemon_set_controller = {KIND_DAEMON_SET, reconcile, observe_node, WATCH(KIND_NODE)};
+const Controller daemon_set_controller = {KIND_DAEMON_SET, reconcile, observe_node, WATCH(KIND_NODE),
+                                          .source = "daemonset-controller"};

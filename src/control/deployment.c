@@ -2,8 +2,11 @@
 
 #include <math.h>
 
-#include "control/documents.h"
+#include "control/deployment_history.h"
 #include "control/ownership.h"
+
+/* A webhook that changes each ReplicaSet's template would otherwise have them made without end. */
+enum { MOST_COLLISIONS = 16 };
 
 /* One ReplicaSet, and the size that this reconcile gives it. */
 typedef struct {
@@ -17,7 +20,7 @@ typedef struct {
     const Workload *deployment;
     SPAN(Member) members; /* Oldest first. */
     Member *current;      /* NULL until its template has a ReplicaSet. */
-    int64_t size, available, last_revision;
+    int64_t size, available;
 } Rollout;
 
 const Workload *deployment_current_set(const Catalog *catalog, const Workload *deployment)
@@ -29,6 +32,11 @@ const Workload *deployment_current_set(const Catalog *catalog, const Workload *d
             oldest = set;
     }
     return oldest;
+}
+
+VersionName deployment_next_set(Arena *arena, const Catalog *catalog, const Workload *deployment)
+{
+    return document_version_name(arena, catalog, KIND_REPLICA_SET, &deployment->meta, deployment->template_hash);
 }
 
 int64_t deployment_max_surge(const Workload *deployment)
@@ -53,6 +61,8 @@ static int64_t count_available(Pass *pass, const Member *member, int32_t min_rea
 {
     if (min_ready_seconds == 0)
         return member->roster->ready;
+    if (pass_is_live(pass)) /* The ReplicaSet has been over its pods already. */
+        return MIN(member->set->reported.available, member->roster->ready);
     int64_t available = 0;
     CATALOG_EACH (Pod, pod, catalog_owned_by(pass->catalog, KIND_POD, &member->set->meta))
         available += pass_finds_available(pass, pod, min_ready_seconds);
@@ -76,7 +86,6 @@ static Rollout survey(Pass *pass, const Workload *deployment)
 
     const Workload *current = deployment_current_set(pass->catalog, deployment);
     SPAN_EACH (member, rollout.members) {
-        rollout.last_revision = MAX(rollout.last_revision, member->set->deployed.revision);
         const Workload *rules = member->set == current ? deployment : member->set;
         int64_t available = count_available(pass, member, rules->min_ready_seconds);
         member->available = MIN(available, member->size); /* Any more are about to go. */
@@ -88,17 +97,12 @@ static Rollout survey(Pass *pass, const Workload *deployment)
     return rollout;
 }
 
-static void annotate_number(Arena *arena, Value *document, const char *key, int64_t number)
-{
-    document_annotate(arena, document, key, arena_printf(arena, "%" G_GINT64_FORMAT, number));
-}
-
 static void write_size(const Rollout *rollout, Value *document, int64_t size)
 {
     Arena *arena = rollout->pass->arena;
     value_set_int(arena, document_map(arena, document, "spec"), "replicas", size);
-    annotate_number(arena, document, ANNOTATION_DESIRED_REPLICAS, rollout->deployment->replicas);
-    annotate_number(arena, document, ANNOTATION_MAX_REPLICAS, most_replicas(rollout->deployment));
+    document_annotate_number(arena, document, ANNOTATION_DESIRED_REPLICAS, rollout->deployment->replicas);
+    document_annotate_number(arena, document, ANNOTATION_MAX_REPLICAS, most_replicas(rollout->deployment));
 }
 
 /* It was last sized for another number of replicas. */
@@ -108,25 +112,47 @@ static bool predates_scaling(const Rollout *rollout, const Member *member)
     return member->set->replicas > 0 && desired >= 0 && desired != rollout->deployment->replicas;
 }
 
+static void tell_of_scaling(const Rollout *rollout, int64_t from, int64_t to)
+{
+    if (from != to)
+        pass_on_success(rollout->pass, &rollout->deployment->meta, "ScalingReplicaSet",
+                        "Scaled %s replica set {name} from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT,
+                        to > from ? "up" : "down", from, to);
+}
+
 static void write_sizes(const Rollout *rollout)
 {
     SPAN_EACH (member, rollout->members) {
-        if (member->size != member->set->replicas || predates_scaling(rollout, member))
-            write_size(rollout, pass_patch(rollout->pass, &member->set->meta), member->size);
+        if (member->size == member->set->replicas && !predates_scaling(rollout, member))
+            continue;
+        write_size(rollout, pass_patch(rollout->pass, &member->set->meta), member->size);
+        tell_of_scaling(rollout, member->set->replicas, member->size);
     }
 }
 
 static void create_current_set(const Rollout *rollout, int64_t size)
 {
     Pass *pass = rollout->pass;
+    Arena *arena = pass->arena;
     const Workload *deployment = rollout->deployment;
-    const char *hash =
-        document_free_hash(pass->arena, pass->catalog, KIND_REPLICA_SET, &deployment->meta, deployment->template_hash);
-    const char *name = arena_printf(pass->arena, "%.242s-%s", deployment->meta.name, hash);
-    Value *set = document_replica_set(pass->arena, deployment, template_of(pass->arena, &deployment->meta), name, hash);
-    annotate_number(pass->arena, set, ANNOTATION_REVISION, rollout->last_revision + 1);
+    VersionName next = deployment_next_set(arena, pass->catalog, deployment);
+    if (pass_is_live(pass) && next.collisions > MOST_COLLISIONS) {
+        pass_warn(pass, &deployment->meta, REASON_SET_NOT_CREATED,
+                  SET_NOT_CREATED "the %d made for this template before it have another; does a webhook change them?",
+                  next.name, next.collisions);
+        return;
+    }
+    Value *set = document_replica_set(arena, deployment, template_of(arena, &deployment->meta), next.name, next.hash);
+    if (pass_is_live(pass))
+        history_annotate_new(arena, deployment, set);
+    document_annotate_number(arena, set, ANNOTATION_REVISION,
+                             history_last_revision(pass->catalog, deployment, NULL) + 1);
     write_size(rollout, set, size);
+    if (pass_is_live(pass) && next.collisions > 0)
+        value_set_int(arena, pass_patch_status(pass, &deployment->meta), "collisionCount", next.collisions);
     pass_create(pass, KIND_REPLICA_SET, set, 1);
+    tell_of_scaling(rollout, 0, size);
+    pass_on_failure(pass, &deployment->meta, REASON_SET_NOT_CREATED, SET_NOT_CREATED "{error}", next.name);
 }
 
 static void empty_old_sets(const Rollout *rollout)
@@ -237,6 +263,10 @@ static void reconcile(Pass *pass, const Object *object)
     if (!ownership_claim(pass, deployment))
         return;
     Rollout rollout = survey(pass, deployment);
+    if (pass_is_live(pass) && rollout.current)
+        history_update(pass, deployment, rollout.current->set);
+    if (pass_has_acted(pass))
+        return;
     bool was_scaled = false;
     SPAN_EACH (member, rollout.members)
         was_scaled = was_scaled || predates_scaling(&rollout, member);
@@ -249,4 +279,4 @@ static void reconcile(Pass *pass, const Object *object)
     write_sizes(&rollout);
 }
 
-const Controller deployment_controller = {KIND_DEPLOYMENT, reconcile};
+const Controller deployment_controller = {KIND_DEPLOYMENT, reconcile, .source = "deployment-controller"};

@@ -24,6 +24,11 @@ void document_annotate(Arena *arena, Value *document, const char *key, const cha
     value_set_text(arena, document_map(arena, document, "metadata.annotations"), key, value);
 }
 
+void document_annotate_number(Arena *arena, Value *document, const char *key, int64_t number)
+{
+    document_annotate(arena, document, key, arena_printf(arena, "%" G_GINT64_FORMAT, number));
+}
+
 Value *document_owner_references(Arena *arena, const Object *owner)
 {
     Value *list = value_new(arena, VALUE_LIST), *reference = value_append(list, value_new(arena, VALUE_MAP));
@@ -140,16 +145,18 @@ Value *document_from_template(Arena *arena, Kind kind, Value *template, const ch
     return document;
 }
 
-const char *document_free_hash(Arena *arena, const Catalog *catalog, Kind kind, const Object *owner, uint64_t hash)
+VersionName document_version_name(Arena *arena, const Catalog *catalog, Kind kind, const Object *owner, uint64_t hash)
 {
     static const char alphabet[] = "456789bcdf"; /* The characters of Kubernetes' own hashes. */
     char *text = arena_alloc(arena, 11);
-    do {
+    for (int32_t collisions = 0;; collisions++) {
         uint64_t digits = hash = hash_mix(hash, 1);
         for (size_t i = 0; i < 10; i++, digits /= 10)
             text[i] = alphabet[digits % 10];
-    } while (catalog_find(catalog, kind, owner->namespace, arena_printf(arena, "%s-%s", owner->name, text)));
-    return text;
+        const char *name = arena_printf(arena, "%.242s-%s", owner->name, text);
+        if (!catalog_find(catalog, kind, owner->namespace, name))
+            return (VersionName){name, text, collisions};
+    }
 }
 
 static Value *versioned_child(Arena *arena, Kind kind, const Workload *owner, const Value *template, const char *name)

@@ -22,6 +22,7 @@ Value *document_append_map(Arena *arena, Value *parent, const char *key);
 
 void document_label(Arena *arena, Value *document, const char *key, const char *value);
 void document_annotate(Arena *arena, Value *document, const char *key, const char *value);
+void document_annotate_number(Arena *arena, Value *document, const char *key, int64_t number);
 
 typedef struct {
     const char *type, *status, *reason, *message;
@@ -42,8 +43,13 @@ Value *document_map_patch(Arena *arena, const Value *current, const Value *wante
  * gets a generated one after its owner. */
 Value *document_from_template(Arena *arena, Kind kind, Value *template, const char *name, const Object *owner);
 
-/* The ten characters that name a version of a template, chosen so that no object of kind is called OWNER-HASH. */
-const char *document_free_hash(Arena *arena, const Catalog *catalog, Kind kind, const Object *owner, uint64_t hash);
+/* What a version of a template is called: OWNER-HASH, with a hash of ten characters. */
+typedef struct {
+    const char *name, *hash;
+    int32_t collisions; /* How many names were passed over, since an object of that kind has them. */
+} VersionName;
+
+VersionName document_version_name(Arena *arena, const Catalog *catalog, Kind kind, const Object *owner, uint64_t hash);
 
 /* A ReplicaSet of a Deployment, with no replica count yet. It takes template. hash may be NULL. */
 Value *document_replica_set(Arena *arena, const Workload *deployment, Value *template, const char *name,

@@ -14,6 +14,7 @@ typedef enum {
     DUTY_SLICES,
     DUTY_ROOT_CA,
     DUTY_PROVISION,
+    DUTY_TRACKING,
 } Duty;
 
 typedef struct {

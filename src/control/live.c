@@ -9,7 +9,14 @@ const Controller *const live_controllers[] = {
     &deployment_controller,
     &stateful_set_controller,
     &daemon_set_controller,
-    &job_controller,
+    &live_job_controller,
+    &job_pod_releaser,
+    &job_expiry,
+    &replication_status,
+    &replica_set_status,
+    &deployment_status,
+    &stateful_set_status,
+    &daemon_set_status,
 
     /* The cluster around them. */
     &cron_job_controller,

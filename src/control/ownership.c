@@ -7,6 +7,18 @@ static Kind kind_owned_by(Kind owner)
     return owner == KIND_DEPLOYMENT ? KIND_REPLICA_SET : KIND_POD;
 }
 
+static bool may_adopt(const Control *control, Kind owner, Kind kind)
+{
+    if (kind == KIND_CONTROLLER_REVISION)
+        return control->is_live && (owner == KIND_STATEFUL_SET || owner == KIND_DAEMON_SET);
+    return kind == kind_owned_by(owner);
+}
+
+static bool is_left_over(const Control *control, const Workload *owner, const Object *object)
+{
+    return control->is_live && object->owner.uid != owner->meta.uid && !object->deleted;
+}
+
 static bool is_orphan(const Object *object)
 {
     return !*object->owner.name && !object->deleted;
@@ -24,7 +36,7 @@ static void mark_to_claim(Control *control, Key key)
 static void mark_adopters(Control *control, const Object *orphan)
 {
     for (Kind kind = KIND_REPLICATION_CONTROLLER; kind <= KIND_JOB; kind++) {
-        if (control->counts[kind] == 0 || kind_owned_by(kind) != orphan->kind)
+        if (control->counts[kind] == 0 || !may_adopt(control, kind, orphan->kind))
             continue;
         Objects adopters =
             catalog_selecting(control->catalog, kind, orphan->namespace, orphan->labels, &control->scratch);
@@ -45,7 +57,7 @@ static void mark_owners(Control *control, const Workload *owner)
 {
     if (!owner)
         return;
-    agenda_mark(control->agenda, key_of(&owner->meta));
+    control_mark_workload(control, key_of(&owner->meta));
     if (owner->meta.owner.kind == KIND_DEPLOYMENT)
         agenda_mark(control->agenda, key_of_owner(&owner->meta));
 }
@@ -54,7 +66,7 @@ void ownership_observe(Control *control, const Object *before, const Object *aft
 {
     const Object *object = after ? after : before;
     if (kind_is_workload(object->kind)) {
-        agenda_mark(control->agenda, key_of(object));
+        control_mark_workload(control, key_of(object));
         if (!before || (after && after->uid != before->uid) || object->kind == KIND_REPLICATION_CONTROLLER)
             mark_to_claim(control, key_of(object)); /* Any other kind's selector cannot change. */
     }
@@ -67,7 +79,7 @@ void ownership_observe(Control *control, const Object *before, const Object *aft
         return;
     if (is_orphan(after))
         mark_adopters(control, after);
-    else if (owner && !selector_matches(&owner->selector, after->labels))
+    else if (owner && (!selector_matches(&owner->selector, after->labels) || is_left_over(control, owner, after)))
         mark_to_claim(control, key_of(&owner->meta));
 }
 
@@ -101,8 +113,45 @@ static void adopt_orphans(Pass *pass, const Workload *workload)
     Pods selected = catalog_pods_selected(pass->catalog, namespace, &workload->selector, pass->arena);
     SPAN_EACH (pod, selected) {
         if (is_orphan(&(*pod)->meta) && belongs(workload, &(*pod)->meta))
-            pass_set_owner(pass, &(*pod)->meta, &workload->meta);
+            pass_set_owner(pass, &(*pod)->meta, &workload->meta)->detail =
+                workload->meta.kind == KIND_JOB && pass_is_live(pass) ? FINALIZER_JOB_TRACKING : NULL;
     }
+}
+
+/* So that a set that is deleted without its pods, and made again, finds them up to date. */
+static void adopt_revisions(Pass *pass, const Workload *set)
+{
+    if (!may_adopt(pass->control, set->meta.kind, KIND_CONTROLLER_REVISION))
+        return;
+    CATALOG_EACH (Object, revision,
+                  catalog_in_namespace(pass->catalog, KIND_CONTROLLER_REVISION, set->meta.namespace)) {
+        if (is_orphan(revision) && selector_matches(&set->selector, revision->labels))
+            pass_set_owner(pass, revision, &set->meta);
+    }
+}
+
+static bool has_leftovers(const Pass *pass, const Workload *workload, Kind kind)
+{
+    CATALOG_EACH (Object, object, catalog_owned_by(pass->catalog, kind, &workload->meta)) {
+        if (is_left_over(pass->control, workload, object))
+            return true;
+    }
+    return false;
+}
+
+static bool claim(Pass *pass, const Workload *workload)
+{
+    if (pass_is_live(pass) && (has_leftovers(pass, workload, kind_owned_by(workload->meta.kind)) ||
+                               has_leftovers(pass, workload, KIND_CONTROLLER_REVISION)))
+        return false;
+    release_strays(pass, workload);
+    adopt_orphans(pass, workload);
+    adopt_revisions(pass, workload);
+    if (pass_has_acted(pass))
+        return false;
+    if (pass_is_live(pass)) /* Its status has waited for this. */
+        agenda_mark(pass->control->agenda, key_for(pass->batch.key, DUTY_STATUS));
+    return true;
 }
 
 Roster *ownership_claim(Pass *pass, const Workload *workload)
@@ -110,10 +159,6 @@ Roster *ownership_claim(Pass *pass, const Workload *workload)
     if (!workload || workload->meta.deleted)
         return NULL;
     Roster *roster = rosters_find(&pass->control->rosters, key_of(&workload->meta));
-    if (!roster->is_claimed) {
-        release_strays(pass, workload);
-        adopt_orphans(pass, workload);
-        roster->is_claimed = !pass_has_acted(pass);
-    }
+    roster->is_claimed = roster->is_claimed || claim(pass, workload);
     return roster->is_claimed ? roster : NULL;
 }

@@ -1,5 +1,6 @@
 /* Who owns what: a workload adopts the orphans that its selector matches, and releases what it no longer does.
- * Owners are told by kind and name, not by uid, so that hand-written input need not invent any. */
+ * Owners are told by kind and name, not by uid, so that hand-written input need not invent any. On a live
+ * cluster, a workload therefore waits until the garbage collector has deleted what an earlier one of its name left. */
 #pragma once
 #include "control/controller.h"
 

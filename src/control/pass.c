@@ -23,11 +23,13 @@ Action *pass_delete(Pass *pass, const Object *object, Cause cause, const char *d
     return action;
 }
 
-void pass_set_owner(Pass *pass, const Object *object, const Object *owner)
+Action *pass_set_owner(Pass *pass, const Object *object, const Object *owner)
 {
     if (owner)
         arena_defer(pass->arena, (GDestroyNotify)object_unref, object_ref(owner));
-    add_action(pass, VERB_SET_OWNER, object)->owner = owner;
+    Action *action = add_action(pass, VERB_SET_OWNER, object);
+    action->owner = owner;
+    return action;
 }
 
 void pass_set_unready(Pass *pass, const Pod *pod)
@@ -97,6 +99,17 @@ void pass_on_failure(Pass *pass, const Object *about, const char *reason, const 
     if (pass_is_live(pass))
         pass_last(pass)->on_failure = tidings(pass, about, true, reason, format, arguments);
     va_end(arguments);
+}
+
+void pass_tell_of_pods(Pass *pass, const Workload *owner)
+{
+    if (!pass_is_live(pass))
+        return;
+    bool creates = pass_last(pass)->verb == VERB_CREATE;
+    pass_on_success(pass, &owner->meta, creates ? "SuccessfulCreate" : "SuccessfulDelete", "%s pod: {name}",
+                    creates ? "Created" : "Deleted");
+    pass_on_failure(pass, &owner->meta, creates ? "FailedCreate" : "FailedDelete", "Error %s: {error}",
+                    creates ? "creating" : "deleting");
 }
 
 bool pass_has_reached(Pass *pass, Instant moment)

@@ -20,11 +20,12 @@ static void reconcile(Pass *pass, const Object *object)
     if (roster->active < set->replicas) {
         Value *pod = document_from_template(pass->arena, KIND_POD, template_of(pass->arena, object), NULL, object);
         pass_create(pass, KIND_POD, pod, set->replicas - roster->active);
+        pass_tell_of_pods(pass, set);
     } else if (roster->active > set->replicas) {
         scale_down(pass, set, roster->active - set->replicas,
                    is_superseded(pass, set) ? CAUSE_ROLLOUT : CAUSE_SCALE_DOWN, "");
     }
 }
 
-const Controller replica_set_controller = {KIND_REPLICA_SET, reconcile};
-const Controller replication_controller = {KIND_REPLICATION_CONTROLLER, reconcile};
+const Controller replica_set_controller = {KIND_REPLICA_SET, reconcile, .source = "replicaset-controller"};
+const Controller replication_controller = {KIND_REPLICATION_CONTROLLER, reconcile, .source = "replication-controller"};

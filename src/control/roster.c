@@ -67,7 +67,9 @@ void rosters_observe(Rosters *rosters, const Object *before, const Object *after
     } else if (kind_is_workload(object->kind)) {
         Roster *roster = ensure_roster(rosters, key_of(object));
         roster->has_workload = after != NULL;
-        roster_forget_slots(roster);
+        if (!rosters->trusts_generations || !before || !after || before->generation != after->generation ||
+            before->uid != after->uid)
+            roster_forget_slots(roster);
         drop_if_empty(rosters, roster);
     }
 }

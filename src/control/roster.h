@@ -10,11 +10,13 @@ typedef struct {
     bool has_workload;
     bool is_claimed; /* It is known to own just the objects that its selector should give it. */
     Slots *slots;    /* A StatefulSet's or a DaemonSet's, from its first reconcile until it changes. */
+    Instant last_census;
 } Roster;
 
 /* A zeroed one is empty. */
 typedef struct {
     Table table;
+    bool trusts_generations; /* A workload that keeps its generation has kept its spec. */
 } Rosters;
 
 void rosters_observe(Rosters *rosters, const Object *before, const Object *after);

@@ -78,22 +78,38 @@ static void bring_first_forward(Candidate *candidates, size_t n)
     }
 }
 
-void scale_down(Pass *pass, const Workload *workload, size_t count, Cause cause, const char *detail)
+Pods scale_down_choose(Pass *pass, const Workload *workload, Pods pods, size_t count)
 {
     Table crowds = {0};
     count_crowds(pass, workload, &crowds);
-    const CatalogList *pods = catalog_owned_by(pass->catalog, KIND_POD, &workload->meta);
     SPAN(Candidate) candidates;
-    span_reserve(pass->arena, candidates, pods->n);
-    CATALOG_EACH (Pod, pod, pods) {
-        if (pod_is_active(pod))
-            *span_next(candidates) = appraise(pod, crowd_on(&crowds, pod->node, pass->arena)->pods, pass->now);
-    }
+    span_reserve(pass->arena, candidates, pods.n);
+    SPAN_EACH (pod, pods)
+        *span_next(candidates) = appraise(*pod, crowd_on(&crowds, (*pod)->node, pass->arena)->pods, pass->now);
     table_clear(&crowds, NULL);
     if (count == 1)
         bring_first_forward(candidates.items, candidates.n);
     else
         qsort(candidates.items, candidates.n, sizeof(Candidate), compare_candidates);
+    Pods chosen;
+    span_reserve(pass->arena, chosen, MIN(count, candidates.n));
     for (size_t i = 0; i < MIN(count, candidates.n); i++)
-        pass_delete(pass, &candidates.items[i].pod->meta, cause, detail);
+        *span_next(chosen) = candidates.items[i].pod;
+    return chosen;
+}
+
+void scale_down(Pass *pass, const Workload *workload, size_t count, Cause cause, const char *detail)
+{
+    const CatalogList *owned = catalog_owned_by(pass->catalog, KIND_POD, &workload->meta);
+    Pods active;
+    span_reserve(pass->arena, active, owned->n);
+    CATALOG_EACH (Pod, pod, owned) {
+        if (pod_is_active(pod))
+            *span_next(active) = pod;
+    }
+    Pods chosen = scale_down_choose(pass, workload, active, count);
+    SPAN_EACH (pod, chosen) {
+        pass_delete(pass, &(*pod)->meta, cause, detail);
+        pass_tell_of_pods(pass, workload);
+    }
 }

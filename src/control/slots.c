@@ -119,6 +119,11 @@ void slots_refresh(Slots *slots, SlotJudge *judge, void *context)
     g_ptr_array_set_size(slots->stale, (int)still_stale);
 }
 
+Backoff *slots_backoff(Slots *slots, const Slot *slot)
+{
+    return &((Slot *)table_find(&slots->by_name, hash_pointer(0, slot->name), has_name, slot->name))->backoff;
+}
+
 size_t slots_count(const Slots *slots, SlotMark mark)
 {
     return g_tree_nnodes(slots->marked[mark]);

@@ -17,11 +17,17 @@ typedef enum {
 #define MARK(mark) (1U << (mark))
 
 typedef struct {
+    Instant since;
+    int64_t seconds;
+} Backoff;
+
+typedef struct {
     Symbol name;
     GSList *pods; /* Borrowed from the catalog. */
     int64_t rank; /* Orders the slots. */
     unsigned marks;
     bool is_stale;
+    Backoff backoff; /* After its pods' failures. */
 } Slot;
 
 typedef struct Slots Slots;
@@ -42,6 +48,8 @@ typedef bool SlotJudge(void *context, Slot *slot);
 
 /* Judges each stale slot, and drops those left with no pod and no mark. */
 void slots_refresh(Slots *slots, SlotJudge *judge, void *context);
+
+Backoff *slots_backoff(Slots *slots, const Slot *slot);
 
 size_t slots_count(const Slots *slots, SlotMark mark);
 

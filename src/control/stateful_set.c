@@ -3,6 +3,10 @@
 #include "control/documents.h"
 #include "control/ownership.h"
 #include "control/revision.h"
+#include "control/stateful_claims.h"
+
+/* As many pods as Kubernetes supports in a cluster. Each ordinal takes memory, and replicas may be 2^31. */
+enum { MOST_LIVE_ORDINALS = 150000 };
 
 typedef struct {
     Pass *pass;
@@ -32,25 +36,6 @@ static const Pod *pod_in(const Slot *slot)
     return slot->pods ? slot->pods->data : NULL;
 }
 
-static const char *claim_name(const Sync *sync, const char *template_name, const Slot *slot)
-{
-    return arena_printf(sync->pass->arena, "%s-%s", template_name, slot->name);
-}
-
-static bool has_claim(const Sync *sync, const char *name)
-{
-    return catalog_find(sync->pass->catalog, KIND_CLAIM, sync->set->meta.namespace, name);
-}
-
-static bool lacks_claims(const Sync *sync, const Slot *slot)
-{
-    SPAN_EACH (name, sync->set->stateful.claim_templates) {
-        if (!has_claim(sync, claim_name(sync, *name, slot)))
-            return true;
-    }
-    return false;
-}
-
 static bool is_below_partition(const Workload *set, const Slot *slot)
 {
     return slot->rank - set->stateful.first_ordinal < set->stateful.partition;
@@ -62,8 +47,7 @@ static bool judge(void *context, Slot *slot)
     const Workload *set = sync->set;
     const Pod *pod = pod_in(slot);
     slot->rank = stateful_set_ordinal(set, slot->name);
-    int64_t index = slot->rank - set->stateful.first_ordinal;
-    if (index < 0 || index >= set->replicas) {
+    if (!stateful_set_wants(set, slot->rank)) {
         slot->marks = pod && slot->rank >= 0 ? MARK(SLOT_SURPLUS) : 0;
         return true;
     }
@@ -72,7 +56,8 @@ static bool judge(void *context, Slot *slot)
     if (pod && pass_finds_available(sync->pass, pod, set->min_ready_seconds))
         return true;
     slot->marks |= MARK(SLOT_UNAVAILABLE);
-    bool waits_for_claims = pod && pod_is_active(pod) && !*pod->node && lacks_claims(sync, slot);
+    bool waits_for_claims =
+        pod && pod_is_active(pod) && !*pod->node && stateful_claims_are_missing(sync->pass, set, slot->name);
     if (!pod || waits_for_claims || (pod_is_finished(pod) && !pod->meta.deleted))
         slot->marks |= MARK(SLOT_VACANT);
     return !waits_for_claims && !(pod && pod->ready);
@@ -82,7 +67,8 @@ static Slots *make_slots(const Pass *pass, const Workload *set)
 {
     Slots *slots = slots_new(slot_of);
     g_autoptr(GString) name = g_string_new(NULL);
-    for (int64_t i = 0; i < set->replicas; i++) {
+    int64_t count = pass_is_live(pass) ? MIN(set->replicas, MOST_LIVE_ORDINALS) : set->replicas;
+    for (int64_t i = 0; i < count; i++) {
         g_string_printf(name, "%s-%" G_GINT64_FORMAT, set->meta.name, set->stateful.first_ordinal + i);
         Symbol symbol = symbol_new(name->str);
         slots_touch(slots, symbol);
@@ -91,25 +77,6 @@ static Slots *make_slots(const Pass *pass, const Workload *set)
     CATALOG_EACH (Pod, pod, catalog_owned_by(pass->catalog, KIND_POD, &set->meta))
         slots_add_pod(slots, pod);
     return slots;
-}
-
-static void create_claims(const Sync *sync, const Slot *slot)
-{
-    if (!lacks_claims(sync, slot))
-        return;
-    Arena *arena = sync->pass->arena;
-    const Object *set = &sync->set->meta;
-    const Value *spec = value_get(object_document(arena, set), "spec");
-    VALUE_EACH (template, value_get(spec, "volumeClaimTemplates")) {
-        const char *name = claim_name(sync, value_text_at(template, "metadata.name"), slot);
-        if (has_claim(sync, name))
-            continue;
-        Value *claim = document_from_template(arena, KIND_CLAIM, template, name, set);
-        value_remove(value_get(claim, "metadata"), "ownerReferences"); /* It outlives the set. */
-        VALUE_EACH (label, value_at(spec, "selector.matchLabels"))
-            document_label(arena, claim, label->key, value_text(label));
-        pass_create(sync->pass, KIND_CLAIM, claim, 1);
-    }
 }
 
 /* A claim template takes the place of a volume of the same name. */
@@ -124,8 +91,25 @@ static void mount_claims(const Sync *sync, Value *spec, const Slot *slot)
         Value *volume = value_append(volumes, value_new(arena, VALUE_MAP));
         value_set_text(arena, volume, "name", *name);
         value_set_text(arena, document_map(arena, volume, "persistentVolumeClaim"), "claimName",
-                       claim_name(sync, *name, slot));
+                       stateful_claim_name(arena, *name, slot->name));
     }
+}
+
+static void tell_of_pod(const Sync *sync)
+{
+    const Object *set = &sync->set->meta;
+    bool creates = pass_last(sync->pass)->verb == VERB_CREATE;
+    const char *verb = creates ? "create" : "delete";
+    pass_on_success(sync->pass, set, creates ? "SuccessfulCreate" : "SuccessfulDelete",
+                    "%s Pod {name} in StatefulSet %s successful", verb, set->name);
+    pass_on_failure(sync->pass, set, creates ? "FailedCreate" : "FailedDelete",
+                    "%s Pod {name} in StatefulSet %s failed error: {error}", verb, set->name);
+}
+
+static void delete_pod(const Sync *sync, const Pod *pod, Cause cause)
+{
+    pass_delete(sync->pass, &pod->meta, cause, "");
+    tell_of_pod(sync);
 }
 
 static void create_pod(const Sync *sync, const Slot *slot)
@@ -135,6 +119,7 @@ static void create_pod(const Sync *sync, const Slot *slot)
     const Revision *revision = is_below_partition(sync->set, slot) ? sync->current : sync->update;
     const Value *set_spec = value_get(object_document(arena, set), "spec");
     Value *pod = document_from_template(arena, KIND_POD, template_of(arena, &revision->meta), slot->name, set);
+    value_set_text(arena, value_get(pod, "metadata"), "generateName", arena_printf(arena, "%s-", set->name));
     document_label(arena, pod, LABEL_REVISION_HASH, revision_label(revision));
     document_label(arena, pod, "statefulset.kubernetes.io/pod-name", slot->name);
     document_label(arena, pod, "apps.kubernetes.io/pod-index", strrchr(slot->name, '-') + 1);
@@ -144,24 +129,40 @@ static void create_pod(const Sync *sync, const Slot *slot)
         value_set_text(arena, spec, "subdomain", value_text_at(set_spec, "serviceName"));
     mount_claims(sync, spec, slot);
     pass_create(sync->pass, KIND_POD, pod, 1);
+    tell_of_pod(sync);
+}
+
+static void clear_away(const Sync *sync, const Pod *pod)
+{
+    const Object *set = &sync->set->meta;
+    if (pod->phase == PHASE_FAILED)
+        pass_warn(sync->pass, set, "RecreatingFailedPod", "StatefulSet %s/%s is recreating failed Pod %s",
+                  set->namespace, set->name, pod->meta.name);
+    else
+        pass_event(sync->pass, set, "RecreatingTerminatedPod", "StatefulSet %s/%s is recreating terminated Pod %s",
+                   set->namespace, set->name, pod->meta.name);
+    delete_pod(sync, pod, CAUSE_CLEANUP);
 }
 
 static void fill(const Sync *sync, const Slot *slot)
 {
     const Pod *pod = pod_in(slot);
     if (pod && pod_is_finished(pod)) {
-        pass_delete(sync->pass, &pod->meta, CAUSE_CLEANUP, "");
+        clear_away(sync, pod);
         return;
     }
-    create_claims(sync, slot);
-    if (!pod)
+    stateful_claims_create(sync->pass, sync->set, slot->name);
+    if (!pod && !(pass_is_live(sync->pass) && stateful_claims_are_going(sync->pass, sync->set, slot->name)))
         create_pod(sync, slot);
 }
 
 static void condemn(const Sync *sync, const Slot *slot)
 {
-    if (!pod_in(slot)->meta.deleted)
-        pass_delete(sync->pass, &pod_in(slot)->meta, CAUSE_SCALE_DOWN, "");
+    if (pod_in(slot)->meta.deleted)
+        return;
+    if (pass_is_live(sync->pass))
+        stateful_claims_assign(sync->pass, sync->set, pod_in(slot));
+    delete_pod(sync, pod_in(slot), CAUSE_SCALE_DOWN);
 }
 
 static bool is_available(const Sync *sync, const Slot *slot)
@@ -190,9 +191,21 @@ static bool scale_in_order(const Sync *sync)
     return !lowest && !highest;
 }
 
+enum { MOST_ACTIONS = 500 }; /* Bounds the memory of one batch. Its effects bring the next. */
+
+/* Only like actions go to a live server together, so claims and pods must not take turns. */
+static bool create_claims_first(const Sync *sync)
+{
+    const Slot *slot = slots_first(sync->slots, SLOT_VACANT);
+    for (size_t i = 0; slot && i < MOST_ACTIONS; i++, slot = slots_next(sync->slots, SLOT_VACANT, slot))
+        stateful_claims_create(sync->pass, sync->set, slot->name);
+    return pass_has_acted(sync->pass);
+}
+
 static bool scale_in_parallel(const Sync *sync)
 {
-    enum { MOST_ACTIONS = 500 }; /* Bounds the memory of one batch. Its effects bring the next. */
+    if (pass_is_live(sync->pass) && create_claims_first(sync))
+        return false;
     const Slots *slots = sync->slots;
     const Slot *slot = slots_first(slots, SLOT_VACANT);
     for (; slot && sync->pass->batch.actions.n < MOST_ACTIONS; slot = slots_next(slots, SLOT_VACANT, slot))
@@ -208,9 +221,10 @@ static void roll(const Sync *sync)
     const Slot *outdated = slots_last(sync->slots, SLOT_OUTDATED),
                *unavailable = slots_last(sync->slots, SLOT_UNAVAILABLE);
     if (outdated && !is_below_partition(sync->set, outdated) && (!unavailable || unavailable->rank <= outdated->rank))
-        pass_delete(sync->pass, &pod_in(outdated)->meta, CAUSE_ROLLOUT, "");
+        delete_pod(sync, pod_in(outdated), CAUSE_ROLLOUT);
 }
 
+/* All of the status that a plan needs. */
 static void record_revision(const Sync *sync)
 {
     bool is_rolled_out = slots_count(sync->slots, SLOT_OUTDATED) + slots_count(sync->slots, SLOT_UNAVAILABLE) == 0;
@@ -232,7 +246,8 @@ static void reconcile(Pass *pass, const Object *object)
         roster->slots = make_slots(pass, set);
     Sync sync = {pass, set, current ? current : update, update, roster->slots};
     slots_refresh(sync.slots, judge, &sync);
-    record_revision(&sync);
+    if (!pass_is_live(pass))
+        record_revision(&sync);
     if (pass_has_acted(pass))
         return;
     bool may_roll = set->stateful.is_parallel ? scale_in_parallel(&sync) : scale_in_order(&sync);
@@ -240,4 +255,17 @@ static void reconcile(Pass *pass, const Object *object)
         roll(&sync);
 }
 
-const Controller stateful_set_controller = {KIND_STATEFUL_SET, reconcile};
+/* A set's claims have its name in theirs. */
+static void observe_claim(Control *control, const Object *before, const Object *after)
+{
+    const Object *claim = after ? after : before;
+    if (!control->is_live || (before && after && before->owner.uid == after->owner.uid))
+        return;
+    CATALOG_EACH (Workload, set, catalog_in_namespace(control->catalog, KIND_STATEFUL_SET, claim->namespace)) {
+        if (set->stateful.claim_templates.n > 0 && strstr(claim->name, set->meta.name))
+            control_mark_workload(control, key_of(&set->meta));
+    }
+}
+
+const Controller stateful_set_controller = {KIND_STATEFUL_SET, reconcile, observe_claim, WATCH(KIND_CLAIM),
+                                            .source = "statefulset-controller"};

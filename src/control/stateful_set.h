@@ -4,3 +4,8 @@
 
 /* The N of a pod called SET-N, or -1. */
 int64_t stateful_set_ordinal(const Workload *set, const char *pod_name);
+
+static inline bool stateful_set_wants(const Workload *set, int64_t ordinal)
+{
+    return ordinal >= set->stateful.first_ordinal && ordinal - set->stateful.first_ordinal < set->replicas;
+}
