@@ -8,8 +8,17 @@
 static const Command help_command;
 
 static const Command *const commands[] = {
-    &plan_command,      &why_command,   &audit_command,   &capacity_command, &validate_command,
-    &scheduler_command, &agent_command, &version_command, &help_command,     NULL,
+    &plan_command,
+    &why_command,
+    &audit_command,
+    &capacity_command,
+    &validate_command,
+    &scheduler_command,
+    &controllers_command,
+    &agent_command,
+    &version_command,
+    &help_command,
+    NULL,
 };
 
 /* NULL after printing the error. */

@@ -116,12 +116,16 @@ Value *document_map_patch(Arena *arena, const Value *current, const Value *wante
 {
     Value *patch = value_new(arena, VALUE_MAP);
     VALUE_EACH (member, current) {
-        if (!value_get(wanted, member->key))
+        if (member->type != VALUE_NULL && !value_get(wanted, member->key))
             value_add(patch, member->key, value_new(arena, VALUE_NULL));
     }
     VALUE_EACH (member, wanted) {
-        if (!value_equal(member, value_get(current, member->key)))
-            value_add(patch, member->key, value_alias(arena, member));
+        const Value *former = value_get(current, member->key);
+        if (member->type == VALUE_NULL || value_equal(member, former))
+            continue;
+        bool are_maps = value_is(former, VALUE_MAP) && value_is(member, VALUE_MAP);
+        value_add(patch, member->key,
+                  are_maps ? document_map_patch(arena, former, member) : value_alias(arena, member));
     }
     return patch;
 }

@@ -36,7 +36,7 @@ Value *document_reference(Arena *arena, const Object *object);
 
 Value *document_delete_options(Arena *arena, const char *propagation_policy);
 
-/* The merge patch that turns one flat map into another. Either may be NULL. */
+/* The merge patch that turns one map into another. Either may be NULL. */
 Value *document_map_patch(Arena *arena, const Value *current, const Value *wanted);
 
 /* An object with the labels, annotations, finalizers and spec of a template, which it takes apart. With no name, it

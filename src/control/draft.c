@@ -1,7 +1,5 @@
 #include "control/draft.h"
 
-#include "control/documents.h"
-
 Draft draft_new(Pass *pass, const Object *object)
 {
     Value *document = object_document(pass->arena, object);
@@ -48,44 +46,18 @@ void draft_drop_condition(const Draft *draft, const char *type)
 void draft_set_condition(const Draft *draft, Condition condition, const char *stamp)
 {
     Arena *arena = draft->pass->arena;
-    const char *now = instant_format(arena, draft->pass->now);
-    const Value *former = draft_condition(draft, condition.type), *since = value_get(former, "lastTransitionTime");
-    bool is_same = since && value_text_is(value_get(former, "status"), condition.status);
-    draft_drop_condition(draft, condition.type);
-    Value *next = document_append_map(arena, draft->status, "conditions");
-    value_set_text(arena, next, "type", condition.type);
-    value_set_text(arena, next, "status", condition.status);
-    value_set_text(arena, next, "reason", condition.reason);
-    value_set_text(arena, next, "message", condition.message);
-    value_set_text(arena, next, "lastTransitionTime", is_same ? value_text(since) : now);
+    Value *entry = document_condition(arena, draft->status, condition, draft->pass->now);
     if (stamp)
-        value_set_text(arena, next, stamp, now);
-}
-
-static Value *difference(Arena *arena, const Value *from, const Value *to)
-{
-    Value *patch = value_new(arena, VALUE_MAP);
-    VALUE_EACH (member, to) {
-        const Value *former = value_get(from, member->key);
-        if (value_is(former, VALUE_MAP) && value_is(member, VALUE_MAP)) {
-            Value *inner = difference(arena, former, member);
-            if (inner)
-                value_add(patch, member->key, inner);
-        } else if (member->type != VALUE_NULL && (!former || !value_equal(former, member))) {
-            value_add(patch, member->key, value_alias(arena, member));
-        }
-    }
-    VALUE_EACH (member, from) {
-        if (!value_member(to, member->key))
-            value_add(patch, member->key, value_new(arena, VALUE_NULL));
-    }
-    return value_first(patch) ? patch : NULL;
+        value_set_text(arena, entry, stamp, instant_format(arena, draft->pass->now));
+    Value *conditions = value_get(draft->status, "conditions");
+    value_unlink(conditions, entry);
+    value_append(conditions, entry);
 }
 
 bool draft_write(const Draft *draft)
 {
-    const Value *changes = difference(draft->pass->arena, draft->written, draft->status);
-    if (!changes)
+    const Value *changes = document_map_patch(draft->pass->arena, draft->written, draft->status);
+    if (!value_first(changes))
         return false;
     Value *status = pass_patch_status(draft->pass, draft->object);
     VALUE_EACH (member, changes)

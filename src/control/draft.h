@@ -1,6 +1,7 @@
 /* The next status of an object. It is written only if it comes to differ, and then as just the difference. */
 #pragma once
 #include "control/controller.h"
+#include "control/documents.h"
 
 typedef struct {
     Pass *pass;
@@ -8,10 +9,6 @@ typedef struct {
     const Value *document, *written; /* The object as it is, and its status. */
     Value *status;
 } Draft;
-
-typedef struct {
-    const char *type, *status, *reason, *message;
-} Condition;
 
 Draft draft_new(Pass *pass, const Object *object);
 

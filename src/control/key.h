@@ -3,9 +3,8 @@
 #include "api/object.h"
 #include "base/hash.h"
 
-/* Work on one object that goes on apart from the rest, with its own turn, memory and back-off. A plan has only the
- * first.
- */
+/* Work on one object that goes on apart from the rest, with its own turn, memory and back-off. A plan has
+ * only the first. */
 typedef enum {
     DUTY_MAIN,
     DUTY_STATUS,

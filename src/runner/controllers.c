@@ -34,6 +34,13 @@ static void start_next_batch(Controllers *controllers, Instant now)
 static void take_turn(void *context)
 {
     Controllers *controllers = context;
+    if (controllers->on_finished && controllers->flights == 0) {
+        Callback *on_finished = controllers->on_finished;
+        controllers->on_finished = NULL;
+        controllers_stop(controllers);
+        on_finished(controllers->finish_context);
+        return;
+    }
     if (!controllers->leads || !mirror_is_synced(controllers->mirror))
         return;
     if (!controllers_may_act(controllers)) {
@@ -132,4 +139,12 @@ void controllers_stop(Controllers *controllers)
     dispatch_cancel_all(controllers);
     janitor_free(g_steal_pointer(&controllers->janitor));
     control_free(g_steal_pointer(&controllers->control));
+}
+
+void controllers_finish(Controllers *controllers, Callback *on_done, void *context)
+{
+    controllers->leads = false;
+    controllers->on_finished = on_done;
+    controllers->finish_context = context;
+    timer_soon(controllers->turn);
 }

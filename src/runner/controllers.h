@@ -25,3 +25,6 @@ void controllers_lead(Controllers *controllers, const Election *election);
 
 /* Acts no more, and cancels its calls. Whoever leads next finds all that it needs in the objects. */
 void controllers_stop(Controllers *controllers);
+
+/* The same, once the calls under way have their answers; then it calls on_done. */
+void controllers_finish(Controllers *controllers, Callback *on_done, void *context);

@@ -27,10 +27,7 @@ static void require(Arena *arena, Value *preconditions, const Object *target, in
 static Value *delete_options(Arena *arena, const Action *action, int64_t version)
 {
     static const char *const policies[] = {"Background", "Foreground", "Orphan"};
-    Value *options = value_new(arena, VALUE_MAP);
-    value_set_text(arena, options, "apiVersion", "v1");
-    value_set_text(arena, options, "kind", "DeleteOptions");
-    value_set_text(arena, options, "propagationPolicy", policies[action->propagation]);
+    Value *options = document_delete_options(arena, policies[action->propagation]);
     if (action->is_forced)
         value_set_int(arena, options, "gracePeriodSeconds", 0);
     require(arena, document_map(arena, options, "preconditions"), action->target, action->is_exact ? version : 0);

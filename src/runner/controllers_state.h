@@ -21,6 +21,8 @@ struct Controllers {
     GQueue dispatches; /* The batches under way. */
     size_t flights;    /* Their calls that have no answer yet. */
     Rng rng;
+    Callback *on_finished;
+    void *finish_context;
 };
 
 static inline bool controllers_may_act(const Controllers *controllers)

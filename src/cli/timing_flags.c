@@ -1,0 +1,56 @@
+#include "cli/timing_flags.h"
+
+#include <math.h>
+
+#include "base/error.h"
+
+const Setting timing_settings[] = {
+    {"node-monitor-grace-period", "TIME", "How long a node may be silent before it counts as lost (default: 50s).",
+     SETTING_DURATION},
+    {"node-startup-grace-period", "TIME", "The same for a node that has never reported (default: 1m).",
+     SETTING_DURATION},
+    {"missing-node-grace-period", "TIME", "Until the pods of a node that does not exist are deleted (default: 1m).",
+     SETTING_DURATION},
+    {"namespace-deletion-delay", "TIME", "Until a deleted namespace is emptied (default: 5s).", SETTING_DURATION},
+    {"node-eviction-rate", "NUMBER", "Failed nodes a second, in each zone, whose pods are evicted (default: 0.1)."},
+    {"secondary-node-eviction-rate", "NUMBER", "The same in a zone that is unhealthy and large (default: 0.01)."},
+    {"unhealthy-zone-threshold", "NUMBER", "The share of unready nodes that makes a zone unhealthy (default: 0.55)."},
+    {"large-cluster-size-threshold", "NUMBER", "A zone with more nodes is large (default: 50).", SETTING_NUMBER, 0,
+     INT32_MAX},
+    {"terminated-pod-gc-threshold", "NUMBER", "How many finished pods are kept; 0 for all (default: 12500).",
+     SETTING_NUMBER, INT32_MIN, INT32_MAX},
+    {0},
+};
+
+/* In Timings, 0 stands for the default, and a negative number for zero. */
+static int64_t read_threshold(Settings settings, const char *name)
+{
+    int64_t given = settings_number(settings, name, 0);
+    return given == 0 && settings_have(settings, name) ? -1 : given;
+}
+
+static bool read_real(Settings settings, const char *name, double *place, GError **error)
+{
+    const char *text = settings_text(settings, name, NULL);
+    if (!text)
+        return true;
+    char *end;
+    double given = g_ascii_strtod(text, &end);
+    if (*end || !*text || !isfinite(given) || given < 0)
+        return error_set(error, BERTH_ERROR_USAGE, "--%s takes a number that is not negative, not \"%s\"", name, text);
+    *place = given == 0 ? -1 : given;
+    return true;
+}
+
+bool timing_settings_read(Settings settings, Timings *timings, GError **error)
+{
+    timings->node_monitor_grace_period = settings_number(settings, "node-monitor-grace-period", 0);
+    timings->node_startup_grace_period = settings_number(settings, "node-startup-grace-period", 0);
+    timings->missing_node_grace_period = settings_number(settings, "missing-node-grace-period", 0);
+    timings->namespace_deletion_delay = settings_number(settings, "namespace-deletion-delay", 0);
+    timings->large_cluster_size_threshold = read_threshold(settings, "large-cluster-size-threshold");
+    timings->terminated_pod_gc_threshold = read_threshold(settings, "terminated-pod-gc-threshold");
+    return read_real(settings, "node-eviction-rate", &timings->node_eviction_rate, error) &&
+           read_real(settings, "secondary-node-eviction-rate", &timings->secondary_node_eviction_rate, error) &&
+           read_real(settings, "unhealthy-zone-threshold", &timings->unhealthy_zone_threshold, error);
+}

@@ -1,0 +1,9 @@
+/* The flags that set the controllers' timings, for `controllers` and `up`. */
+#pragma once
+#include "cli/settings.h"
+#include "control/timings.h"
+
+extern const Setting timing_settings[];
+
+/* Leaves root_ca alone. */
+bool timing_settings_read(Settings settings, Timings *timings, GError **error);
