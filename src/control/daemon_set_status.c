@@ -48,7 +48,7 @@ static void reconcile(Pass *pass, const Object *object)
         return;
     Pods pods = census_pods(pass, set);
     Counts counts = count_nodes(pass, set, revision, pods);
-    Draft draft = draft_new(pass, object);
+    Draft draft = draft_of_status(pass, object);
     draft_set_count(&draft, "observedGeneration", object->generation);
     draft_set_count(&draft, "desiredNumberScheduled", counts.desired);
     draft_set_count(&draft, "currentNumberScheduled", counts.scheduled);

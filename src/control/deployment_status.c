@@ -211,7 +211,7 @@ static void reconcile(Pass *pass, const Object *object)
     const char *refusal = control_refusal(pass->control, key_of(object));
     if (!object->deleted && !refusal && is_being_taken_up(pass, deployment, current))
         return;
-    Report report = {draft_new(pass, object), deployment, current};
+    Report report = {draft_of_status(pass, object), deployment, current};
     add_up(&report);
     note_availability(&report);
     if (!object->deleted) {

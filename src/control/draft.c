@@ -1,6 +1,6 @@
 #include "control/draft.h"
 
-Draft draft_new(Pass *pass, const Object *object)
+Draft draft_of_status(Pass *pass, const Object *object)
 {
     Value *document = object_document(pass->arena, object);
     const Value *written = document_map(pass->arena, document, "status");

@@ -10,7 +10,7 @@ typedef struct {
     Value *status;
 } Draft;
 
-Draft draft_new(Pass *pass, const Object *object);
+Draft draft_of_status(Pass *pass, const Object *object);
 
 /* A count that is absent is 0, and a text that is absent is "". */
 int64_t draft_count(const Draft *draft, const char *key);

@@ -8,7 +8,7 @@
 
 enum { MOST_UNCOUNTED = 500 }; /* Keeps the status small. The rest wait for the next pass. */
 
-static Value *uncounted(const Ledger *ledger)
+static Value *uncounted(const JobLedger *ledger)
 {
     return document_map(ledger->draft.pass->arena, ledger->draft.status, UNCOUNTED);
 }
@@ -24,7 +24,7 @@ static GHashTable *tracked_by_uid(Pods pods)
 }
 
 /* Counts the listed pods that have lost their finalizer, and takes the others out of tracked. Returns both together. */
-static int64_t settle_list(Ledger *ledger, const char *outcome, GHashTable *tracked)
+static int64_t settle_list(JobLedger *ledger, const char *outcome, GHashTable *tracked)
 {
     Arena *arena = ledger->draft.pass->arena;
     const Value *listed = value_remove(uncounted(ledger), outcome);
@@ -41,7 +41,7 @@ static int64_t settle_list(Ledger *ledger, const char *outcome, GHashTable *trac
     return total;
 }
 
-static Ending ending_of(const Ledger *ledger, const Pod *pod)
+static Ending ending_of(const JobLedger *ledger, const Pod *pod)
 {
     return job_ending(ledger->draft.pass->arena, ledger->job, value_get(ledger->spec, "podFailurePolicy"), pod);
 }
@@ -72,7 +72,7 @@ static void sort_endings(Endings endings, GCompareFunc compare)
         qsort(endings.items, endings.n, sizeof(Ending), compare);
 }
 
-static void survey(Ledger *ledger, GHashTable *unlisted)
+static void survey(JobLedger *ledger, GHashTable *unlisted)
 {
     Arena *arena = ledger->draft.pass->arena;
     Endings ended = {0};
@@ -95,13 +95,13 @@ static void survey(Ledger *ledger, GHashTable *unlisted)
     sort_endings(ledger->fresh, compare_attempts);
 }
 
-static bool counts_as_failure(const Ledger *ledger, const Ending *ending)
+static bool counts_as_failure(const JobLedger *ledger, const Ending *ending)
 {
     return !ending->has_succeeded && ending->ruling != RULING_IGNORE &&
            (!ledger->job->job.is_indexed || ending->index >= 0);
 }
 
-static void add_up_indexes(Ledger *ledger)
+static void add_up_indexes(JobLedger *ledger)
 {
     Arena *arena = ledger->draft.pass->arena;
     int64_t completions = ledger->job->job.completions;
@@ -124,9 +124,10 @@ static void add_up_indexes(Ledger *ledger)
     ledger->succeeded = indexes_count(*completed);
 }
 
-Ledger ledger_open(Pass *pass, const Workload *job)
+JobLedger job_ledger_open(Pass *pass, const Workload *job)
 {
-    Ledger ledger = {draft_new(pass, &job->meta), job, .pods = census_pods(pass, job), .streak = *pass->memory};
+    JobLedger ledger = {draft_of_status(pass, &job->meta), job, .pods = census_pods(pass, job),
+                        .streak = *pass->memory};
     ledger.spec = value_get(ledger.draft.document, "spec");
     ledger.limit_per_index = value_int(value_get(ledger.spec, "backoffLimitPerIndex"), -1);
     g_autoptr(GHashTable) unlisted = tracked_by_uid(ledger.pods);
@@ -142,7 +143,7 @@ Ledger ledger_open(Pass *pass, const Workload *job)
     return ledger;
 }
 
-const Ending *ledger_predecessor(const Ledger *ledger, int64_t index)
+const Ending *job_ledger_predecessor(const JobLedger *ledger, int64_t index)
 {
     Endings fresh = ledger->fresh;
     if (ledger->limit_per_index < 0 || index < 0 || fresh.n == 0 || indexes_have(ledger->completed_indexes, index) ||
@@ -154,7 +155,7 @@ const Ending *ledger_predecessor(const Ledger *ledger, int64_t index)
     return last;
 }
 
-static void enter(Ledger *ledger, const Ending *ending, size_t *room)
+static void enter(JobLedger *ledger, const Ending *ending, size_t *room)
 {
     Arena *arena = ledger->draft.pass->arena;
     const char *outcome = counts_as_failure(ledger, ending)                       ? "failed"
@@ -171,7 +172,7 @@ static void enter(Ledger *ledger, const Ending *ending, size_t *room)
 }
 
 /* A failed pod is all that records how often its index has failed, so it is held until its successor exists. */
-static void enter_fresh(Ledger *ledger, Course course, size_t *room)
+static void enter_fresh(JobLedger *ledger, Course course, size_t *room)
 {
     Indexes running = {0};
     if (ledger->limit_per_index >= 0) {
@@ -180,7 +181,7 @@ static void enter_fresh(Ledger *ledger, Course course, size_t *room)
     }
     indexes_settle(&running, ledger->job->job.completions);
     SPAN_EACH (ending, ledger->fresh) {
-        if (course != COURSE_RUNNING || ledger_predecessor(ledger, ending->index) != ending ||
+        if (course != COURSE_RUNNING || job_ledger_predecessor(ledger, ending->index) != ending ||
             indexes_have(running, ending->index))
             enter(ledger, ending, room);
     }
@@ -188,7 +189,7 @@ static void enter_fresh(Ledger *ledger, Course course, size_t *room)
 
 /* A pod that is cut short by its Job's failure has failed too. One that the Job had no more need of counts as nothing.
  */
-static void enter_unended(Ledger *ledger, Course course, size_t *room)
+static void enter_unended(JobLedger *ledger, Course course, size_t *room)
 {
     g_autoptr(GHashTable) released = tracked_by_uid(ledger->to_release);
     SPAN_EACH (each, ledger->pods) {
@@ -200,7 +201,7 @@ static void enter_unended(Ledger *ledger, Course course, size_t *room)
     }
 }
 
-void ledger_enter(Ledger *ledger, Course course)
+void job_ledger_enter(JobLedger *ledger, Course course)
 {
     const Draft *draft = &ledger->draft;
     Arena *arena = draft->pass->arena;
@@ -219,7 +220,7 @@ void ledger_enter(Ledger *ledger, Course course)
         value_set_text(arena, draft->status, "failedIndexes", indexes_format(arena, ledger->failed_indexes));
 }
 
-void ledger_release(const Ledger *ledger)
+void job_ledger_release(const JobLedger *ledger)
 {
     SPAN_EACH (pod, ledger->to_release)
         pass_drop_finalizer(ledger->draft.pass, &(*pod)->meta, FINALIZER_JOB_TRACKING);

@@ -23,17 +23,17 @@ typedef struct {
     /* With those listed and those fresh. */
     int64_t succeeded, failed;
     Indexes completed_indexes, failed_indexes;
-} Ledger;
+} JobLedger;
 
-Ledger ledger_open(Pass *pass, const Workload *job);
+JobLedger job_ledger_open(Pass *pass, const Workload *job);
 
 /* With backoffLimitPerIndex, the failed pod that the next of its index takes its counts from; or NULL. */
-const Ending *ledger_predecessor(const Ledger *ledger, int64_t index);
+const Ending *job_ledger_predecessor(const JobLedger *ledger, int64_t index);
 
 typedef enum { COURSE_RUNNING, COURSE_SUCCEEDING, COURSE_FAILING } Course;
 
 /* Enters the fresh endings and the counts in the draft. A Job that is ending lets go of its other pods too. */
-void ledger_enter(Ledger *ledger, Course course);
+void job_ledger_enter(JobLedger *ledger, Course course);
 
 /* Takes the finalizer off the pods that the draft accounts for. Call after writing it. */
-void ledger_release(const Ledger *ledger);
+void job_ledger_release(const JobLedger *ledger);

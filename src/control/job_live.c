@@ -9,7 +9,7 @@
 enum { MOST_CREATIONS = 500 }; /* Between two passes, so that the status does not fall far behind. */
 
 /* Returns whether it has just been suspended or resumed. activeDeadlineSeconds counts from the latest start. */
-static bool note_suspension(const Ledger *ledger)
+static bool note_suspension(const JobLedger *ledger)
 {
     const Draft *draft = &ledger->draft;
     bool is_suspended = ledger->job->paused;
@@ -23,7 +23,7 @@ static bool note_suspension(const Ledger *ledger)
     return has_changed;
 }
 
-static void delete_pods(const Ledger *ledger, Pods pods, Cause cause)
+static void delete_pods(const JobLedger *ledger, Pods pods, Cause cause)
 {
     SPAN_EACH (pod, pods) {
         pass_delete(ledger->draft.pass, &(*pod)->meta, cause, "");
@@ -32,7 +32,7 @@ static void delete_pods(const Ledger *ledger, Pods pods, Cause cause)
 }
 
 /* Without its finalizer, a pod's deletion is no failure. */
-static void dismiss(const Ledger *ledger, Pods pods)
+static void dismiss(const JobLedger *ledger, Pods pods)
 {
     SPAN_EACH (pod, pods) {
         if ((*pod)->is_tracked)
@@ -42,7 +42,7 @@ static void dismiss(const Ledger *ledger, Pods pods)
 }
 
 /* The active pods whose index the Job lacks, or has a better pod for. */
-static Pods misplaced(const Ledger *ledger)
+static Pods misplaced(const JobLedger *ledger)
 {
     Pass *pass = ledger->draft.pass;
     Pods surplus = {0};
@@ -60,7 +60,7 @@ static Pods misplaced(const Ledger *ledger)
     return surplus;
 }
 
-static Indexes taken_indexes(const Ledger *ledger)
+static Indexes taken_indexes(const JobLedger *ledger)
 {
     Arena *arena = ledger->draft.pass->arena;
     Indexes taken = {0};
@@ -77,7 +77,7 @@ static Indexes taken_indexes(const Ledger *ledger)
 }
 
 /* An index that is backing off keeps its place among those that may run. */
-static void create_indexed(const Ledger *ledger, int64_t count)
+static void create_indexed(const JobLedger *ledger, int64_t count)
 {
     Pass *pass = ledger->draft.pass;
     Indexes taken = taken_indexes(ledger);
@@ -86,7 +86,7 @@ static void create_indexed(const Ledger *ledger, int64_t count)
     for (int64_t index = indexes_first_free(taken, 0);
          index < ledger->job->job.completions && count > 0 && made < MOST_CREATIONS;
          index = indexes_first_free(taken, index + 1), count--) {
-        const Ending *last = ledger_predecessor(ledger, index);
+        const Ending *last = job_ledger_predecessor(ledger, index);
         if (last && !pass_has_reached(pass, job_backoff_end(last->at, last->failures + last->ignored_failures + 1)))
             continue;
         Value *variant = value_append(variants, job_index_variant(pass->arena, ledger->job, index));
@@ -97,14 +97,14 @@ static void create_indexed(const Ledger *ledger, int64_t count)
     job_create_pods(pass, ledger->job, made, variants);
 }
 
-static bool is_backing_off(const Ledger *ledger)
+static bool is_backing_off(const JobLedger *ledger)
 {
     const Memory *streak = &ledger->streak;
     return ledger->limit_per_index < 0 && streak->failed > 0 &&
            !pass_has_reached(ledger->draft.pass, job_backoff_end(streak->since, streak->failed));
 }
 
-static void keep_running(const Ledger *ledger)
+static void keep_running(const JobLedger *ledger)
 {
     Pass *pass = ledger->draft.pass;
     const Workload *job = ledger->job;
@@ -132,10 +132,10 @@ static void reconcile(Pass *pass, const Object *object)
     }
     if (!ownership_claim(pass, job) || !census_is_due(pass, job, 0))
         return;
-    Ledger ledger = ledger_open(pass, job);
+    JobLedger ledger = job_ledger_open(pass, job);
     bool has_switched = note_suspension(&ledger);
     JobVerdict verdict = job_verdict(&ledger);
-    ledger_enter(&ledger, verdict.course);
+    job_ledger_enter(&ledger, verdict.course);
     bool is_over = job_pronounce(&ledger, verdict);
     draft_write(&ledger.draft);
     if (has_switched)
@@ -144,7 +144,7 @@ static void reconcile(Pass *pass, const Object *object)
         pass_warn(pass, object, verdict.reason, "%s", verdict.message);
     else if (is_over)
         pass_event(pass, object, "Completed", "Job completed");
-    ledger_release(&ledger);
+    job_ledger_release(&ledger);
     if (verdict.course == COURSE_RUNNING)
         keep_running(&ledger);
     else

@@ -11,7 +11,7 @@ static const struct {
 
 static const JobVerdict none = {COURSE_RUNNING};
 
-static JobVerdict by_record(const Ledger *ledger)
+static JobVerdict by_record(const JobLedger *ledger)
 {
     for (Course course = COURSE_SUCCEEDING; course <= COURSE_FAILING; course++) {
         const Value *condition = draft_condition(&ledger->draft, conditions[course].interim);
@@ -21,7 +21,7 @@ static JobVerdict by_record(const Ledger *ledger)
     return none;
 }
 
-static JobVerdict by_failure_policy(const Ledger *ledger)
+static JobVerdict by_failure_policy(const JobLedger *ledger)
 {
     SPAN_EACH (ending, ledger->fresh) {
         if (ending->ruling == RULING_FAIL_JOB)
@@ -31,7 +31,7 @@ static JobVerdict by_failure_policy(const Ledger *ledger)
 }
 
 /* Where containers are restarted in place, no pod fails, and the restarts count instead. */
-static bool has_restarted_too_often(const Ledger *ledger)
+static bool has_restarted_too_often(const JobLedger *ledger)
 {
     if (!value_text_is(value_at(ledger->spec, "template.spec.restartPolicy"), "OnFailure"))
         return false;
@@ -44,14 +44,14 @@ static bool has_restarted_too_often(const Ledger *ledger)
     return restarts >= MAX(ledger->job->job.backoff_limit, 1);
 }
 
-static JobVerdict by_backoff_limit(const Ledger *ledger)
+static JobVerdict by_backoff_limit(const JobLedger *ledger)
 {
     if (ledger->failed <= ledger->job->job.backoff_limit && !has_restarted_too_often(ledger))
         return none;
     return (JobVerdict){COURSE_FAILING, "BackoffLimitExceeded", "Job has reached the specified backoff limit"};
 }
 
-static JobVerdict by_deadline(const Ledger *ledger)
+static JobVerdict by_deadline(const JobLedger *ledger)
 {
     const Value *seconds = value_get(ledger->spec, "activeDeadlineSeconds");
     Instant started = value_instant(value_get(ledger->draft.status, "startTime"));
@@ -61,7 +61,7 @@ static JobVerdict by_deadline(const Ledger *ledger)
     return (JobVerdict){COURSE_FAILING, "DeadlineExceeded", "Job was active longer than specified deadline"};
 }
 
-static JobVerdict by_failed_indexes(const Ledger *ledger)
+static JobVerdict by_failed_indexes(const JobLedger *ledger)
 {
     int64_t failed = indexes_count(ledger->failed_indexes);
     if (failed > value_int(value_get(ledger->spec, "maxFailedIndexes"), INT64_MAX))
@@ -72,7 +72,7 @@ static JobVerdict by_failed_indexes(const Ledger *ledger)
     return none;
 }
 
-static bool meets(const Ledger *ledger, const Value *rule)
+static bool meets(const JobLedger *ledger, const Value *rule)
 {
     const Value *named = value_get(rule, "succeededIndexes"), *count = value_get(rule, "succeededCount");
     if (!named)
@@ -84,7 +84,7 @@ static bool meets(const Ledger *ledger, const Value *rule)
            indexes_count_common(wanted, ledger->completed_indexes) >= value_int(count, indexes_count(wanted));
 }
 
-static JobVerdict by_success_policy(const Ledger *ledger)
+static JobVerdict by_success_policy(const JobLedger *ledger)
 {
     int position = 0;
     VALUE_EACH (rule, value_at(ledger->spec, "successPolicy.rules")) {
@@ -96,16 +96,16 @@ static JobVerdict by_success_policy(const Ledger *ledger)
     return none;
 }
 
-static JobVerdict by_completions(const Ledger *ledger)
+static JobVerdict by_completions(const JobLedger *ledger)
 {
     if (!job_has_enough(ledger->job, ledger->succeeded) || ledger->active.n > 0)
         return none;
     return (JobVerdict){COURSE_SUCCEEDING, "CompletionsReached", "Reached expected number of succeeded pods"};
 }
 
-JobVerdict job_verdict(const Ledger *ledger)
+JobVerdict job_verdict(const JobLedger *ledger)
 {
-    static JobVerdict (*const judges[])(const Ledger *) = {
+    static JobVerdict (*const judges[])(const JobLedger *) = {
         by_record,         by_failure_policy, by_backoff_limit, by_deadline,
         by_failed_indexes, by_success_policy, by_completions,
     };
@@ -115,14 +115,14 @@ JobVerdict job_verdict(const Ledger *ledger)
     return verdict;
 }
 
-static void declare(const Ledger *ledger, const char *type, JobVerdict verdict)
+static void declare(const JobLedger *ledger, const char *type, JobVerdict verdict)
 {
     if (!draft_condition_is_true(&ledger->draft, type))
         draft_set_condition(&ledger->draft, (Condition){type, "True", verdict.reason, verdict.message},
                             "lastProbeTime");
 }
 
-bool job_pronounce(const Ledger *ledger, JobVerdict verdict)
+bool job_pronounce(const JobLedger *ledger, JobVerdict verdict)
 {
     if (verdict.course == COURSE_RUNNING)
         return false;

@@ -8,8 +8,8 @@ typedef struct {
 } JobVerdict;
 
 /* One that is in the status stands. Wakes the key when activeDeadlineSeconds runs out. */
-JobVerdict job_verdict(const Ledger *ledger);
+JobVerdict job_verdict(const JobLedger *ledger);
 
 /* Puts into the draft FailureTarget or SuccessCriteriaMet, and once all pods have stopped and are counted, Failed or
  * Complete. Returns whether it came to that. */
-bool job_pronounce(const Ledger *ledger, JobVerdict verdict);
+bool job_pronounce(const JobLedger *ledger, JobVerdict verdict);

@@ -28,7 +28,7 @@ static void reconcile(Pass *pass, const Object *object)
         ready += pod->ready;
         available += census_finds_available(pass, set, pod);
     }
-    Draft draft = draft_new(pass, object);
+    Draft draft = draft_of_status(pass, object);
     draft_set_count(&draft, "observedGeneration", object->generation);
     draft_set_count(&draft, "replicas", active);
     draft_set_count(&draft, "fullyLabeledReplicas", labelled);

@@ -40,7 +40,7 @@ static void reconcile(Pass *pass, const Object *object)
         current = update;
         counts.current = counts.updated;
     }
-    Draft draft = draft_new(pass, object);
+    Draft draft = draft_of_status(pass, object);
     draft_set_count(&draft, "observedGeneration", object->generation);
     draft_set_count(&draft, "replicas", (int64_t)pods.n);
     draft_set_count(&draft, "readyReplicas", counts.ready);
