@@ -67,7 +67,7 @@ need_test_tools() {
     need_library cmocka libcmocka-dev
     need_program ninja ninja-build
     local name
-    for name in python3 openssl clang-format clang-tidy mypy shellcheck chromium eslint; do
+    for name in python3 openssl clang-format clang-tidy mypy shellcheck chromium eslint strace; do
         need_program "$name"
     done
     need_program tsc node-typescript

@@ -14,10 +14,10 @@ from berth_process import SANITIZER_SETTINGS, Crash
 from kube import MUTUAL_TLS, PATIENCE_SECONDS, ControlPlane, wait_for
 
 
-def mutual_tls(data: Path) -> ssl.SSLContext:
+def mutual_tls(data: Path, scratch: Path) -> ssl.SSLContext:
     """Verifies the server, and shows the administrator's certificate."""
     fields = dict(re.findall(r"(client-\w+)-data: \"?([\w+/=]+)", (data / "kubeconfig").read_text()))
-    pair = data.parent / "administrator.pem"
+    pair = scratch / "administrator.pem"
     pair.write_bytes(base64.b64decode(fields["client-certificate"]) + base64.b64decode(fields["client-key"]))
     context = ssl.create_default_context(cafile=data / "ca.crt")
     context.load_cert_chain(pair)
@@ -32,8 +32,8 @@ class BerthServer(ControlPlane):
 
     command = "server"
 
-    def __init__(self, berth: str, *flags: str | Path) -> None:
-        self.berth, self.flags, self.port = berth, [*map(str, flags)], 0
+    def __init__(self, berth: str, *flags: str | Path, data: Path | None = None) -> None:
+        self.berth, self.flags, self.port, self.given_data = berth, [*map(str, flags)], 0, data
 
     def __exit__(self, *details: object) -> None:
         try:
@@ -46,7 +46,7 @@ class BerthServer(ControlPlane):
             super().__exit__(*details)
 
     def _start(self) -> None:
-        self.data = self.dir / "data"
+        self.data = self.given_data or self.dir / "data"
         self.kubeconfig, self.authority = self.data / "kubeconfig", self.data / "ca.crt"
         self.start_apiserver()
 
@@ -62,7 +62,10 @@ class BerthServer(ControlPlane):
         self.children.append(self.apiserver)
         self.port = wait_for("berth to be ready", self._announced_port)
         if self.port not in MUTUAL_TLS:
-            MUTUAL_TLS[self.port] = mutual_tls(self.data)
+            MUTUAL_TLS[self.port] = self.credentials()
+
+    def credentials(self) -> ssl.SSLContext:
+        return mutual_tls(self.data, self.dir)
 
     def log(self) -> str:
         return (self.dir / "berth.log").read_text(errors="replace")

@@ -21,4 +21,4 @@ typedef struct {
 } Command;
 
 extern const Command plan_command, why_command, audit_command, capacity_command, validate_command, scheduler_command,
-    controllers_command, agent_command, version_command;
+    up_command, down_command, server_command, controllers_command, agent_command, version_command;

@@ -8,17 +8,9 @@
 static const Command help_command;
 
 static const Command *const commands[] = {
-    &plan_command,
-    &why_command,
-    &audit_command,
-    &capacity_command,
-    &validate_command,
-    &scheduler_command,
-    &controllers_command,
-    &agent_command,
-    &version_command,
-    &help_command,
-    NULL,
+    &plan_command, &why_command,  &audit_command,  &capacity_command,    &validate_command, &scheduler_command,
+    &up_command,   &down_command, &server_command, &controllers_command, &agent_command,    &version_command,
+    &help_command, NULL,
 };
 
 /* NULL after printing the error. */

@@ -75,7 +75,7 @@ static void release(void *scheduler)
 static Status run(const Options *options, Console *console)
 {
     g_auto(SchedulerSetup) setup = {0};
-    if (!scheduler_setup_read(&setup, options->settings, console))
+    if (!scheduler_setup_read(&setup, options->settings, "berth", console))
         return STATUS_ERROR;
     Component component = {
         .client = {"scheduler", USUAL_QPS, USUAL_BURST},

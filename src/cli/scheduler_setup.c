@@ -88,13 +88,13 @@ static void read_file(SchedulerSetup *setup, const char *path)
         fault_error(&setup->faults, NULL, "--config: %s holds no KubeSchedulerConfiguration", path);
 }
 
-static void make_default(SchedulerSetup *setup)
+static void make_default(SchedulerSetup *setup, const char *usual_name)
 {
     Arena *arena = &setup->arena;
     Value *document = value_new(arena, VALUE_MAP), *profile = value_new(arena, VALUE_MAP);
     value_set_text(arena, document, "apiVersion", "kubescheduler.config.k8s.io/v1");
     value_set_text(arena, document, "kind", "KubeSchedulerConfiguration");
-    value_set_text(arena, profile, "schedulerName", settings_text(setup->settings, "scheduler-name", "berth"));
+    value_set_text(arena, profile, "schedulerName", settings_text(setup->settings, "scheduler-name", usual_name));
     value_append(value_ensure(arena, document, "profiles", VALUE_LIST), profile);
     setup->config = scheduler_config_new(document, &setup->faults);
 }
@@ -108,7 +108,7 @@ static const char *choose_lease(SchedulerSetup *setup)
     return stands_in || is_copied_from_upstream ? "kube-scheduler" : setup->config->profiles.items[0].name;
 }
 
-bool scheduler_setup_read(SchedulerSetup *setup, Settings flags, Console *console)
+bool scheduler_setup_read(SchedulerSetup *setup, Settings flags, const char *usual_name, Console *console)
 {
     SPAN_EACH (flag, flags)
         span_append(&setup->arena, setup->settings, *flag);
@@ -116,7 +116,7 @@ bool scheduler_setup_read(SchedulerSetup *setup, Settings flags, Console *consol
     if (*path)
         read_file(setup, path);
     else
-        make_default(setup);
+        make_default(setup, usual_name);
     faults_print(&console->err, &setup->faults);
     page_flush(&console->err);
     if (setup->faults.errors.n > 0)

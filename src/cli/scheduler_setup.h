@@ -13,8 +13,8 @@ typedef struct {
     Arena arena;
 } SchedulerSetup;
 
-/* Prints the warnings and errors, and returns whether there was no error. */
-bool scheduler_setup_read(SchedulerSetup *setup, Settings flags, Console *console);
+/* Prints the warnings and errors, and returns whether there was no error. usual_name is served by default. */
+bool scheduler_setup_read(SchedulerSetup *setup, Settings flags, const char *usual_name, Console *console);
 void scheduler_setup_clear(SchedulerSetup *setup);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SchedulerSetup, scheduler_setup_clear)

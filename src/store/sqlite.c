@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "net/log.h"
-#include "store/ledger.h"
+#include "store/change_log.h"
 
 typedef struct {
     Arena arena;
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     Store store;
     StoreFollower follower;
-    Ledger *ledger; /* The thread's while a batch is away. */
+    ChangeLog *log; /* The thread's while a batch is away. */
     Batch *gathering;
     bool is_away, is_replayed, is_failing;
     int64_t compact_to;
@@ -44,9 +44,9 @@ static void *commit_batches(void *context)
     SqliteStore *store = context;
     for (Batch *batch; (batch = g_async_queue_pop(store->to_thread)) != &last_batch;) {
         if (batch->writes.n > 0)
-            ledger_commit(store->ledger, batch->writes, &batch->write_error);
+            change_log_commit(store->log, batch->writes, &batch->write_error);
         if (batch->compact_to)
-            ledger_compact(store->ledger, batch->compact_to, &batch->is_compacted, &batch->compaction_error);
+            change_log_compact(store->log, batch->compact_to, &batch->is_compacted, &batch->compaction_error);
         g_async_queue_push(store->to_loop, batch);
         eventfd_write(store->doorbell, 1);
     }
@@ -114,7 +114,7 @@ static void on_doorbell(int fd, G_GNUC_UNUSED short what, void *context)
 static void replay(SqliteStore *store)
 {
     g_autoptr(GError) error = NULL;
-    if (!ledger_replay(store->ledger, &store->follower, &error)) /* All of it was read once already, on opening. */
+    if (!change_log_replay(store->log, &store->follower, &error)) /* All of it was read once already, on opening. */
         g_error("cannot read the store again: %s", error->message);
     store->is_replayed = true;
     store->follower.on_current(store->follower.context);
@@ -197,14 +197,14 @@ static void close_store(Store *base)
     timer_free(store->turn);
     g_array_unref(store->syncs);
     free_batch(store->gathering);
-    ledger_close(store->ledger);
+    change_log_close(store->log);
     g_free(store);
 }
 
 Store *store_open_sqlite(Loop *loop, const char *folder, GError **error)
 {
-    g_autoptr(Ledger) ledger = ledger_open(folder, error);
-    if (!ledger)
+    g_autoptr(ChangeLog) log = change_log_open(folder, error);
+    if (!log)
         return NULL;
     int doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (doorbell < 0) {
@@ -214,7 +214,7 @@ Store *store_open_sqlite(Loop *loop, const char *folder, GError **error)
     SqliteStore *store = g_new(SqliteStore, 1);
     *store = (SqliteStore){
         .store = {follow, write_key, sync_follower, compact, close_store},
-        .ledger = g_steal_pointer(&ledger),
+        .log = g_steal_pointer(&log),
         .gathering = g_new0(Batch, 1),
         .syncs = g_array_new(false, false, sizeof(Sync)),
         .turn = timer_new(loop, take_turn, store),

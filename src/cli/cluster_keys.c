@@ -1,0 +1,126 @@
+#include "cli/cluster_keys.h"
+
+#include "base/error.h"
+#include "cli/data_folder.h"
+#include "doc/reader.h"
+#include "doc/writer.h"
+#include "net/loop.h"
+
+#define ENTRY_NAME "berth"
+
+static const Duration day = 24 * 3600L * INSTANT_SECOND;
+
+/* Nothing renews a certificate while the server runs, so each lasts ten years. */
+static CertificateRequest long_lived(CertificateUse use, const char *name)
+{
+    return (CertificateRequest){use, name, .expires = loop_now() + 3650 * day};
+}
+
+/* The key goes first: a crash between the two leaves no certificate, and the next start begins again. */
+static bool make_authority(const char *folder, Arena *arena, KeyPair *authority, GError **error)
+{
+    CertificateRequest request = long_lived(USE_AUTHORITY, "berth-ca");
+    return certificate_issue(arena, &request, NULL, authority, error) &&
+           data_folder_write(folder, "ca.key", authority->key, error) &&
+           data_folder_write(folder, "ca.crt", authority->certificate, error);
+}
+
+bool cluster_keys_authority(const char *folder, Arena *arena, KeyPair *authority, GError **error)
+{
+    if (!data_folder_read(folder, "ca.crt", arena, &authority->certificate, error) ||
+        !data_folder_read(folder, "ca.key", arena, &authority->key, error))
+        return false;
+    if (!authority->certificate)
+        return make_authority(folder, arena, authority, error);
+    CertificateRequest lasting = {USE_AUTHORITY, .expires = loop_now()};
+    return (authority->key && certificate_satisfies(authority, &lasting, authority)) ||
+           error_set(
+               error, BERTH_ERROR_INPUT,
+               "ca.crt and ca.key in %s are not a pair, or have expired: restore them, or remove ca.crt to make a "
+               "new authority, which earlier kubeconfig files will not trust",
+               folder);
+}
+
+bool cluster_keys_serving(const KeyPair *authority, const char *const *hosts, Arena *arena, KeyPair *serving,
+                          GError **error)
+{
+    CertificateRequest request = long_lived(USE_SERVER, "berth-server");
+    request.hosts = hosts;
+    return certificate_issue(arena, &request, authority, serving, error);
+}
+
+static void set_base64(Arena *arena, Value *map, const char *key, const char *text)
+{
+    g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
+    value_set_text(arena, map, key, arena_strdup(arena, encoded));
+}
+
+static const char *get_base64(Arena *arena, const Value *map, const char *key)
+{
+    size_t size = 0;
+    g_autofree guchar *decoded = g_base64_decode(value_text(value_get(map, key)), &size);
+    return size ? arena_strndup(arena, (const char *)decoded, size) : "";
+}
+
+/* The body of berth's entry among the clusters, the users or the contexts. */
+static Value *entry_of(Arena *arena, Value *config, const char *list_key, const char *body_key)
+{
+    Value *list = value_ensure(arena, config, list_key, VALUE_LIST), *entry = value_find(list, "name", ENTRY_NAME);
+    if (!entry) {
+        entry = value_append(list, value_new(arena, VALUE_MAP));
+        value_set_text(arena, entry, "name", ENTRY_NAME);
+    }
+    return value_ensure(arena, entry, body_key, VALUE_MAP);
+}
+
+static bool renew_administrator(Arena *arena, Value *user, const KeyPair *authority, GError **error)
+{
+    KeyPair pair = {get_base64(arena, user, "client-certificate-data"), get_base64(arena, user, "client-key-data")};
+    if (certificate_satisfies(&pair, &(CertificateRequest){USE_CLIENT, .expires = loop_now() + 30 * day}, authority))
+        return true;
+    CertificateRequest request = long_lived(USE_CLIENT, "berth-admin");
+    request.groups = (const char *const[]){ADMINISTRATORS, NULL};
+    if (!certificate_issue(arena, &request, authority, &pair, error))
+        return false;
+    set_base64(arena, user, "client-certificate-data", pair.certificate);
+    set_base64(arena, user, "client-key-data", pair.key);
+    return true;
+}
+
+static Value *read_kubeconfig(const char *folder, Arena *arena, GError **error)
+{
+    const char *text;
+    if (!data_folder_read(folder, "kubeconfig", arena, &text, error))
+        return NULL;
+    Value *config = reader_parse(arena, text && *text ? text : "{apiVersion: v1, kind: Config}", error);
+    if (value_is(config, VALUE_MAP))
+        return config;
+    if (config)
+        error_set(error, BERTH_ERROR_INPUT, "it is no kubeconfig");
+    g_prefix_error(error, "mend or remove %s/kubeconfig: ", folder);
+    return NULL;
+}
+
+bool cluster_keys_write_kubeconfig(const char *folder, const KeyPair *authority, const char *server, GError **error)
+{
+    g_auto(Arena) arena = {0};
+    Value *config = read_kubeconfig(folder, &arena, error);
+    if (!config)
+        return false;
+    const Value *before = value_copy(&arena, config);
+    Value *cluster = entry_of(&arena, config, "clusters", "cluster");
+    value_set_text(&arena, cluster, "server", server);
+    set_base64(&arena, cluster, "certificate-authority-data", authority->certificate);
+    if (!renew_administrator(&arena, entry_of(&arena, config, "users", "user"), authority, error))
+        return false;
+    Value *context = entry_of(&arena, config, "contexts", "context");
+    value_set_text(&arena, context, "cluster", ENTRY_NAME);
+    value_set_text(&arena, context, "user", ENTRY_NAME);
+    if (!*value_text_at(config, "current-context"))
+        value_set_text(&arena, config, "current-context", ENTRY_NAME);
+    if (value_equal(config, before))
+        return true;
+    g_autoptr(GString) text = g_string_new(NULL);
+    writer_yaml(text, config);
+    return data_folder_write(folder, "kubeconfig", text->str, error);
+}

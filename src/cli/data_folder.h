@@ -1,0 +1,29 @@
+/* The folder in which a cluster is kept, and the process that is serving from it. */
+#pragma once
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "cli/settings.h"
+
+extern const Setting data_folder_settings[];
+
+/* --data-dir, or the user's own, as an absolute path. */
+const char *data_folder_path(Settings settings, Arena *arena);
+
+/* Makes it, for its owner alone, if it is not there. */
+bool data_folder_make(const char *folder, GError **error);
+
+/* Removes a folder that holds only files. */
+void data_folder_remove(const char *folder);
+
+/* Replaces a file in one step, durably, and readable by its owner alone. */
+bool data_folder_write(const char *folder, const char *name, const char *text, GError **error);
+
+/* *text is NULL when there is no such file. */
+bool data_folder_read(const char *folder, const char *name, Arena *arena, const char **text, GError **error);
+
+/* Marks this process as the one that serves from folder, until it ends. */
+bool data_folder_occupy(const char *folder, GError **error);
+
+/* Asks that process to stop, and waits until it has. *stopped is its id, or 0 if there was none. */
+bool data_folder_vacate(const char *folder, pid_t *stopped, GError **error);

@@ -1,0 +1,189 @@
+#include "cli/host.h"
+
+#include <arpa/inet.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "cli/cluster_keys.h"
+#include "cli/daemon_flags.h"
+#include "cli/data_folder.h"
+#include "registry/addresses.h"
+#include "report/text.h"
+
+enum {
+    DEFAULT_PORT = 6443,
+    DEFAULT_CONNECTIONS = 4096,
+    SPARE_DESCRIPTORS = 64, /* So that connections never leave the store without one. */
+};
+
+const Setting host_settings[] = {
+    {"port", "PORT", "The port for HTTPS; 0 takes a free one (default: 6443).", SETTING_NUMBER, 0, 65535},
+    {"secure-port", "PORT", "The same, as kube-apiserver spells it.", SETTING_NUMBER, 0, 65535},
+    {"bind-address", "IP", "The address to listen on (default: 127.0.0.1). 0.0.0.0 lets other machines in."},
+    {"tls-san", "NAME", "One more name or address by which clients reach the server. Repeatable."},
+    {"service-cluster-ip-range", "CIDR", "The addresses of Services (default: 10.96.0.0/12)."},
+    {"etcd-compaction-interval", "DURATION", "For how long a watch can resume (default: 5m).", SETTING_DURATION},
+    {"event-ttl", "DURATION", "For how long events are kept (default: 1h).", SETTING_DURATION},
+    {"max-connections", "NUMBER", "More connections than this wait (default: 4096).", SETTING_NUMBER, 1, 1000000},
+    {0},
+};
+
+/* The address by which this machine reaches one that is listened on. NULL for what is no address. */
+static const char *reachable_address(const char *bound)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+    if (inet_pton(AF_INET, bound, &v4) == 1)
+        return v4.s_addr == INADDR_ANY ? "127.0.0.1" : bound;
+    if (inet_pton(AF_INET6, bound, &v6) == 1)
+        return IN6_IS_ADDR_UNSPECIFIED(&v6) ? "::1" : bound;
+    return NULL;
+}
+
+static const char *const *server_names(Arena *arena, Settings settings, const char *address)
+{
+    SettingList names = settings_list(settings, "tls-san", arena);
+    const char *const always[] = {"localhost", "127.0.0.1", "::1", address, NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(always); i++)
+        span_append(arena, names, always[i]);
+    return names.items;
+}
+
+static size_t affordable_connections(size_t wanted)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    if (files.rlim_cur < wanted + SPARE_DESCRIPTORS) {
+        files.rlim_cur = MIN(wanted + SPARE_DESCRIPTORS, files.rlim_max);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    return MIN(wanted, MAX(files.rlim_cur, SPARE_DESCRIPTORS + 1) - SPARE_DESCRIPTORS);
+}
+
+static bool asks_readiness(const char *target)
+{
+    return g_str_has_prefix(target, "/readyz") && strchr("?/", target[strlen("/readyz")]);
+}
+
+static void handle(void *context, Exchange *exchange)
+{
+    const Host *host = context;
+    if (!host->is_ready && asks_readiness(exchange->request.target)) {
+        exchange_reply(exchange, 500, "text/plain; charset=utf-8", bytes_of_text("[-]start failed: still starting\n"));
+        return;
+    }
+    Handler server = server_handler(host->server);
+    server.handle(server.context, exchange);
+}
+
+static bool listen_on(Host *host, Settings settings, const char *bound, GError **error)
+{
+    const char *address = reachable_address(bound);
+    ListenerOptions options = {
+        .address = bound,
+        .port = (int)settings_number(settings, "port", settings_number(settings, "secure-port", DEFAULT_PORT)),
+        .client_authority = host->authority.certificate,
+        .largest_body = LARGEST_BODY,
+        .most_connections = affordable_connections(settings_number(settings, "max-connections", DEFAULT_CONNECTIONS)),
+        .handler = {handle, host},
+    };
+    if (!cluster_keys_serving(&host->authority, server_names(&host->arena, settings, address), &host->arena,
+                              &options.serving, error))
+        return false;
+    host->listener = listener_new(host->loop, &options, error);
+    if (!host->listener)
+        return false;
+    bool is_v6 = strchr(address, ':');
+    host->url = arena_printf(&host->arena, "https://%s%s%s:%d", is_v6 ? "[" : "", address, is_v6 ? "]" : "",
+                             listener_port(host->listener));
+    return true;
+}
+
+static void on_stop_signal(void *context)
+{
+    Host *host = context;
+    host->is_stopping = host->is_awake = true;
+}
+
+void host_arrive(void *context)
+{
+    Host *host = context;
+    host->arrivals++;
+    host->is_awake = true;
+}
+
+bool host_await(Host *host, size_t n)
+{
+    while (host->arrivals < n && !host->is_stopping) {
+        host->is_awake = false;
+        loop_run(host->loop, &host->is_awake);
+    }
+    host->arrivals -= MIN(n, host->arrivals);
+    return !host->is_stopping;
+}
+
+void host_serve(Host *host, Console *console)
+{
+    host->is_ready = true;
+    const char *kubeconfig = arena_printf(&host->arena, "%s/kubeconfig", host->folder);
+    page_line(&console->out, 0, TONE_PLAIN, "Ready at %s. Stop it with Ctrl-C. In another terminal:", host->url);
+    page_begin(&console->out, 2, 2);
+    page_put(&console->out, TONE_COMMAND,
+             arena_printf(&host->arena, "export KUBECONFIG=%s", text_shell_word(&host->arena, kubeconfig)));
+    page_end(&console->out);
+    page_flush(&console->out);
+    host_await(host, SIZE_MAX);
+}
+
+/* The server checks it too, but only once the folder has been made. */
+static bool check_range(const char *range, GError **error)
+{
+    AddressBook *book = address_book_new(range, error);
+    bool is_sound = book != NULL;
+    address_book_free(book);
+    return is_sound;
+}
+
+bool host_open(Host *host, const char *folder, Settings settings, GError **error)
+{
+    Loop *loop = host->loop = loop_new();
+    host->folder = arena_strdup(&host->arena, folder);
+    loop_on_stop_signal(loop, on_stop_signal, host);
+    const char *bound = settings_text(settings, "bind-address", "127.0.0.1");
+    if (!reachable_address(bound))
+        return error_set(error, BERTH_ERROR_USAGE, "--bind-address takes an IP address, not \"%s\"", bound);
+    const char *range = settings_text(settings, "service-cluster-ip-range", NULL);
+    if ((range && !check_range(range, error)) || !log_settings_apply(settings, error))
+        return false;
+    signal(SIGXFSZ, SIG_IGN); /* A limit on the size of files is then a failed write, like a full disk. */
+    /* The store comes first, since its lock guards the whole folder. */
+    if (!data_folder_make(host->folder, error) || !(host->store = store_open_sqlite(loop, host->folder, error)) ||
+        !data_folder_occupy(host->folder, error) ||
+        !cluster_keys_authority(host->folder, &host->arena, &host->authority, error) ||
+        !listen_on(host, settings, bound, error))
+        return false;
+    host->metrics = metrics_new();
+    ServerOptions options = {
+        .service_range = range,
+        .address = strchr(host->url, '/') + 2,
+        .history = settings_number(settings, "etcd-compaction-interval", 0),
+        .event_lifetime = settings_number(settings, "event-ttl", 0),
+        .metrics = host->metrics,
+        .on_ready = host_arrive,
+        .context = host,
+    };
+    host->server = server_new(loop, host->store, &options, error);
+    return host->server && cluster_keys_write_kubeconfig(host->folder, &host->authority, host->url, error);
+}
+
+void host_close(Host *host)
+{
+    listener_free(host->listener);
+    if (host->store)
+        host->store->close(host->store);
+    server_free(host->server);
+    metrics_free(host->metrics);
+    loop_free(host->loop);
+    arena_clear(&host->arena);
+}

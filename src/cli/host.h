@@ -1,0 +1,38 @@
+/* An API server with all that it needs: a data folder, a store, keys and a port. For `server` and `up`. */
+#pragma once
+#include "cli/console.h"
+#include "cli/settings.h"
+#include "net/listener.h"
+#include "server/server.h"
+
+extern const Setting host_settings[];
+
+/* Start from a zeroed one. */
+typedef struct {
+    Loop *loop;
+    const char *folder;
+    bool is_ready, is_stopping, is_awake;
+    size_t arrivals;
+    const char *url;
+    KeyPair authority;
+    Metrics *metrics;
+    Store *store;
+    Server *server;
+    Listener *listener;
+    Arena arena;
+} Host;
+
+/* Also writes the folder's kubeconfig. The server arrives, as below, once it answers requests. */
+bool host_open(Host *host, const char *folder, Settings settings, GError **error);
+
+/* Runs the loop until host_arrive has been called n more times. False if a signal has said to stop. */
+bool host_await(Host *host, size_t n);
+void host_arrive(void *host);
+
+/* Makes /readyz pass, says how to connect, and runs the loop until a signal says to stop. */
+void host_serve(Host *host, Console *console);
+
+/* Accepts one that is half open. Free the clients within this process first. */
+void host_close(Host *host);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Host, host_close)
