@@ -13,6 +13,11 @@ static const Metric attempt_duration = {"scheduler_scheduling_attempt_duration_s
                                         {0.001, 2, 15}};
 static const Metric algorithm_duration = {"scheduler_scheduling_algorithm_duration_seconds",
                                           "How long a decision took.", METRIC_HISTOGRAM, .buckets = {0.001, 2, 15}};
+static const Metric step_duration = {"scheduler_framework_extension_point_duration_seconds",
+                                     "How long the steps took that wait for the cluster: PreBind and Bind.",
+                                     METRIC_HISTOGRAM,
+                                     {"extension_point", "profile", "status"},
+                                     {0.0001, 2, 12}};
 static const Metric attempts_of_a_pod = {"scheduler_pod_scheduling_attempts",
                                          "How many attempts a pod that was bound had needed.", METRIC_HISTOGRAM,
                                          .buckets = {1, 2, 5}};
@@ -81,6 +86,13 @@ void meters_count_attempt(const Scheduler *scheduler, const Pod *pod, const char
     Metrics *metrics = scheduler->options.metrics;
     series_add(metrics_series(metrics, &attempts, pod->spec->scheduler_name, result), 1);
     series_observe(metrics_series(metrics, &attempt_duration, pod->spec->scheduler_name, result), seconds_since(began));
+}
+
+void meters_count_step(const Scheduler *scheduler, const Pod *pod, const char *step, bool went_well, Duration began)
+{
+    series_observe(metrics_series(scheduler->options.metrics, &step_duration, step, pod->spec->scheduler_name,
+                                  went_well ? "Success" : "Error"),
+                   seconds_since(began));
 }
 
 void meters_count_success(const Scheduler *scheduler, const Pod *pod, const History *history)

@@ -23,6 +23,7 @@ struct Placement {
     const Pod *pod; /* The version that is bound. */
     Symbol node;
     Step step;
+    Duration step_began;
     Reservation *reservation;
     Pending *call;
     Timer *patience;
@@ -41,6 +42,7 @@ static void enter(Placement *placement, Step step)
 {
     placement->scheduler->n_ahead += is_ahead(step) - is_ahead(placement->step);
     placement->step = step;
+    placement->step_began = loop_uptime();
     scheduler_soon(placement->scheduler);
 }
 
@@ -127,6 +129,7 @@ static void on_answer(void *context, const Answer *answer)
 {
     Placement *placement = context;
     placement->call = NULL;
+    meters_count_step(placement->scheduler, placement->pod, "Bind", answer_is_ok(answer), placement->step_began);
     if (answer_is_ok(answer) || placement->is_seen_bound) {
         succeed(placement);
         return;
@@ -165,6 +168,7 @@ static void on_volumes(void *context, const char *failure)
 {
     Placement *placement = context;
     placement->reservation = NULL;
+    meters_count_step(placement->scheduler, placement->pod, "PreBind", !failure, placement->step_began);
     if (!failure) {
         send_binding(placement);
         return;
@@ -182,6 +186,7 @@ void placement_begin(Waiter *waiter, const Decision *decision)
         .waiter = waiter,
         .pod = pod_ref(waiter->pod),
         .node = symbol_ref(decision->node->meta.name),
+        .step_began = loop_uptime(),
         .history = waiter->history,
     };
     g_queue_push_tail_link(&waiter->scheduler->placements, &placement->link);
