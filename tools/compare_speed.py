@@ -8,6 +8,8 @@ plan:  kube-scheduler's deciding time over the wall time of the whole `berth pla
 audit: kube-scheduler's time, taken the same way, to place the pods of `fleet` once, over the wall time of the whole
        `berth audit` of `deployments`. It fails under 10, or under --audit-at-least. With that flag, `plan` measures
        the audit too, against its own run of `fleet`.
+live:  both schedulers against a fresh real API server, client rate limits lifted: the scheduler process's CPU time, its
+       peak memory, and pods bound a second, which must be at least kube-scheduler's.
 peer:  kube-scheduler alone.
 """
 
@@ -82,7 +84,30 @@ def note_bindings(plane: ControlPlane, moments: list[float]) -> None:
     threading.Thread(target=follow, args=[start], daemon=True).start()
 
 
-def run_peer(objects: list[Object], settings: Object) -> Run:
+def wait_for_events(plane: ControlPlane) -> None:
+    """berth writes its events after its bindings, and their cost counts."""
+    api, written = Client(plane.port), -1
+
+    def count() -> int:
+        page = api.call("GET", "/api/v1/events?limit=1")
+        return len(page["items"]) + int(page["metadata"].get("remainingItemCount", 0))
+
+    while written != (written := count()):
+        time.sleep(1)
+
+
+def cpu_seconds(pid: int) -> float:
+    ticks = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mib(pid: int, field: str) -> float:
+    return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def run_live(objects: list[Object], berth: str | None, settings: Object) -> Run:
+    """Runs `berth scheduler`, or kube-scheduler when berth is None."""
+    argv = [berth, "scheduler"] if berth else [program("kube-scheduler")]
     with ControlPlane() as plane:
         load(plane, objects)
         moments: list[float] = []
@@ -92,7 +117,7 @@ def run_peer(objects: list[Object], settings: Object) -> Run:
         child = plane.spawn(
             "scheduler",
             [
-                program("kube-scheduler"),
+                *argv,
                 f"--config={config}",
                 f"--secure-port={port}",
                 "--bind-address=127.0.0.1",
@@ -107,15 +132,14 @@ def run_peer(objects: list[Object], settings: Object) -> Run:
         ):
             time.sleep(0.1)
         if not moments or child.poll() is not None:
-            raise SystemExit(
-                "kube-scheduler bound nothing or ended:\n" + (plane.dir / "scheduler.log").read_text()[-2000:]
-            )
+            log = (plane.dir / "scheduler.log").read_text()[-2000:]
+            raise SystemExit(f"{argv[0]} bound nothing or ended:\n{log}")
         unbound = Client(plane.port).call("GET", "/api/v1/pods?fieldSelector=spec.nodeName%3D")["items"]
         if len(moments) != wanted - len(unbound):
             raise SystemExit(f"the watch saw {len(moments)} bindings of {wanted - len(unbound)}: run it again")
-        ticks = Path(f"/proc/{child.pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
-        peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{child.pid}/status").read_text())[0]
-        run = Run(len(moments), moments[-1] - start, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak) / 1024)
+        if berth:
+            wait_for_events(plane)
+        run = Run(len(moments), moments[-1] - start, cpu_seconds(child.pid), memory_mib(child.pid, "VmHWM"))
         metrics = Client(port).send("GET", "/metrics").read().decode()
         run.algorithm_seconds = float(re.findall(r"scheduling_algorithm_duration_seconds_sum (\S+)", metrics)[0])
         return run
@@ -138,7 +162,7 @@ def run_berth(berth: str, command: str, objects: list[Object], runs: int) -> tup
 
 
 def measure_peer(name: str, objects: list[Object], args: argparse.Namespace) -> Run:
-    peer = run_peer(objects, {"percentageOfNodesToScore": 100} if args.all_nodes else {})
+    peer = run_live(objects, None, {"percentageOfNodesToScore": 100} if args.all_nodes else {})
     print(
         f"{name}: kube-scheduler bound {peer.bound}/{sum(map(is_pending, objects))} "
         f"at {peer.bound / peer.seconds:.0f}/s, "
@@ -148,13 +172,32 @@ def measure_peer(name: str, objects: list[Object], args: argparse.Namespace) -> 
     return peer
 
 
+def check_same_work(name: str, bound: int, peer: Run) -> None:
+    if abs(bound - peer.bound) > 0.05 * peer.bound:
+        raise SystemExit(f"{name}: berth placed {bound} pods and kube-scheduler {peer.bound}")
+
+
 def compare_plan(name: str, objects: list[Object], peer: Run, args: argparse.Namespace) -> float:
     summary, seconds = run_berth(args.berth, "plan", objects, runs=5)
     bound, ratio = sum(map(is_pending, objects)) - summary["pending"], peer.deciding_seconds / seconds
     print(f"{name}: berth plan placed {bound} in {seconds * 1000:.0f} ms: {ratio:.0f}x", flush=True)
-    if abs(bound - peer.bound) > 0.05 * peer.bound:
-        raise SystemExit(f"{name}: berth placed {bound} pods and kube-scheduler {peer.bound}")
+    check_same_work(name, bound, peer)
     return ratio
+
+
+def compare_live(name: str, objects: list[Object], peer: Run, args: argparse.Namespace) -> tuple[float, bool]:
+    """Returns the ratio of CPU times, and whether the rate and the memory are good enough."""
+    ours = run_live(objects, args.berth, {})
+    ratio = peer.cpu_seconds / max(ours.cpu_seconds, 0.01)
+    rate, memory = peer.seconds / ours.seconds, peer.peak_mib / ours.peak_mib
+    print(
+        f"{name}: berth scheduler bound {ours.bound} at {ours.bound / ours.seconds:.0f}/s, "
+        f"CPU {ours.cpu_seconds:.2f} s, {ours.peak_mib:.0f} MiB: "
+        f"{rate:.2f}x the rate, {ratio:.1f}x less CPU, {memory:.1f}x less memory",
+        flush=True,
+    )
+    check_same_work(name, ours.bound, peer)
+    return ratio, rate >= 1 and memory >= args.memory_at_least
 
 
 def compare_audit(peer: Run, args: argparse.Namespace) -> float:
@@ -172,13 +215,14 @@ def compare_audit(peer: Run, args: argparse.Namespace) -> float:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("mode", choices=["peer", "plan", "audit"])
+    parser.add_argument("mode", choices=["peer", "plan", "audit", "live"])
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     parser.add_argument("--berth", default="build/berth")
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--all-nodes", action="store_true", help="make kube-scheduler score every node, as berth does")
     parser.add_argument("--at-least", type=float, default=0, help="fail under this ratio")
     parser.add_argument("--mean-at-least", type=float, default=0, help="fail under this geometric mean of the ratios")
+    parser.add_argument("--memory-at-least", type=float, default=0, help="live: fail under this ratio of peak memory")
     parser.add_argument("--audit-at-least", type=float, help="measure the audit, and fail under this ratio")
     args = parser.parse_args()
     if args.mode == "audit":
@@ -199,6 +243,10 @@ def main() -> None:
         peer = measure_peer(name, objects, args)
         if args.mode == "plan":
             ratios.append(compare_plan(name, objects, peer, args))
+        if args.mode == "live":
+            ratio, is_enough = compare_live(name, objects, peer, args)
+            ratios.append(ratio)
+            failed |= not is_enough
         if name == "fleet" and args.audit_at_least is not None:
             failed |= compare_audit(peer, args) < args.audit_at_least
     if ratios:
