@@ -203,9 +203,10 @@ class ControlPlane:
 
     disabled_admission = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
     apiserver_flags: tuple[str, ...] = ()
+    parent_folder: Path | None = None  # Where its store and logs go, if not into memory.
 
     def __enter__(self) -> ControlPlane:
-        self.dir = Path(tempfile.mkdtemp(prefix="kube-", dir=scratch_folder()))
+        self.dir = Path(tempfile.mkdtemp(prefix="kube-", dir=self.parent_folder or scratch_folder()))
         self.kubeconfig = self.dir / "kubeconfig"
         self.authority = self.dir / "certs" / "apiserver.crt"  # Vouches for the API server, as 127.0.0.1.
         self.children: list[subprocess.Popen[bytes]] = []
