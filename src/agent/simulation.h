@@ -1,10 +1,8 @@
 /* Simulated nodes: an agent for each, over a runtime that starts nothing. They share one client and its watches. */
 #pragma once
+#include "api/labels.h"
 #include "client/client.h"
 #include "client/events.h"
-
-/* A node with this label set to "true" is simulated, whoever created it. */
-#define LABEL_SIMULATED "berth/simulated"
 
 typedef struct Simulation Simulation;
 

@@ -4,7 +4,7 @@
 
 typedef struct {
     Object meta;
-    GTimeZone *zone; /* Of its schedule. NULL for one that is unknown; for UTC if it names none. */
+    GTimeZone *zone; /* Of its schedule. NULL for one that is unknown; the local one if it names none. */
 } CronJob;
 
 /* Loading a zone reads a file, so that is the caller's work. Takes zone, which may be NULL. object must not be shared

@@ -10,6 +10,9 @@
 #define LABEL_BETA_REGION "failure-domain.beta.kubernetes.io/region"
 #define LABEL_SERVICE_NAME "kubernetes.io/service-name"
 
+/* A node or a StorageClass with this label set to "true" is simulated, whoever created it. */
+#define LABEL_SIMULATED "berth/simulated"
+
 typedef struct {
     Symbol key, value;
 } Label;

@@ -32,8 +32,9 @@ static void read_status(Pod *pod, const Value *status)
     pod->ready = ready != NULL;
     pod->unready = !ready && value_find(value_get(status, "conditions"), "type", "Ready");
     pod->ready_since = value_instant(value_get(ready, "lastTransitionTime"));
-    pod->preempted =
-        value_text_is(value_get(true_condition(status, "DisruptionTarget"), "reason"), "PreemptionByScheduler");
+    const Value *disruption = true_condition(status, "DisruptionTarget");
+    pod->is_disruption_target = disruption != NULL;
+    pod->preempted = value_text_is(value_get(disruption, "reason"), "PreemptionByScheduler");
     VALUE_EACH (container, value_get(status, "containerStatuses"))
         pod->restarts = MAX(pod->restarts, (int32_t)value_int(value_get(container, "restartCount"), 0));
 }

@@ -17,6 +17,7 @@ typedef struct {
     int32_t deletion_cost;
     int32_t restarts; /* Of the container that has most. */
     Phase phase;
+    bool is_disruption_target;
     bool ready;
     bool unready;    /* Its node says that it is not Ready. With neither, nothing has said. */
     bool preempted;  /* It has the condition DisruptionTarget, from the scheduler. */

@@ -7,7 +7,9 @@
 const Setting timing_settings[] = {
     {"node-monitor-grace-period", "TIME", "How long a node may be silent before it counts as lost (default: 50s).",
      SETTING_DURATION},
-    {"node-startup-grace-period", "TIME", "The same for a node that has never reported (default: 1m).",
+    {"node-monitor-period", "TIME", "From a node's failure to its NoExecute taint (default: a tenth of that).",
+     SETTING_DURATION},
+    {"node-startup-grace-period", "TIME", "The grace period of a node that has never reported (default: 1m).",
      SETTING_DURATION},
     {"missing-node-grace-period", "TIME", "Until the pods of a node that does not exist are deleted (default: 1m).",
      SETTING_DURATION},
@@ -45,6 +47,7 @@ static bool read_real(Settings settings, const char *name, double *place, GError
 bool timing_settings_read(Settings settings, Timings *timings, GError **error)
 {
     timings->node_monitor_grace_period = settings_number(settings, "node-monitor-grace-period", 0);
+    timings->node_monitor_period = settings_number(settings, "node-monitor-period", 0);
     timings->node_startup_grace_period = settings_number(settings, "node-startup-grace-period", 0);
     timings->missing_node_grace_period = settings_number(settings, "missing-node-grace-period", 0);
     timings->namespace_deletion_delay = settings_number(settings, "namespace-deletion-delay", 0);

@@ -12,6 +12,7 @@ typedef enum {
     /* The rest are for a live cluster only. */
     VERB_DROP_FINALIZER, /* The one that detail names, whatever else has changed. */
     VERB_CONFIRM_GONE,   /* Fails unless the server says that it lacks target, or has another uid by its name. */
+    VERB_CONFIRM_UNUSED, /* Fails if the server has a pod that uses a claim among document's keys, unknown so far. */
     VERB_EVENT,          /* Only what on_success says. */
 } Verb;
 

@@ -293,6 +293,24 @@ void agenda_retract(Agenda *agenda, Key key, const Action *action, const char *n
 
 typedef struct {
     Key key;
+    Kind asker;
+} Request;
+
+static bool is_request(const void *entry, const void *wanted)
+{
+    const Expectation *expectation = entry;
+    const Request *request = wanted;
+    return key_equal(expectation->key, request->key) && expectation->task->key.kind == request->asker;
+}
+
+bool agenda_awaits(const Agenda *agenda, Kind asker, const Object *object)
+{
+    Request request = {key_of(object), asker};
+    return table_find(&agenda->expectations, key_hash(request.key), is_request, &request);
+}
+
+typedef struct {
+    Key key;
     const Object *current;
 } Sighting;
 

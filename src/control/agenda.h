@@ -6,6 +6,7 @@
 typedef struct {
     Instant since;
     Instant garbage_since; /* Two controllers count time for a pod. */
+    Instant next_look;     /* At a zone's first node to taint, or at all that a quota counts. */
     uint64_t turn;         /* The serial of the node that a zone last tainted. */
     int32_t failed, succeeded;
     bool was_deleted; /* And what it owned may still be there. */
@@ -16,7 +17,8 @@ typedef struct {
 
 static inline bool memory_is_blank(const Memory *memory)
 {
-    return !memory->since && !memory->garbage_since && !memory->failed && !memory->succeeded && !memory->was_deleted;
+    return !memory->since && !memory->garbage_since && !memory->next_look && !memory->failed && !memory->succeeded &&
+           !memory->was_deleted;
 }
 
 /* The reasons for a live server's refusal may pass unseen, so that agenda also tries again as after a failure. */
@@ -47,4 +49,8 @@ Instant agenda_wake_time(const Agenda *agenda, Lane lane);
 /* Makes key rest until the catalog shows the action's effect on the object called name. */
 void agenda_expect(Agenda *agenda, Key key, const Action *action, const char *name, const Catalog *catalog);
 void agenda_retract(Agenda *agenda, Key key, const Action *action, const char *name);
+
+/* Whether a key of that kind has asked for a change to object that is not yet seen. */
+bool agenda_awaits(const Agenda *agenda, Kind asker, const Object *object);
+
 void agenda_observe(Agenda *agenda, const Object *before, const Object *after);

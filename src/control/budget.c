@@ -123,9 +123,9 @@ static Symbols review_disruptions(Pass *pass, const Budget *budget, Value *statu
             span_append(pass->arena, kept, pod->name);
             continue;
         }
-        if (is_there)
-            pass_warn(pass, pod, "NotDeleted", "Pod was expected by PDB %s to be deleted but it wasn't",
-                      object_key(pass->arena, &budget->meta));
+        if (is_there) /* Kubernetes has the namespace twice, and no name. */
+            pass_warn(pass, pod, "NotDeleted", "Pod was expected by PDB %s/%s to be deleted but it wasn't",
+                      pod->namespace, pod->namespace);
         value_unlink(entries, entry);
     }
     return kept;

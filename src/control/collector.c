@@ -3,9 +3,9 @@
 #include "control/agenda.h"
 #include "control/documents.h"
 
-/* Each kind has its own watch, so a dependent can be seen after its owner's deletion. It must not be missed: the
- * reference that stayed on it would have it deleted. */
-#define TIME_FOR_STRAGGLERS (INSTANT_SECOND / 2)
+/* Each kind has its own watch, so a dependent can be seen long after its owner let go of the others and went. It is an
+ * orphan like them, and no garbage. */
+#define TIME_FOR_STRAGGLERS (300 * INSTANT_SECOND)
 
 struct Collector {
     Inventory *inventory;
@@ -20,12 +20,17 @@ typedef struct {
 
 static bool is_orphaning(const Item *item)
 {
-    return item && item->presence == PRESENCE_HELD && item->is_deleted && item->orphans;
+    return item && (item->orphans_until || (item->presence == PRESENCE_HELD && item->is_deleted && item->orphans));
 }
 
 static bool is_waiting(const Item *item)
 {
     return item && item->presence == PRESENCE_HELD && item->is_deleted && item->awaits_dependents && !item->orphans;
+}
+
+static bool is_in_doubt(const Item *owner)
+{
+    return owner && owner->presence == PRESENCE_IN_DOUBT && !owner->orphans_until;
 }
 
 static bool is_lost(const Item *owner)
@@ -48,7 +53,7 @@ static void consider(void *context, const Item *item)
     if (is_orphaning(item) || is_waiting(item) || count_owners(item, is_orphaning) || count_owners(item, is_lost))
         agenda_mark(agenda, item->key);
     SPAN_EACH (tie, item->ties) {
-        if (tie->owner && tie->owner->presence == PRESENCE_IN_DOUBT && !tie->owner->is_looked_for) {
+        if (is_in_doubt(tie->owner) && !tie->owner->is_looked_for) {
             tie->owner->is_looked_for = true;
             agenda_mark(agenda, tie->owner->key);
         }
@@ -154,19 +159,28 @@ static const Errand *collect(Arena *arena, const Item *item)
     return errand_for(arena, item, "DELETE", options);
 }
 
-static bool is_in_doubt(const Item *owner)
-{
-    return owner && owner->presence == PRESENCE_IN_DOUBT;
-}
-
 static const Errand *finish_orphaning(Collector *collector, Item *item, Instant now, Arena *arena)
 {
-    item->orphans_since = item->orphans_since ? item->orphans_since : now;
-    if (now < item->orphans_since + TIME_FOR_STRAGGLERS)
-        agenda_wake_at(collector->agenda, item->key, item->orphans_since + TIME_FOR_STRAGGLERS);
-    else if (item->dependents.length == 0)
-        return drop_finalizer(arena, item, FINALIZER_ORPHAN);
-    return NULL;
+    if (item->dependents.length > 0)
+        return NULL;
+    item->orphans_until = now + TIME_FOR_STRAGGLERS;
+    agenda_wake_at(collector->agenda, item->key, item->orphans_until);
+    return drop_finalizer(arena, item, FINALIZER_ORPHAN);
+}
+
+/* Returns the item, or NULL if it is no longer needed. */
+static Item *outwait_stragglers(Collector *collector, Key key, Instant now)
+{
+    Item *item = inventory_find(collector->inventory, key);
+    if (!item || !item->orphans_until)
+        return item;
+    if (now < item->orphans_until)
+        agenda_wake_at(collector->agenda, key, item->orphans_until);
+    if (now < item->orphans_until || item->dependents.length > 0)
+        return item;
+    item->orphans_until = INSTANT_UNSET;
+    inventory_forget_if_idle(collector->inventory, item);
+    return inventory_find(collector->inventory, key);
 }
 
 static const Errand *decide(Collector *collector, Item *item, Instant now, Arena *arena)
@@ -177,7 +191,7 @@ static const Errand *decide(Collector *collector, Item *item, Instant now, Arena
         return NULL;
     if (count_owners(item, is_orphaning) > 0)
         return drop_owners(arena, item, is_orphaning);
-    if (is_orphaning(item))
+    if (item->is_deleted && item->orphans)
         return finish_orphaning(collector, item, now, arena);
     if (is_waiting(item) && item->blockers == 0)
         return drop_finalizer(arena, item, FINALIZER_FOREGROUND);
@@ -190,7 +204,7 @@ static const Errand *decide(Collector *collector, Item *item, Instant now, Arena
 const Errand *collector_next(Collector *collector, Instant now, Arena *arena)
 {
     for (Key key; agenda_begin(collector->agenda, LANE_MAIN, now, &key);) {
-        const Errand *errand = decide(collector, inventory_find(collector->inventory, key), now, arena);
+        const Errand *errand = decide(collector, outwait_stragglers(collector, key, now), now, arena);
         if (errand)
             return errand;
         agenda_end(collector->agenda, key, BATCH_DONE, NULL, now);
@@ -225,7 +239,7 @@ static BatchEnd learn_of_owner(Collector *collector, Item *owner, const Reply *r
 void collector_end(Collector *collector, const Errand *errand, const Reply *reply, Instant now)
 {
     Item *item = inventory_find(collector->inventory, errand->key);
-    BatchEnd end = reply_is_ok(reply) || !item ? BATCH_DONE : BATCH_FAILED;
+    BatchEnd end = reply_is_ok(reply) || !item || item->presence != PRESENCE_HELD ? BATCH_DONE : BATCH_FAILED;
     if (g_str_equal(errand->method, "GET"))
         end = learn_of_owner(collector, item, reply);
     else if (item && reply_is_ok(reply))

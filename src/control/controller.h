@@ -63,9 +63,10 @@ void control_mark_pods_on(Control *control, const Node *node);
 extern const Controller claim_protection, garbage_collector;
 
 /* For a live cluster only. */
-extern const Controller account_controller, claim_guard, cron_job_controller, endpoint_slice_controller,
-    endpoints_controller, finished_pod_controller, heartbeat_monitor, mirroring_controller, quota_controller,
-    root_ca_controller, simulated_provisioner, volume_guard, volume_keeper;
+extern const Controller account_controller, claim_guard, cron_job_controller, cron_job_history,
+    endpoint_slice_controller, endpoints_controller, finished_pod_controller, heartbeat_monitor, mirroring_controller,
+    quota_controller, root_ca_controller, simulated_provisioner, stale_disruption_controller, volume_guard,
+    volume_keeper;
 
 /* The action stays valid until the next is added. */
 Action *pass_create(Pass *pass, Kind kind, const Value *document, size_t count);
@@ -87,6 +88,9 @@ void pass_drop_finalizer(Pass *pass, const Object *object, const char *finalizer
 
 /* Lets the batch go on only if the server has no such object. uid may be empty, for any. */
 void pass_confirm_gone(Pass *pass, Kind kind, const char *namespace, const char *name, const char *uid);
+
+/* Lets it go on only if the catalog has missed no user of some claims: a map by their names, and one of them. */
+void pass_confirm_unused(Pass *pass, const Object *first, const Value *claims);
 
 /* Changes a pod's status, whatever else has changed, and returns the status to fill in. With a reason, the pod gets the
  * condition DisruptionTarget. */

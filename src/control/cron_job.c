@@ -4,6 +4,7 @@
 #include "control/controller.h"
 #include "control/documents.h"
 
+#define SOURCE "cronjob-controller"
 #define ANNOTATION_SCHEDULED "batch.kubernetes.io/cronjob-scheduled-timestamp"
 
 enum { MANY_MISSED = 100 };
@@ -12,7 +13,7 @@ typedef struct {
     const Object *object;
     const char *ending; /* "Complete", "Failed", or NULL while it runs. */
     Instant started, completed;
-    bool was_scheduled; /* And not made by hand from the CronJob. */
+    Instant scheduled; /* Unset for one that was made by hand from the CronJob. */
 } Run;
 
 typedef SPAN(Run) Runs;
@@ -30,7 +31,7 @@ static Run run_of(Arena *arena, const Object *job)
     const Value *document = object_document(arena, job), *status = value_get(document, "status");
     Run run = {job, NULL, value_instant(value_get(status, "startTime")),
                value_instant(value_get(status, "completionTime")),
-               value_get(value_at(document, "metadata.annotations"), ANNOTATION_SCHEDULED)};
+               value_instant(value_get(value_at(document, "metadata.annotations"), ANNOTATION_SCHEDULED))};
     VALUE_EACH (condition, value_get(status, "conditions")) {
         const char *type = value_text_at(condition, "type");
         if (value_text_is(value_get(condition, "status"), "True") &&
@@ -73,12 +74,21 @@ static void delete_job(const Sync *sync, const Object *job)
     pass_on_failure(sync->pass, sync->owner, "FailedDelete", "Deleted job: {error}");
 }
 
+/* Whether the status has all that it needs of a run. Else a pruned start could be made again. */
+static bool is_on_record(const Sync *sync, const Run *run)
+{
+    return !value_find(active_list(sync), "uid", run->object->uid) &&
+           run->scheduled <= value_instant(value_get(sync->status, "lastScheduleTime")) &&
+           (!g_str_equal(run->ending, "Complete") ||
+            run->completed <= value_instant(value_get(sync->status, "lastSuccessfulTime")));
+}
+
 static void prune(const Sync *sync, const char *ending, const char *limit)
 {
     int64_t room = value_int(value_get(sync->spec, limit), INT64_MAX);
     for (size_t i = sync->runs.n; i-- > 0;) {
         const Run *run = &sync->runs.items[i];
-        if (g_strcmp0(run->ending, ending) == 0 && !run->object->deleted && room-- <= 0)
+        if (g_strcmp0(run->ending, ending) == 0 && !run->object->deleted && room-- <= 0 && is_on_record(sync, run))
             delete_job(sync, run->object);
     }
 }
@@ -91,7 +101,7 @@ static void review_run(const Sync *sync, const Run *run)
         value_unlink(active, listed);
         pass_event(pass, sync->owner, "SawCompletedJob", "Saw completed job: %s, condition: %s", run->object->name,
                    run->ending);
-    } else if (!listed && !run->ending && !run->object->deleted && run->was_scheduled) {
+    } else if (!listed && !run->ending && !run->object->deleted && run->scheduled) {
         value_set_text(pass->arena, value_append(active, document_reference(pass->arena, run->object)), "apiVersion",
                        "batch/v1");
     } else if (!listed && !run->ending && !run->object->deleted) {
@@ -201,7 +211,8 @@ static void follow_schedule(const Sync *sync)
     value_set_text(pass->arena, sync->status, "lastScheduleTime", instant_format(pass->arena, start));
 }
 
-static void write_status(const Sync *sync, const Value *old)
+/* Returns whether there was anything to write. */
+static bool write_status(const Sync *sync, const Value *old)
 {
     Arena *arena = sync->pass->arena;
     if (!active_list(sync)->first)
@@ -210,38 +221,82 @@ static void write_status(const Sync *sync, const Value *old)
     Value *status = changes->first ? pass_patch_status(sync->pass, sync->owner) : NULL;
     VALUE_EACH (change, changes)
         value_add(status, change->key, value_alias(arena, change));
+    return status;
+}
+
+static Sync sync_of(Pass *pass, const Object *object)
+{
+    Value *document = object_document(pass->arena, object);
+    return (Sync){pass, object, value_get(document, "spec"), document_map(pass->arena, document, "status"),
+                  runs_of(pass, object)};
 }
 
 static void reconcile(Pass *pass, const Object *object)
 {
     if (!object)
         return;
-    Value *document = object_document(pass->arena, object);
-    const Value *old = document_map(pass->arena, document, "status");
-    Sync sync = {pass, object, value_get(document, "spec"), value_copy(pass->arena, old), runs_of(pass, object)};
+    Sync sync = sync_of(pass, object);
+    const Value *old = value_copy(pass->arena, sync.status);
     SPAN_EACH (run, sync.runs)
         review_run(&sync, run);
     forget_missing(&sync);
-    prune(&sync, "Complete", "successfulJobsHistoryLimit");
-    prune(&sync, "Failed", "failedJobsHistoryLimit");
-    if (!object->deleted && !value_bool(value_get(sync.spec, "suspend"), false))
-        follow_schedule(&sync);
+    /* What has ended is recorded first, since a new Job may be refused until an old one is pruned. */
+    if (write_status(&sync, old) || object->deleted || value_bool(value_get(sync.spec, "suspend"), false))
+        return;
+    follow_schedule(&sync);
     write_status(&sync, old);
 }
 
+/* It has a key of its own, so that a Job that cannot be deleted holds up no start. */
+static void prune_history(Pass *pass, const Object *object)
+{
+    if (!object)
+        return;
+    Sync sync = sync_of(pass, object);
+    prune(&sync, "Complete", "successfulJobsHistoryLimit");
+    prune(&sync, "Failed", "failedJobsHistoryLimit");
+}
+
+static void mark(Control *control, const Object *object)
+{
+    if (!object || (object->kind != KIND_CRON_JOB && object->owner.kind != KIND_CRON_JOB))
+        return;
+    Key key = object->kind == KIND_CRON_JOB ? key_of(object) : key_of_owner(object);
+    agenda_mark(control->agenda, key);
+    agenda_mark(control->agenda, key_for(key, DUTY_EXPIRY));
+}
+
+/* The first start of a schedule that has just been edited, or INSTANT_UNSET. */
+static Instant first_start_after_edit(Control *control, const Object *before, const Object *after)
+{
+    if (!before || !after || after->kind != KIND_CRON_JOB || before->generation == after->generation)
+        return INSTANT_UNSET;
+    const Value *old = value_get(object_document(&control->scratch, before), "spec");
+    const Value *new = value_get(object_document(&control->scratch, after), "spec");
+    const char *text = value_text_at(new, "schedule");
+    bool is_same = g_str_equal(value_text_at(old, "schedule"), text) &&
+                   g_str_equal(value_text_at(old, "timeZone"), value_text_at(new, "timeZone"));
+    Schedule schedule;
+    if (is_same || schedule_parse(text, &schedule) || !((const CronJob *)after)->zone)
+        return INSTANT_UNSET;
+    schedule.zone = ((const CronJob *)after)->zone;
+    return schedule_next(&schedule, control->now);
+}
+
+/* Editing a schedule does not by itself start the Job that the new one would have started earlier. */
 static void observe(Control *control, const Object *before, const Object *after)
 {
-    const Object *object = after ? after : before;
-    if (object->kind == KIND_CRON_JOB) {
-        agenda_mark(control->agenda, key_of(object));
+    Instant start = first_start_after_edit(control, before, after);
+    if (start) {
+        agenda_wake_at(control->agenda, key_of(after), start);
+        agenda_mark(control->agenda, key_for(key_of(after), DUTY_EXPIRY));
         return;
     }
-    if (before && before->owner.kind == KIND_CRON_JOB)
-        agenda_mark(control->agenda, key_of_owner(before));
-    if (after && after->owner.kind == KIND_CRON_JOB)
-        agenda_mark(control->agenda, key_of_owner(after));
+    mark(control, before);
+    mark(control, after);
 }
 
 const Controller cron_job_controller = {
-    KIND_CRON_JOB, reconcile, observe, WATCH(KIND_CRON_JOB) | WATCH(KIND_JOB), .source = "cronjob-controller",
+    KIND_CRON_JOB, reconcile, observe, WATCH(KIND_CRON_JOB) | WATCH(KIND_JOB), .source = SOURCE,
 };
+const Controller cron_job_history = {KIND_CRON_JOB, prune_history, .duty = DUTY_EXPIRY, SOURCE};

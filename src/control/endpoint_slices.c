@@ -72,7 +72,7 @@ static void add_family(Pass *pass, Slicing *slicing, const Backends *backends, c
 static void reconcile(Pass *pass, const Object *object)
 {
     const Service *service = (const Service *)object;
-    if (!pass_has_rested(pass) || !service_selects_pods(pass->arena, service) || object->deleted)
+    if (!pass_has_rested(pass) || !service_selects_pods(pass->arena, service))
         return;
     Backends backends = backends_of(pass, service);
     Slicing slicing = {object, MANAGER, backends_labels(pass->arena, &backends), MOST_IN_A_SLICE};

@@ -41,16 +41,16 @@ static void create_claims(Pass *pass, const Pod *pod)
     }
 }
 
-/* A bound pod has had its claims, even where a dump leaves them out. */
-static bool awaits_claims(const Pod *pod)
+/* In a plan a bound pod has had its claims, even where a dump leaves them out. */
+static bool awaits_claims(const Control *control, const Pod *pod)
 {
-    return !*pod->node && pod_is_active(pod) && has_ephemeral_volume(pod);
+    return (control->is_live || !*pod->node) && pod_is_active(pod) && has_ephemeral_volume(pod);
 }
 
 static void reconcile(Pass *pass, const Object *object)
 {
     const Pod *pod = (const Pod *)object;
-    if (pod && !awaits_claims(pod))
+    if (pod && !awaits_claims(pass->control, pod))
         return;
     if (!pass_is_live(pass)) /* There, that is the garbage collector's work. */
         delete_leftovers(pass, object);
@@ -64,7 +64,7 @@ static void observe(Control *control, const Object *before, const Object *after)
     if (object->kind == KIND_CLAIM) {
         if (!after && object->owner.kind == KIND_POD)
             agenda_mark(control->agenda, key_of_owner(object));
-    } else if (after ? awaits_claims((const Pod *)after) : has_ephemeral_volume((const Pod *)before)) {
+    } else if (after ? awaits_claims(control, (const Pod *)after) : has_ephemeral_volume((const Pod *)before)) {
         agenda_mark(control->agenda, key_of(object));
     }
 }

@@ -111,9 +111,9 @@ static Item *ensure_item(Inventory *inventory, const Resource *resource, const c
     return item;
 }
 
-static void forget_if_idle(Inventory *inventory, Item *item)
+void inventory_forget_if_idle(Inventory *inventory, Item *item)
 {
-    if (item->presence == PRESENCE_HELD || item->dependents.length > 0)
+    if (item->presence == PRESENCE_HELD || item->dependents.length > 0 || item->orphans_until)
         return;
     table_remove(&inventory->items, key_hash(item->key), item);
     free_item(item);
@@ -152,7 +152,7 @@ static void untie(Inventory *inventory, Tie *tie)
     owner->blockers -= tie->blocks;
     inventory->on_concern(inventory->context, owner);
     if (owner != tie->dependent)
-        forget_if_idle(inventory, owner);
+        inventory_forget_if_idle(inventory, owner);
 }
 
 /* The new ties are made first, so that what is known of an absent owner outlives a change to its last dependent. */
@@ -214,7 +214,7 @@ bool inventory_remove(Inventory *inventory, const Resource *resource, const Valu
         item->is_looked_for = false;
         concern_dependents(inventory, item);
     }
-    forget_if_idle(inventory, item);
+    inventory_forget_if_idle(inventory, item);
     arena_reset(&inventory->scratch);
     return was_held;
 }

@@ -8,8 +8,8 @@ typedef struct Item Item;
 /* One owner reference. */
 typedef struct {
     Item *dependent;
-    Item
-        *owner; /* NULL when it cannot be looked up: a custom kind, or a namespaced one for a cluster-wide dependent. */
+    /* NULL when it cannot be looked up: a custom kind, or a namespaced one for a cluster-wide dependent. */
+    Item *owner;
     bool blocks;
     GList link;
 } Tie;
@@ -35,8 +35,8 @@ struct Item {
 
     /* The collector's notes. */
     int64_t settled_version; /* It has changed that version, and need not look at it again. */
-    Instant orphans_since;
-    bool is_looked_for; /* Since it came into doubt. */
+    Instant orphans_until;   /* It is kept till then, even if it goes. */
+    bool is_looked_for;      /* Since it came into doubt. */
 };
 
 #define FINALIZER_ORPHAN "orphan"
@@ -54,6 +54,9 @@ bool inventory_follows(const Resource *resource);
 /* Each returns whether the number of objects changed. */
 bool inventory_put(Inventory *inventory, const Resource *resource, const Value *metadata);
 bool inventory_remove(Inventory *inventory, const Resource *resource, const Value *metadata);
+
+/* Frees an item that is not held, owns nothing and is not kept. */
+void inventory_forget_if_idle(Inventory *inventory, Item *item);
 
 Item *inventory_find(const Inventory *inventory, Key key);
 size_t inventory_count(const Inventory *inventory, const Resource *resource, Symbol namespace);

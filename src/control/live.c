@@ -20,10 +20,12 @@ const Controller *const live_controllers[] = {
 
     /* The cluster around them. */
     &cron_job_controller,
+    &cron_job_history,
     &account_controller,
     &root_ca_controller,
     &quota_controller,
     &budget_controller,
+    &stale_disruption_controller,
 
     &endpoints_controller,
     &endpoint_slice_controller,

@@ -58,11 +58,35 @@ static bool watch_heartbeats(Pass *pass, const Node *node)
     return pass_has_acted(pass);
 }
 
-static void put_taints_right(Pass *pass, const Node *node, Shedding shedding)
+/* On a live cluster each of these labels has a copy under its former name, which old manifests select by. */
+static const char *const renamed_labels[][2] = {
+    {"kubernetes.io/os", "beta.kubernetes.io/os"},
+    {"kubernetes.io/arch", "beta.kubernetes.io/arch"},
+};
+
+static bool lacks_former_labels(const Control *control, const Node *node)
 {
-    if (!condition_taints_are_right(node, shedding, pass_is_live(pass)))
-        value_set(document_map(pass->arena, pass_patch(pass, &node->meta), "spec"), "taints",
-                  condition_taints_list(pass->arena, node, shedding, pass_is_live(pass), pass->now));
+    for (size_t i = 0; control->is_live && i < G_N_ELEMENTS(renamed_labels); i++) {
+        Symbol value = labels_find(node->meta.labels, renamed_labels[i][0]);
+        if (value && value != labels_find(node->meta.labels, renamed_labels[i][1]))
+            return true;
+    }
+    return false;
+}
+
+static void put_right(Pass *pass, const Node *node, Shedding shedding)
+{
+    bool lacks_labels = lacks_former_labels(pass->control, node);
+    if (!lacks_labels && condition_taints_are_right(node, shedding, pass_is_live(pass)))
+        return;
+    Value *patch = pass_patch(pass, &node->meta);
+    value_set(document_map(pass->arena, patch, "spec"), "taints",
+              condition_taints_list(pass->arena, node, shedding, pass_is_live(pass), pass->now));
+    for (size_t i = 0; lacks_labels && i < G_N_ELEMENTS(renamed_labels); i++) {
+        Symbol value = labels_find(node->meta.labels, renamed_labels[i][0]);
+        if (value)
+            document_label(pass->arena, patch, renamed_labels[i][1], value);
+    }
 }
 
 /* Returns whether there were any to mark. */
@@ -104,8 +128,16 @@ static void reconcile_node(Pass *pass, const Object *object)
     if (watch_heartbeats(pass, node))
         return;
     tell_news(pass, node);
-    put_taints_right(pass, node, zones_are_all_down(&pass->control->zones) ? SHEDDING_OFF : SHEDDING_AS_IS);
+    put_right(pass, node, zones_are_all_down(&pass->control->zones) ? SHEDDING_OFF : SHEDDING_AS_IS);
     memory->doubts_pods = doubts_pods && mark_pods_unready(pass, node) && pass_is_live(pass);
+}
+
+/* Nodes that fall together are seen one by one, as are those that return, and the brake must go by them all. */
+static bool has_seen_the_extent(Pass *pass)
+{
+    Instant *look = &pass->memory->next_look;
+    *look = *look ? *look : pass->now + pass->control->timings.node_monitor_period;
+    return pass_has_reached(pass, *look);
 }
 
 static void reconcile_zone(Pass *pass, G_GNUC_UNUSED const Object *none)
@@ -116,20 +148,22 @@ static void reconcile_zone(Pass *pass, G_GNUC_UNUSED const Object *none)
     const Zone *zone = zones_find(zones, pass->batch.key);
     Instant *last_taint = &pass->memory->since;
     if (!zone) {
-        *last_taint = INSTANT_UNSET;
+        *pass->memory = (Memory){0};
         return;
     }
     const Node *node = zone_first_waiting(zone);
     Duration pace = zone_pace(zones, zone, &pass->control->timings);
     if (!node || pace < 0) {
-        pass->memory->turn = 0;
+        *pass->memory = (Memory){.since = *last_taint};
         return;
     }
+    if (pass_is_live(pass) && !has_seen_the_extent(pass))
+        return;
     /* If the node whose turn it was still waits, the patch has failed, and it keeps its turn. */
     bool is_retry = pass_is_live(pass) && pass->memory->turn == node->meta.serial;
     if (*last_taint && !is_retry && !pass_has_reached(pass, *last_taint + pace))
         return;
-    put_taints_right(pass, node, SHEDDING_ON);
+    put_right(pass, node, SHEDDING_ON);
     *last_taint = pass->now;
     pass->memory->turn = node->meta.serial;
 }
@@ -182,7 +216,7 @@ static void mark_unready_nodes(Control *control)
 static void mark_zone(Control *control, const Node *node)
 {
     const Zone *zone = node ? zones_find(&control->zones, zone_key(node)) : NULL;
-    if (node && (!zone || zone_first_waiting(zone)))
+    if (node && (!zone || zone_first_waiting(zone) || control->is_live))
         agenda_mark(control->agenda, zone_key(node));
 }
 
@@ -190,15 +224,16 @@ static void observe_node(Control *control, const Object *old, const Object *new)
 {
     const Node *before = (const Node *)old, *after = (const Node *)new;
     Zones *zones = &control->zones;
-    bool were_all_down = zones_are_all_down(zones);
+    bool were_all_down = zones_are_all_down(zones), were_any_waiting = zones->waiting > 0;
     zones_observe(zones, before, after);
     if (were_all_down != zones_are_all_down(zones) && zones->unready > 0)
         mark_unready_nodes(control);
-    if (!after || !node_is_ready(after) || !condition_taints_are_right(after, SHEDDING_AS_IS, control->is_live)) {
+    if (!after || !node_is_ready(after) || !condition_taints_are_right(after, SHEDDING_AS_IS, control->is_live) ||
+        lacks_former_labels(control, after)) {
         Memory *memory = agenda_recall(control->agenda, key_of(after ? new : old));
         memory->has_fallen |= before && after && node_is_ready(before) && !node_is_ready(after);
     }
-    if (!after || zones->waiting > 0) {
+    if (!after || zones->waiting > 0 || (control->is_live && were_any_waiting)) {
         mark_zone(control, before);
         mark_zone(control, after);
     }

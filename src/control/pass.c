@@ -133,12 +133,20 @@ void pass_confirm_gone(Pass *pass, Kind kind, const char *namespace, const char 
     add_action(pass, VERB_CONFIRM_GONE, stand_in);
 }
 
+void pass_confirm_unused(Pass *pass, const Object *first, const Value *claims)
+{
+    add_action(pass, VERB_CONFIRM_UNUSED, first)->document = claims;
+}
+
 Value *pass_disrupt(Pass *pass, const Pod *pod, const char *reason, const char *message)
 {
     Value *status = pass_patch_status(pass, &pod->meta);
     pass_last(pass)->is_strategic = pass_last(pass)->is_unconditional = true;
-    if (reason)
+    if (!reason)
+        return status;
+    Value *condition =
         document_condition(pass->arena, status, (Condition){"DisruptionTarget", "True", reason, message}, pass->now);
+    value_set_int(pass->arena, condition, "observedGeneration", pod->meta.generation);
     return status;
 }
 

@@ -43,6 +43,7 @@ static void pronounce_failed(Pass *pass, const Pod *pod, bool lacks_node)
         return;
     Value *status = pass_disrupt(pass, pod, lacks_node ? "DeletionByPodGC" : NULL, "PodGC: node no longer exists");
     value_set_text(pass->arena, status, "phase", "Failed");
+    value_set_int(pass->arena, status, "observedGeneration", pod->meta.generation);
 }
 
 static void reconcile(Pass *pass, const Object *object)

@@ -80,10 +80,15 @@ static void follow_class(Arena *arena, Value *spec, const Claim *claim, const St
         value_set(spec, "mountOptions", value_alias(arena, value_get(terms, "mountOptions")));
 }
 
-static bool is_to_simulate(const Claim *claim)
+/* The class of a claim that waits for the simulated provisioner, or NULL. */
+static const StorageClass *class_to_simulate(const Catalog *catalog, const Claim *claim)
 {
-    return claim && !claim->meta.deleted && !*claim->volume_name &&
-           g_str_equal(claim->provisioner, PROVISIONER_SIMULATED);
+    if (!claim || claim->meta.deleted || *claim->volume_name || !*claim->provisioner)
+        return NULL;
+    const StorageClass *class = catalog_get(catalog, KIND_STORAGE_CLASS, SYMBOL_EMPTY, claim->terms.class_name);
+    bool is_simulated = class && (g_str_equal(class->provisioner, PROVISIONER_SIMULATED) ||
+                                  g_strcmp0(labels_find(class->meta.labels, LABEL_SIMULATED), "true") == 0);
+    return is_simulated && storage_class_provisions(class) ? class : NULL;
 }
 
 /* The scheduler chooses again when its choice is taken off the claim. */
@@ -98,19 +103,20 @@ static void provision(Pass *pass, const Object *object)
 {
     Arena *arena = pass->arena;
     const Claim *claim = (const Claim *)object;
-    if (!is_to_simulate(claim) || catalog_find(pass->catalog, KIND_VOLUME, "", provisioning_name(arena, claim)))
+    const StorageClass *class = class_to_simulate(pass->catalog, claim);
+    if (!class || catalog_find(pass->catalog, KIND_VOLUME, "", provisioning_name(arena, claim)))
         return;
-    const StorageClass *class = catalog_get(pass->catalog, KIND_STORAGE_CLASS, SYMBOL_EMPTY, claim->terms.class_name);
     const Node *node = catalog_get(pass->catalog, KIND_NODE, SYMBOL_EMPTY, claim->selected_node);
     if (!node && *claim->selected_node) {
         reject_node(pass, claim);
         return;
     }
-    if (!class || !g_str_equal(class->provisioner, PROVISIONER_SIMULATED) || (class->waits_for_consumer && !node))
+    if (class->waits_for_consumer && !node)
         return;
     const char *reach;
     Value *volume = provisioning_volume(arena, claim, class, node, &reach);
     follow_class(arena, value_get(volume, "spec"), claim, class);
+    document_annotate(arena, volume, ANNOTATION_PROVISIONED_BY, PROVISIONER_SIMULATED);
     pass_create(pass, KIND_VOLUME, volume, 1);
     pass_on_success(pass, object, "ProvisioningSucceeded", "Successfully provisioned volume {name}");
     pass_on_failure(pass, object, "ProvisioningFailed", "failed to provision volume with StorageClass \"%s\": {error}",
@@ -119,7 +125,7 @@ static void provision(Pass *pass, const Object *object)
 
 static void mark_if_simulated(Control *control, const Claim *claim)
 {
-    if (is_to_simulate(claim))
+    if (class_to_simulate(control->catalog, claim))
         agenda_mark(control->agenda, key_for(key_of(&claim->meta), DUTY_PROVISION));
 }
 

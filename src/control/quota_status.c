@@ -9,7 +9,7 @@
 #include "control/documents.h"
 
 #define RECOUNT_PERIOD (300 * INSTANT_SECOND)
-#define REST_FOR_EACH_POD 20
+#define REST_FOR_EACH_OBJECT 20
 
 static void book(Totals *lines, const Usage *usage, const Value *spec, int64_t times)
 {
@@ -99,10 +99,12 @@ static Totals count_use(Pass *pass, const Object *quota, const Value *spec)
         span_append(pass->arena, lines, (Total){limit->key, {(Nanos)n * NANOS_PER_UNIT}});
     }
     const CatalogList *pods = catalog_in_namespace(pass->catalog, KIND_POD, quota->namespace);
+    const CatalogList *claims = catalog_in_namespace(pass->catalog, KIND_CLAIM, quota->namespace);
+    const CatalogList *services = catalog_in_namespace(pass->catalog, KIND_SERVICE, quota->namespace);
     book_pods(pass, &lines, spec, pods);
-    book_objects(&lines, spec, catalog_in_namespace(pass->catalog, KIND_CLAIM, quota->namespace));
-    book_objects(&lines, spec, catalog_in_namespace(pass->catalog, KIND_SERVICE, quota->namespace));
-    pass_rest(pass, pods->n, REST_FOR_EACH_POD);
+    book_objects(&lines, spec, claims);
+    book_objects(&lines, spec, services);
+    pass_rest(pass, pods->n + claims->n + services->n, REST_FOR_EACH_OBJECT);
     return lines;
 }
 
@@ -133,7 +135,7 @@ static void reconcile(Pass *pass, const Object *quota)
     Arena *arena = pass->arena;
     const Value *document = object_document(arena, quota), *hard = value_at(document, "spec.hard");
     const Value *used = value_at(document, "status.used");
-    Instant *recount = &memory->garbage_since;
+    Instant *recount = &memory->next_look;
     bool may_lower = pass_has_reached(pass, *recount);
     Totals lines = count_use(pass, quota, value_get(document, "spec"));
     Value *new_hard = document_map_patch(arena, value_at(document, "status.hard"), hard);
@@ -155,7 +157,7 @@ void control_recount(Control *control, const char *namespace, bool has_fallen)
     CATALOG_EACH (Object, quota, catalog_in_namespace(control->catalog, KIND_RESOURCE_QUOTA, symbol_find(namespace))) {
         Memory *memory = agenda_recall(control->agenda, key_of(quota));
         if (has_fallen)
-            memory->garbage_since = INSTANT_UNSET;
+            memory->next_look = INSTANT_UNSET;
     }
 }
 

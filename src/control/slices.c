@@ -169,7 +169,7 @@ void slicing_apply(Pass *pass, Slicing *slicing)
         place_the_rest(arena, *group, slicing->most);
         SPAN_EACH (draft, (*group)->drafts) {
             draft->slice = draft->slice ? draft->slice : take_spare(arena, &spares, (*group)->family);
-            if (draft->has_changed)
+            if (draft->has_changed && (draft->slice || !slicing->owner->deleted)) /* Its deletion may wait for them. */
                 write_draft(pass, slicing, *group, draft);
         }
     }

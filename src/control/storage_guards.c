@@ -1,24 +1,36 @@
-/* The finalizers that keep a deleted claim while a pod uses it, and a deleted volume while it is bound. */
+#include "control/storage_guards.h"
+
 #include "api/storage.h"
 #include "control/controller.h"
 #include "control/documents.h"
 
 #define FINALIZER_CLAIM "kubernetes.io/pvc-protection"
 #define FINALIZER_VOLUME "kubernetes.io/pv-protection"
+#define REST_FOR_EACH_POD 100
 
-/* A pod that was bound just before the claim's deletion comes by another watch. */
-#define TIME_FOR_STRAGGLERS (INSTANT_SECOND / 2)
+/* Stands for the deleted claims of a namespace, which share one look at its pods. */
+static Key deleted_claims_in(Symbol namespace)
+{
+    return (Key){KIND_CLAIM, namespace, SYMBOL_EMPTY, DUTY_GARBAGE};
+}
+
+static bool has_finalizer(Arena *arena, const Object *object, const char *finalizer)
+{
+    VALUE_EACH (present, value_at(object_document(arena, object), "metadata.finalizers")) {
+        if (value_text_is(present, finalizer))
+            return true;
+    }
+    return false;
+}
 
 /* Adds the finalizer where it is missing. Returns whether a deletion waits for it. */
 static bool guard(Pass *pass, const Object *object, const char *finalizer)
 {
+    Arena *arena = pass->arena;
     if (!object)
         return false;
-    Arena *arena = pass->arena;
-    VALUE_EACH (present, value_at(object_document(arena, object), "metadata.finalizers")) {
-        if (value_text_is(present, finalizer))
-            return object->deleted;
-    }
+    if (has_finalizer(arena, object, finalizer))
+        return object->deleted;
     if (!object->deleted) {
         Value *metadata = document_map(arena, pass_patch(pass, object), "metadata");
         value_append(value_ensure(arena, metadata, "finalizers", VALUE_LIST), value_new_text(arena, finalizer));
@@ -28,34 +40,68 @@ static bool guard(Pass *pass, const Object *object, const char *finalizer)
 }
 
 /* A pod that has shut down may be waiting for its own ephemeral claim to go. */
-static bool pod_holds(Arena *arena, const Pod *pod, const Object *claim)
+static bool holds(Arena *arena, const Pod *pod, const ClaimUse *use, const Object *claim)
 {
-    SPAN_EACH (use, pod->spec->claims) {
-        if (!*pod->node || !g_str_equal(pod_claim_name(arena, pod, use), claim->name))
-            continue;
-        if (!use->is_ephemeral)
+    return !use->is_ephemeral ||
+           (claim->owner.uid == pod->meta.uid &&
+            value_int(value_at(pod_details(arena, pod), "metadata.deletionGracePeriodSeconds"), 1) > 0);
+}
+
+static Objects unused_deleted_claims(Pass *pass, Symbol namespace)
+{
+    g_autoptr(GHashTable) held = g_hash_table_new(NULL, NULL);
+    const CatalogList *pods = catalog_in_namespace(pass->catalog, KIND_POD, namespace);
+    CATALOG_EACH (Pod, pod, pods) {
+        SPAN_EACH (use, pod->spec->claims) {
+            const Object *claim =
+                catalog_find(pass->catalog, KIND_CLAIM, namespace, pod_claim_name(pass->arena, pod, use));
+            if (*pod->node && claim && claim->deleted && holds(pass->arena, pod, use, claim))
+                g_hash_table_add(held, (Object *)claim);
+        }
+    }
+    pass_rest(pass, pods->n, REST_FOR_EACH_POD);
+    Objects unused = {0};
+    CATALOG_EACH (Object, claim, catalog_in_namespace(pass->catalog, KIND_CLAIM, namespace)) {
+        if (claim->deleted && !g_hash_table_contains(held, claim) && has_finalizer(pass->arena, claim, FINALIZER_CLAIM))
+            span_append(pass->arena, unused, claim);
+    }
+    return unused;
+}
+
+/* Data goes with a claim, and pods come by another watch, which may be behind. So the server has the last word. */
+static void release_claims(Pass *pass)
+{
+    Objects claims = pass_has_rested(pass) ? unused_deleted_claims(pass, pass->batch.key.namespace) : (Objects){0};
+    if (claims.n == 0)
+        return;
+    Value *names = value_new(pass->arena, VALUE_MAP);
+    SPAN_EACH (claim, claims)
+        value_add(names, (*claim)->name, value_new_text(pass->arena, (*claim)->uid));
+    pass_confirm_unused(pass, claims.items[0], names);
+    SPAN_EACH (claim, claims)
+        pass_drop_finalizer(pass, *claim, FINALIZER_CLAIM);
+}
+
+bool storage_guards_missed(const Catalog *catalog, const Action *action, const Pod *listed)
+{
+    const Pod *known = catalog_get(catalog, KIND_POD, listed->meta.namespace, listed->meta.name);
+    if (!*listed->node || (known && known->meta.uid == listed->meta.uid && *known->node))
+        return false;
+    g_auto(Arena) arena = {0};
+    SPAN_EACH (use, listed->spec->claims) {
+        if (value_get(action->document, pod_claim_name(&arena, listed, use)))
             return true;
-        return claim->owner.uid == pod->meta.uid &&
-               value_int(value_at(pod_details(arena, pod), "metadata.deletionGracePeriodSeconds"), 1) > 0;
     }
     return false;
 }
 
 static void guard_claim(Pass *pass, const Object *claim)
 {
-    Instant *since = &pass->memory->since;
-    if (!guard(pass, claim, FINALIZER_CLAIM)) {
-        *since = INSTANT_UNSET;
-        return;
-    }
-    *since = *since ? *since : pass->now;
-    if (!pass_has_reached(pass, *since + TIME_FOR_STRAGGLERS))
-        return;
-    CATALOG_EACH (Pod, pod, catalog_in_namespace(pass->catalog, KIND_POD, claim->namespace)) {
-        if (pod_holds(pass->arena, pod, claim))
-            return;
-    }
-    pass_drop_finalizer(pass, claim, FINALIZER_CLAIM);
+    Key key = pass->batch.key;
+    if (!*key.name)
+        release_claims(pass);
+    else if (guard(pass, claim, FINALIZER_CLAIM))
+        agenda_mark(pass->control->agenda, deleted_claims_in(key.namespace));
 }
 
 static void guard_volume(Pass *pass, const Object *volume)
@@ -83,7 +129,7 @@ static void observe_for_claims(Control *control, const Object *before, const Obj
         const Object *claim =
             catalog_find(control->catalog, KIND_CLAIM, before->namespace, pod_claim_name(&control->scratch, pod, use));
         if (claim && claim->deleted)
-            mark_own_key(control, NULL, claim);
+            agenda_mark(control->agenda, deleted_claims_in(claim->namespace));
     }
 }
 

@@ -9,8 +9,19 @@
 #define SHORTEST_PAUSE (INSTANT_SECOND / 2)
 #define LONGEST_PAUSE (30 * INSTANT_SECOND)
 
-/* The steps of one round. The three in the middle repeat for each collection. */
-typedef enum { STEP_READ, STEP_DISCOVER, STEP_LOOK, STEP_DELETE, STEP_COUNT, STEP_REPORT, STEP_FINALIZE } Step;
+/* The steps of one round. */
+typedef enum {
+    STEP_READ,
+    STEP_DISCOVER,
+    /* For each collection. */
+    STEP_LOOK,
+    STEP_CONFIRM, /* That the namespace has not been forced out meanwhile, and made anew. */
+    STEP_DELETE,
+    STEP_COUNT,
+    /* At the end. */
+    STEP_REPORT,
+    STEP_FINALIZE,
+} Step;
 
 typedef struct {
     const Resource *resource; /* NULL for a custom one, which has a path. */
@@ -152,6 +163,7 @@ static Errand errand_of(const Sweep *sweep, Arena *arena)
     const Resource *namespaces = kind_resource(KIND_NAMESPACE);
     switch (round->step) {
     case STEP_READ:
+    case STEP_CONFIRM:
         return (Errand){sweep->key, "GET", namespaces, .name = sweep->key.name};
     case STEP_DISCOVER:
         return (Errand){sweep->key, "GET", schema_resource("apiextensions.k8s.io/v1", "CustomResourceDefinition")};
@@ -224,7 +236,7 @@ static Progress hear_of_collection(Round *round, const Reply *reply, Instant now
     } else if (round->step == STEP_DELETE) {
         return go_to(round, STEP_COUNT);
     } else if (value_first(value_get(reply->object, "items"))) {
-        return go_to(round, STEP_DELETE);
+        return go_to(round, STEP_CONFIRM);
     }
     return leave_collection(round, now);
 }
@@ -245,15 +257,18 @@ static Progress hear_of_namespace(Round *round, const Reply *reply)
         return reply->status == REPLY_NOT_FOUND ? ROUND_WAS_THE_LAST : ROUND_FELL_SHORT;
     if (round->step == STEP_FINALIZE || !pending_finalizer(reply->object))
         return ROUND_WAS_THE_LAST;
+    if (round->namespace &&
+        !value_equal(value_at(round->namespace, "metadata.uid"), value_at(reply->object, "metadata.uid")))
+        return ROUND_FELL_SHORT;
     round->namespace = value_copy(&round->arena, reply->object);
-    return round->step == STEP_READ ? go_to(round, STEP_DISCOVER) : finalize_if_empty(round);
+    return round->step == STEP_REPORT ? finalize_if_empty(round) : go_to(round, round->step + 1);
 }
 
 static Progress hear(Round *round, const Reply *reply, Instant now)
 {
     if (round->step == STEP_DISCOVER)
         return hear_of_definitions(round, reply);
-    if (round->step >= STEP_LOOK && round->step <= STEP_COUNT)
+    if (round->step == STEP_LOOK || round->step == STEP_DELETE || round->step == STEP_COUNT)
         return hear_of_collection(round, reply, now);
     return hear_of_namespace(round, reply);
 }

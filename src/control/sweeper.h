@@ -12,7 +12,8 @@ void sweeper_free(Sweeper *sweeper); /* Accepts NULL. */
 /* Call for each new version of a Namespace. */
 void sweeper_see(Sweeper *sweeper, const Value *namespace, Instant now);
 
-/* Call when an object has gone from a namespace, so that one that waited for it is tried again soon. */
+/* Call when the last object of a resource has gone from a namespace, so that one that waited for it is tried again
+ * soon. */
 void sweeper_nudge(Sweeper *sweeper, const char *namespace, Instant now);
 
 /* As the collector's. */

@@ -5,6 +5,7 @@
 Timings timings_with_defaults(Timings given)
 {
     DEFAULT(given.node_monitor_grace_period, 50 * INSTANT_SECOND);
+    DEFAULT(given.node_monitor_period, given.node_monitor_grace_period / 10);
     DEFAULT(given.node_startup_grace_period, 60 * INSTANT_SECOND);
     DEFAULT(given.missing_node_grace_period, 60 * INSTANT_SECOND);
     DEFAULT(given.namespace_deletion_delay, 5 * INSTANT_SECOND);

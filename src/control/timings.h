@@ -5,6 +5,7 @@
 
 typedef struct {
     Duration node_monitor_grace_period; /* 50 s */
+    Duration node_monitor_period;       /* A tenth of that, from a node's fall to its NoExecute taint. */
     Duration node_startup_grace_period; /* 60 s */
     Duration missing_node_grace_period; /* 60 s, until the pods of a node that does not exist are deleted. */
     Duration namespace_deletion_delay;  /* 5 s, until a deleted namespace is emptied. */

@@ -4,6 +4,7 @@
 #include "control/documents.h"
 
 #define ANNOTATION_BETA_PROVISIONER "volume.beta.kubernetes.io/storage-provisioner"
+#define REST_FOR_EACH_CLAIM 200
 
 /* Stands for every unbound claim, so that many new volumes cost one pass over them. */
 #define ALL_CLAIMS ((Key){KIND_CLAIM, SYMBOL_EMPTY, SYMBOL_EMPTY})
@@ -124,13 +125,18 @@ static void check_binding(Pass *pass, const Claim *claim)
     }
 }
 
-/* Volumes that offer fewer access modes are used up first, whatever their size. */
-static const Volume *best_of(const CatalogList *volumes, const Claim *claim)
+/* Volumes that offer fewer access modes are used up first, whatever their size. One that another claim is taking is
+ * passed over, or all claims that come together would ask for the same. That may yet fail, so the key wakes again. */
+static const Volume *best_of(Pass *pass, Symbol reserved_for, const Claim *claim)
 {
     const Volume *best = NULL;
-    CATALOG_EACH (Volume, volume, volumes) {
+    CATALOG_EACH (Volume, volume, catalog_volumes_claimed_as(pass->catalog, reserved_for)) {
         if (!volume_suits(volume, claim) || !offers_modes(volume, claim))
             continue;
+        if (pass_is_live(pass) && agenda_awaits(pass->control->agenda, KIND_CLAIM, &volume->meta)) {
+            pass_has_reached(pass, pass->now + INSTANT_SECOND);
+            continue;
+        }
         int more_modes =
             best ? __builtin_popcount(volume->terms.access_modes) - __builtin_popcount(best->terms.access_modes) : 0;
         if (more_modes < 0 || (more_modes == 0 && volume_is_better(volume, best)))
@@ -182,9 +188,9 @@ static void find_volume(Pass *pass, const Claim *claim)
 {
     const StorageClass *class = catalog_get(pass->catalog, KIND_STORAGE_CLASS, SYMBOL_EMPTY, claim->terms.class_name);
     bool waits = class && class->waits_for_consumer;
-    const Volume *volume = best_of(catalog_volumes_claimed_as(pass->catalog, claim->meta.name), claim);
+    const Volume *volume = best_of(pass, claim->meta.name, claim);
     if (!volume && !waits)
-        volume = best_of(catalog_volumes_claimed_as(pass->catalog, SYMBOL_EMPTY), claim);
+        volume = best_of(pass, SYMBOL_EMPTY, claim);
     if (volume)
         bind_to(pass, claim, volume);
     else if (!*claim->terms.class_name)
@@ -198,7 +204,10 @@ static void find_volume(Pass *pass, const Claim *claim)
 
 static void mark_unbound_claims(Pass *pass)
 {
+    if (!pass_has_rested(pass))
+        return;
     Objects claims = catalog_by_arrival(catalog_all(pass->catalog, KIND_CLAIM), pass->arena);
+    pass_rest(pass, claims.n, REST_FOR_EACH_CLAIM);
     SPAN_EACH (claim, claims) {
         if (!((const Claim *)*claim)->is_bound)
             agenda_mark(pass->control->agenda, key_of(*claim));

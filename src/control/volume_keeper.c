@@ -55,6 +55,17 @@ static void release(const Care *care)
     }
 }
 
+/* A released volume may lose its data, and the cache may only be late with the claim. */
+static void release_if_claim_is_gone(const Care *care)
+{
+    const Volume *volume = care->volume;
+    pass_confirm_gone(care->pass, KIND_CLAIM, volume->claim_namespace, volume->claim_name, volume->claim_uid);
+    size_t asked = care->pass->batch.actions.n;
+    release(care);
+    if (care->pass->batch.actions.n == asked) /* Nothing hangs on the answer. */
+        care->pass->batch.actions.n--;
+}
+
 /* Its claim took another volume. A reservation that a user made stays, but for the uid. */
 static void unbind(const Care *care)
 {
@@ -79,10 +90,7 @@ static void reconcile(Pass *pass, const Object *object)
     if (!*volume->claim_uid) {
         enter_phase(&care, "Available", NULL);
     } else if (!claim || claim->meta.uid != volume->claim_uid) {
-        /* A released volume may lose its data, and the cache may only be late with the claim. */
-        if (!has(&care, "status.phase", "Released") && !has(&care, "status.phase", "Failed"))
-            pass_confirm_gone(pass, KIND_CLAIM, volume->claim_namespace, volume->claim_name, volume->claim_uid);
-        release(&care);
+        release_if_claim_is_gone(&care);
     } else if (claim->volume_name == object->name) {
         enter_phase(&care, "Bound", NULL);
     } else if (*claim->volume_name) {

@@ -1,4 +1,5 @@
 /* The calls for one object of a batch, and what their answers mean. */
+#include "control/storage_guards.h"
 #include "net/log.h"
 #include "runner/controllers_dispatch.h"
 
@@ -207,11 +208,47 @@ static void on_absence_checked(void *context, const Answer *answer)
         fail(flight, answer->status, answer->message);
 }
 
-static void check_absence(Flight *flight)
+static void list_pods(Flight *flight, const char *resume);
+
+static void on_pods_listed(void *context, const Answer *answer)
+{
+    Flight *flight = context;
+    flight->pending = NULL;
+    if (!answer_is_ok(answer)) {
+        fail(flight, answer->status, answer->message);
+        return;
+    }
+    VALUE_EACH (item, value_get(answer->object, "items")) {
+        AUTO_UNREF const Object *pod = object_new(KIND_POD, item);
+        if (storage_guards_missed(flight->dispatch->controllers->catalog, flight->action, (const Pod *)pod)) {
+            retry_later(flight);
+            return;
+        }
+    }
+    const char *resume = value_text_at(answer->object, "metadata.continue");
+    if (*resume)
+        list_pods(flight, resume);
+    else
+        succeed(flight);
+}
+
+static void list_pods(Flight *flight, const char *resume)
+{
+    g_autofree char *escaped = g_uri_escape_string(resume, NULL, false);
+    g_autofree char *query = g_strconcat("limit=500", *resume ? "&continue=" : "", escaped, NULL);
+    Call call = {"GET", kind_resource(KIND_POD), flight->namespace, .query = query};
+    flight->pending = client_call(flight->dispatch->controllers->client, &call, on_pods_listed, flight);
+}
+
+static void confirm(Flight *flight)
 {
     const Object *target = flight->action->target;
     flight->namespace = target->namespace;
     flight->name = target->name;
+    if (flight->action->verb == VERB_CONFIRM_UNUSED) {
+        list_pods(flight, "");
+        return;
+    }
     Call call = {"GET", kind_resource(target->kind), target->namespace, target->name};
     flight->pending = client_call(flight->dispatch->controllers->client, &call, on_absence_checked, flight);
 }
@@ -224,8 +261,8 @@ void flight_launch(Dispatch *dispatch, const Action *action)
     *flight = (Flight){dispatch, .link.data = flight, .action = action};
     g_queue_push_tail_link(&dispatch->flights, &flight->link);
     dispatch->controllers->flights++;
-    if (action->verb == VERB_CONFIRM_GONE) {
-        check_absence(flight);
+    if (action->verb == VERB_CONFIRM_GONE || action->verb == VERB_CONFIRM_UNUSED) {
+        confirm(flight);
         return;
     }
     (action->verb == VERB_CREATE ? create : change)(flight, &scratch);

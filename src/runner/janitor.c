@@ -115,9 +115,12 @@ static void on_gone(void *context, const Resource *resource, const Value *object
 {
     Janitor *janitor = context;
     const Value *metadata = value_get(object, "metadata");
-    if (inventory_remove(collector_inventory(janitor->collector), resource, metadata))
+    const char *namespace = value_text(value_get(metadata, "namespace"));
+    Inventory *inventory = collector_inventory(janitor->collector);
+    if (inventory_remove(inventory, resource, metadata))
         recount(janitor, metadata, true);
-    sweeper_nudge(janitor->sweeper, value_text(value_get(metadata, "namespace")), loop_now());
+    if (inventory_count(inventory, resource, symbol_find(namespace)) == 0)
+        sweeper_nudge(janitor->sweeper, namespace, loop_now());
     timer_soon(janitor->turn);
 }
 

@@ -3,6 +3,7 @@
 #include "api/defaults/defaults.h"
 #include "control/daemon_set.h"
 #include "control/documents.h"
+#include "control/storage_guards.h"
 #include "doc/patch.h"
 
 typedef struct {
@@ -220,6 +221,13 @@ static const char *carry_out_one(Rig *rig, const Action *action, const Value *va
         if (action->kind == KIND_POD)
             log_pod(rig, '+', rig_get(rig, KIND_POD, name));
         return name;
+    }
+    if (action->verb == VERB_CONFIRM_UNUSED) {
+        CATALOG_EACH (Pod, pod, catalog_all(rig->server, KIND_POD)) {
+            if (storage_guards_missed(rig->cache, action, pod))
+                return NULL;
+        }
+        return action->target->name;
     }
     const Object *current = rig_get(rig, action->kind, action->target->name);
     if (action->verb == VERB_CONFIRM_GONE)
