@@ -7,10 +7,17 @@
 #include <sys/socket.h>
 
 #include "net/carrier.h"
+#include "net/log.h"
 #include "net/tls.h"
 
 /* By default this outlasts the 90 seconds for which Go's clients keep a connection, so that it is they who close. */
 enum { IDLE_PATIENCES = 4 };
+
+/* A busy client's next request would cross the close, and a write is not sent twice. By default this is a second. */
+enum { RESTS_IN_A_PATIENCE = 30 };
+
+/* One of this size gets through, whatever others are sending. */
+enum { SMALL_REQUEST = 16 * 1024 };
 
 typedef enum { IDLE, RECEIVING, HANDLING, SENDING } Phase;
 
@@ -19,8 +26,11 @@ typedef struct {
     GList link;
     struct bufferevent *stream;
     Phase phase;
+    Duration since; /* When that began. */
+    bool is_cut_off;
     Timer *deadline;
-    size_t unsent; /* When SENDING was last looked at. */
+    size_t arriving; /* Its share of the owner's. */
+    size_t unsent;   /* When SENDING was last looked at. */
     /* While HANDLING. */
     Exchange *exchange;
     struct evhttp_request *request;
@@ -49,9 +59,16 @@ static size_t carry_backlog(const void *connection)
     return evbuffer_get_length(output_of(connection));
 }
 
+static void set_arriving(Connection *connection, size_t size)
+{
+    connection->owner->arriving -= connection->arriving;
+    connection->owner->arriving += connection->arriving = size;
+}
+
 static void enter(Connection *connection, Phase phase)
 {
     connection->phase = phase;
+    connection->since = loop_uptime();
     connection->unsent = carry_backlog(connection);
     if (phase == HANDLING)
         timer_stop(connection->deadline);
@@ -60,8 +77,10 @@ static void enter(Connection *connection, Phase phase)
 }
 
 /* evhttp then finds the socket closed, and cleans up as it does after any peer. */
-static void cut_off(const Connection *connection)
+static void cut_off(Connection *connection)
 {
+    connection->is_cut_off = true;
+    set_arriving(connection, 0);
     shutdown(bufferevent_getfd(connection->stream), SHUT_RDWR);
 }
 
@@ -77,12 +96,19 @@ static void on_deadline(void *context)
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
 {
     Connection *connection = context;
-    if (!connection->owner || !change->n_added)
+    const Connections *owner = connection->owner;
+    if (!owner || !change->n_added || connection->is_cut_off)
         return;
-    if (evbuffer_get_length(input) > connection->owner->largest_input)
+    /* The rest of a body that is too large is dropped as it comes. */
+    set_arriving(connection, MIN(connection->arriving + change->n_added, owner->largest_input));
+    if (evbuffer_get_length(input) > owner->largest_input) {
         cut_off(connection);
-    else if (connection->phase == IDLE)
+    } else if (owner->arriving > owner->most_arriving && connection->arriving > SMALL_REQUEST) {
+        log_warning("closed a connection, because too many large requests are arriving at once");
+        cut_off(connection);
+    } else if (connection->phase == IDLE) {
         enter(connection, RECEIVING);
+    }
 }
 
 static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *change, void *context)
@@ -221,14 +247,40 @@ void connections_handle(struct evhttp_request *request)
 
     connection->exchange = exchange;
     connection->request = request;
+    set_arriving(connection, 0);
     enter(connection, HANDLING);
     evhttp_connection_set_closecb(http, on_close, connection);
     evhttp_request_set_on_complete_cb(request, on_sent, connection);
     connection->owner->handler.handle(connection->owner->handler.context, exchange);
 }
 
+static Connection *find_spare(const Connections *connections)
+{
+    Connection *spare = NULL;
+    Duration latest = loop_uptime() - connections->patience / RESTS_IN_A_PATIENCE;
+    for (const GList *link = connections->open.head; link; link = link->next) {
+        Connection *connection = link->data;
+        if (connection->phase == IDLE && !connection->is_cut_off && connection->since < (spare ? spare->since : latest))
+            spare = connection;
+    }
+    return spare;
+}
+
+bool connections_can_spare_one(const Connections *connections)
+{
+    return find_spare(connections) != NULL;
+}
+
+void connections_spare_one(Connections *connections)
+{
+    Connection *spare = find_spare(connections);
+    if (spare)
+        cut_off(spare);
+}
+
 static void disown(Connection *connection)
 {
+    set_arriving(connection, 0);
     g_queue_unlink(&connection->owner->open, &connection->link);
     g_clear_pointer(&connection->deadline, timer_free);
     connection->owner = NULL;

@@ -12,9 +12,9 @@
 #include "net/tcp.h"
 #include "net/tls.h"
 
-enum { LARGEST_HEAD = 64 * 1024, ALL_METHODS = 2 * EVHTTP_REQ_PATCH - 1 };
+enum { LARGEST_HEAD = 64 * 1024, LARGEST_AT_ONCE = 64, ALL_METHODS = 2 * EVHTTP_REQ_PATCH - 1 };
 
-static const Duration usual_patience = 30 * INSTANT_SECOND, pause_after_failure = INSTANT_SECOND / 2;
+static const Duration usual_patience = 30 * INSTANT_SECOND, pause_length = INSTANT_SECOND / 2;
 
 struct Listener {
     struct evhttp *http;
@@ -30,13 +30,20 @@ struct Listener {
 /* evhttp takes the socket's one context for itself, so a failure to accept has to look for its listener. */
 static GSList *listeners;
 
+static bool is_full(const Listener *listener)
+{
+    return listener->connections.open.length >= listener->most_connections;
+}
+
 static void accept_if_room(void *context)
 {
     Listener *listener = context;
-    if (listener->connections.open.length < listener->most_connections)
+    if (!is_full(listener) || connections_can_spare_one(&listener->connections)) {
         evconnlistener_enable(listener->socket);
-    else
-        evconnlistener_disable(listener->socket);
+        return;
+    }
+    evconnlistener_disable(listener->socket);
+    timer_start(listener->pause, pause_length); /* One may have gone idle by then. */
 }
 
 /* Out of descriptors, the socket stays readable: without a pause the loop would spin. */
@@ -47,13 +54,15 @@ static void on_accept_failure(struct evconnlistener *socket, G_GNUC_UNUSED void 
     for (const GSList *link = listeners; link; link = link->next) {
         Listener *listener = link->data;
         if (listener->socket == socket)
-            timer_start(listener->pause, pause_after_failure);
+            timer_start(listener->pause, pause_length);
     }
 }
 
 static struct bufferevent *on_accept(G_GNUC_UNUSED struct event_base *base, void *context)
 {
     Listener *listener = context;
+    if (is_full(listener))
+        connections_spare_one(&listener->connections);
     struct bufferevent *stream = connections_add(&listener->connections, listener->tls);
     accept_if_room(listener);
     return stream;
@@ -65,12 +74,13 @@ static void on_request(struct evhttp_request *request, G_GNUC_UNUSED void *conte
 }
 
 /* -1, with errno set, if it cannot. */
-static int listen_at(const struct addrinfo *place)
+static int listen_at(const struct addrinfo *place, bool shares_port)
 {
     int fd = socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -1;
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){shares_port}, sizeof(int));
     if (place->ai_family == AF_INET6)
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     tcp_tune(fd); /* Accepted sockets inherit it. */
@@ -82,11 +92,12 @@ static int listen_at(const struct addrinfo *place)
     return -1;
 }
 
-static int open_socket(const char *address, int port, GError **error)
+static int open_socket(const char *address, const ListenerOptions *options, GError **error)
 {
+    int port = options->port;
     if (!address) {
-        int fd = open_socket("::", port, NULL);
-        return fd >= 0 ? fd : open_socket("0.0.0.0", port, error);
+        int fd = open_socket("::", options, NULL);
+        return fd >= 0 ? fd : open_socket("0.0.0.0", options, error);
     }
     g_autofree char *service = g_strdup_printf("%d", port);
     const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
@@ -95,7 +106,7 @@ static int open_socket(const char *address, int port, GError **error)
         error_set(error, BERTH_ERROR_USAGE, "cannot listen on \"%s\": it is not an IP address", address);
         return -1;
     }
-    int fd = listen_at(place);
+    int fd = listen_at(place, options->shares_port);
     if (fd < 0)
         error_set(error, BERTH_ERROR_IO, "cannot listen on %s port %d: %s", address, port, g_strerror(errno));
     freeaddrinfo(place);
@@ -135,17 +146,19 @@ Listener *listener_new(Loop *loop, const ListenerOptions *options, GError **erro
     listener->policy = options->policy;
     if (!listener_rekey(listener, &options->serving, options->client_authority, error))
         return NULL;
-    int fd = open_socket(options->address, options->port, error);
+    int fd = open_socket(options->address, options, error);
     if (fd < 0)
         return NULL;
     listener->port = port_of(fd);
     listener->most_connections = options->most_connections ? options->most_connections : SIZE_MAX;
     listener->pause = timer_new(loop, accept_if_room, listener);
+    size_t largest_input = options->largest_body + 4 * LARGEST_HEAD;
     listener->connections = (Connections){
         .loop = loop,
         .handler = options->handler,
         .patience = options->patience ? options->patience : usual_patience,
-        .largest_input = options->largest_body + 4 * LARGEST_HEAD,
+        .largest_input = largest_input,
+        .most_arriving = LARGEST_AT_ONCE * largest_input,
         .on_closed = accept_if_room,
         .context = listener,
     };

@@ -165,7 +165,7 @@ TEST(closes_on_slow_and_idle_peers_but_not_on_a_quiet_stream)
 TEST(more_connections_wait_until_one_closes)
 {
     g_auto(Site) site = {0};
-    site_listen(&site, (ListenerOptions){.most_connections = 2});
+    site_listen(&site, (ListenerOptions){.most_connections = 2, .patience = 3600 * INSTANT_SECOND});
     Peer peers[3] = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(peers); i++)
         peer_say(&peers[i], &site, "GET /echo HTTP/1.1\r\n\r\n");
@@ -178,6 +178,41 @@ TEST(more_connections_wait_until_one_closes)
     await(&site, &peers[2].has_read);
     peer_clear(&peers[1]);
     peer_clear(&peers[2]);
+}
+
+TEST(a_newcomer_takes_the_place_of_an_idle_connection_and_not_of_a_stream)
+{
+    g_auto(Site) site = {0};
+    g_auto(Peer) streaming = {0}, idle = {0};
+    /* Left alone, the idle one would outlast the wait for the newcomer. */
+    site_open(&site, (ListenerOptions){.most_connections = 2, .patience = 40 * INSTANT_SECOND});
+    peer_say(&streaming, &site, "GET /stream HTTP/1.1\r\n\r\n");
+    await(&site, &streaming.has_read);
+    peer_say(&idle, &site, "GET /echo HTTP/1.1\r\n\r\n");
+    await(&site, &idle.has_read);
+    expect_alive(&site);
+    await(&site, &idle.is_closed);
+    assert_false(site.is_gone);
+}
+
+TEST(bounds_the_large_requests_that_arrive_at_once)
+{
+    enum { BODY = 256 * 1024, TOO_MANY = 2 * 64 + 1 };
+    g_auto(Site) site = {0};
+    g_auto(Heard) heard = {0};
+    site_open(&site, (ListenerOptions){.largest_body = BODY, .patience = 3600 * INSTANT_SECOND});
+    g_autofree char *body = g_strnfill(BODY - 1, 'x');
+    g_autofree char *unfinished = g_strdup_printf("PUT /echo HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s", BODY, body);
+    Peer peers[TOO_MANY] = {0};
+    for (size_t i = 0; i < TOO_MANY; i++)
+        peer_say(&peers[i], &site, unfinished);
+    for (size_t i = 0; !peers[i].is_closed; i = (i + 1) % TOO_MANY)
+        expect_alive(&site);
+    for (size_t i = 0; i < TOO_MANY; i++)
+        peer_clear(&peers[i]);
+    /* Their room is given back, and so is that of each finished request. */
+    for (int n_served = 0; n_served < TOO_MANY; n_served += heard.status == 201)
+        fetch(&site, &heard, (HttpRequest){"PUT", "/echo", .body = bytes_of_text(body)});
 }
 
 TEST(accepts_again_after_running_out_of_descriptors)
@@ -279,6 +314,8 @@ int main(void)
         cmocka_unit_test(needs_tls_1_2),
         cmocka_unit_test(closes_on_slow_and_idle_peers_but_not_on_a_quiet_stream),
         cmocka_unit_test(more_connections_wait_until_one_closes),
+        cmocka_unit_test(a_newcomer_takes_the_place_of_an_idle_connection_and_not_of_a_stream),
+        cmocka_unit_test(bounds_the_large_requests_that_arrive_at_once),
         cmocka_unit_test(accepts_again_after_running_out_of_descriptors),
         cmocka_unit_test(survives_a_peer_that_leaves_after_any_byte),
         cmocka_unit_test(stopping_ends_streams_and_leaves_other_exchanges_valid),
