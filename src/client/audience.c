@@ -138,7 +138,8 @@ void audience_end_list(Audience *audience)
         forget(audience, missing->pdata[i], NULL);
     Following *following;
     FOLLOWING_EACH (following, audience) {
-        if (following->is_synced || !heard_during(following, audience->list))
+        if (following->is_synced || !heard_during(following, audience->list) ||
+            audience->list < following->awaited_list)
             continue;
         following->is_synced = true;
         if (following->follower.on_synced)

@@ -8,7 +8,8 @@ struct Following {
     struct Feed *feed;
     Follower follower;
     GList link;
-    uint32_t first_list; /* The first that began after it joined. It hears nothing before that. */
+    uint32_t first_list;   /* The first that began after it joined. It hears nothing before that. */
+    uint32_t awaited_list; /* It is synced once this one, or a later, is whole. */
     bool is_synced, has_left;
 };
 

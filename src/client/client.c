@@ -28,6 +28,8 @@ enum {
     WARNINGS_REMEMBERED = 128,
 };
 
+static const double duration_bounds[] = {0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60};
+
 static const Metric requests_total = {"rest_client_requests_total",
                                       "Requests to the API server, by their outcome.",
                                       METRIC_COUNTER,
@@ -36,12 +38,12 @@ static const Metric request_duration = {"rest_client_request_duration_seconds",
                                         "How long the API server took to answer.",
                                         METRIC_HISTOGRAM,
                                         {"host", "verb"},
-                                        {0.005, 2, 14}};
+                                        {.n = G_N_ELEMENTS(duration_bounds), .bounds = duration_bounds}};
 static const Metric limiter_duration = {"rest_client_rate_limiter_duration_seconds",
                                         "How long requests waited their turn.",
                                         METRIC_HISTOGRAM,
                                         {"host", "verb"},
-                                        {0.005, 2, 14}};
+                                        {.n = G_N_ELEMENTS(duration_bounds), .bounds = duration_bounds}};
 
 /* The calls of one urgency. */
 typedef struct {
@@ -60,7 +62,7 @@ struct Client {
     Lane lanes[N_URGENCIES];
     GQueue sent, resting;
     Timer *dispatch, *probe;
-    Duration fence, last_heard;
+    Duration fence, fence_grace, last_heard;
     size_t n_watches;
     uint64_t warnings[WARNINGS_REMEMBERED]; /* A ring of hashes. */
     size_t n_warnings;
@@ -302,6 +304,18 @@ static void on_data(void *context, Bytes data)
     }
 }
 
+static bool is_fenced(const Pending *pending)
+{
+    const Client *client = pending->client;
+    return client->fence != INSTANT_NEVER && pending->lane == &client->lanes[URGENCY_NORMAL] && !is_get(pending);
+}
+
+static const char *target_with_timeout(Arena *arena, const char *target, Duration timeout)
+{
+    return arena_printf(arena, "%s%ctimeout=%" G_GINT64_FORMAT "ms", target, strchr(target, '?') ? '&' : '?',
+                        MAX(timeout / (INSTANT_SECOND / 1000), 1));
+}
+
 static void send_request(Pending *pending, Duration now)
 {
     Client *client = pending->client;
@@ -309,6 +323,8 @@ static void send_request(Pending *pending, Duration now)
     const GString *text = pending->request;
     size_t start = strlen(text->str) + 1;
     HttpRequest request = {pending->method, text->str, .body = {text->str + start, text->len - start}};
+    if (is_fenced(pending))
+        request.target = target_with_timeout(&arena, request.target, client->fence + client->fence_grace - now);
     const char *accepted = client->wants_json ? "application/json" : PROTOBUF_MEDIA_TYPE ", application/json";
     span_append(&arena, request.headers, (Header){"Accept", accepted});
     span_append(&arena, request.headers, (Header){"User-Agent", client->user_agent});
@@ -332,7 +348,7 @@ static void send_request(Pending *pending, Duration now)
 static const char *obstacle(const Pending *pending, Duration now)
 {
     const Client *client = pending->client;
-    if (now >= client->fence && pending->lane == &client->lanes[URGENCY_NORMAL] && !is_get(pending))
+    if (is_fenced(pending) && now >= client->fence)
         return "not sent, because this process no longer leads";
     if (pending->deadline && now >= pending->deadline)
         return "the time ran out before another try";
@@ -496,8 +512,9 @@ Loop *client_loop(const Client *client)
     return client->loop;
 }
 
-void client_fence_writes(Client *client, Duration uptime)
+void client_fence_writes(Client *client, Duration uptime, Duration grace)
 {
+    client->fence_grace = grace;
     client->fence = uptime;
 }
 

@@ -81,8 +81,8 @@ Pending *client_call(Client *client, const Call *call, AnswerHandler *on_answer,
 void client_cancel(Client *client, Pending *pending);
 
 /* For a leader: from this uptime on, a write of normal urgency fails unsent. So what was decided before a freeze is not
- * carried out after it. */
-void client_fence_writes(Client *client, Duration uptime);
+ * carried out after it. The server is told to drop one that it has not carried out within grace after that. */
+void client_fence_writes(Client *client, Duration uptime, Duration grace);
 
 /* For feed.c. */
 GQueue *client_feeds(Client *client);

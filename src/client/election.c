@@ -101,7 +101,7 @@ static void stand_down(Election *election, Stage stage)
     if (election->pending)
         client_cancel(election->client, g_steal_pointer(&election->pending));
     if (election->stage == LEADING)
-        client_fence_writes(election->client, 0);
+        client_fence_writes(election->client, 0, 0);
     timer_stop(election->next_try);
     timer_stop(election->expiry);
     election->stage = stage;
@@ -165,7 +165,9 @@ static void on_written(void *context, const Answer *answer)
     try_later(election);
     if (election->stage != LEADING)
         return;
-    client_fence_writes(election->client, election->leads_until);
+    /* Half of the time before another may take over is left for a write's way to the server. */
+    Duration grace = (election->options.lease_duration - election->options.renew_deadline) / 2;
+    client_fence_writes(election->client, election->leads_until, grace);
     timer_start(election->expiry, left);
     if (wins)
         log_info("won the lease", "lease", election->options.name, "identity", election->identity);
@@ -285,6 +287,11 @@ void election_free(Election *election)
 const char *election_identity(const Election *election)
 {
     return election->identity;
+}
+
+const char *election_lease_uid(const Election *election)
+{
+    return value_text_at(election->lease, "metadata.uid");
 }
 
 bool election_is_leading(const Election *election)

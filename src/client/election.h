@@ -16,7 +16,8 @@ typedef struct {
 Election *election_new(Client *client, const ElectionOptions *options);
 void election_free(Election *election); /* Accepts NULL. */
 
-const char *election_identity(const Election *election); /* As in the Lease: HOST_UUID. */
+const char *election_identity(const Election *election);  /* As in the Lease: HOST_UUID. */
+const char *election_lease_uid(const Election *election); /* As last seen, or "". */
 
 /* Reads the clock, so it is false at once in a process that was frozen past its deadline. */
 bool election_is_leading(const Election *election);

@@ -246,6 +246,15 @@ Following *feed_follow(Client *client, const Resource *resource, const char *fie
     return following;
 }
 
+void feed_catch_up(Following *following)
+{
+    Feed *feed = following->feed;
+    following->is_synced = false;
+    following->awaited_list = feed->audience.list + 1;
+    feed->has_newcomer = true;
+    timer_soon(feed->timer);
+}
+
 void feed_leave(Following *following)
 {
     if (!following)

@@ -11,7 +11,7 @@ typedef struct {
     void (*on_put)(void *context, const Resource *resource, const Value *object);
     /* It was deleted, or left the selector. Only metadata's namespace, name and uid are sure to be there. */
     void (*on_gone)(void *context, const Resource *resource, const Value *object);
-    /* Once, when the first list is whole. May be NULL. */
+    /* When the first list is whole, and after feed_catch_up. May be NULL. */
     void (*on_synced)(void *context, const Resource *resource);
     void *context;
 } Follower;
@@ -20,3 +20,6 @@ typedef struct {
  * the server does not have counts as empty. Any other failure is logged and tried again, for ever. */
 Following *feed_follow(Client *client, const Resource *resource, const char *field_selector, Follower follower);
 void feed_leave(Following *following); /* Accepts NULL. */
+
+/* A watch may lag by any time. This lists again, and calls on_synced once the follower has heard of all up to now. */
+void feed_catch_up(Following *following);

@@ -78,6 +78,13 @@ void mirror_follow(Mirror *mirror, Kind kind, const char *field_selector)
     mirror->n_followed++;
 }
 
+void mirror_catch_up(Mirror *mirror, Kind kind)
+{
+    g_assert(mirror_is_synced(mirror));
+    mirror->n_synced--;
+    feed_catch_up(mirror->sources[kind].following);
+}
+
 const Catalog *mirror_catalog(const Mirror *mirror)
 {
     return mirror->catalog;

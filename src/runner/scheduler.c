@@ -24,7 +24,7 @@ bool scheduler_is_synced(const Scheduler *scheduler)
 
 bool scheduler_may_act(const Scheduler *scheduler)
 {
-    return scheduler->engine && scheduler->should_lead &&
+    return scheduler->should_lead && mirror_is_synced(scheduler->mirror) &&
            (!scheduler->election || election_is_leading(scheduler->election));
 }
 
@@ -140,8 +140,10 @@ static void observe(void *context, const Object *before, const Object *after)
 static void on_synced(void *context)
 {
     Scheduler *scheduler = context;
-    scheduler->engine = engine_new(scheduler->catalog, scheduler->options.config);
     scheduler_soon(scheduler);
+    if (scheduler->engine)
+        return;
+    scheduler->engine = engine_new(scheduler->catalog, scheduler->options.config);
     if (scheduler->options.on_synced)
         scheduler->options.on_synced(scheduler->options.context);
 }
@@ -195,6 +197,9 @@ void scheduler_lead(Scheduler *scheduler, const Election *election)
 {
     scheduler->should_lead = true;
     scheduler->election = election;
+    /* The watch may not yet have told of the last leader's bindings, whose room would then be given out twice. */
+    if (election)
+        mirror_catch_up(scheduler->mirror, KIND_POD);
     scheduler_soon(scheduler);
 }
 

@@ -23,7 +23,8 @@ void scheduler_free(Scheduler *scheduler); /* Accepts NULL. Cancels its calls. *
 
 bool scheduler_is_synced(const Scheduler *scheduler);
 
-/* Schedules from when it is synced. With an election, it decides nothing unless that is leading. */
+/* Schedules from when it is synced. With an election it must be synced already, and decides nothing unless that is
+ * leading. */
 void scheduler_lead(Scheduler *scheduler, const Election *election);
 
 /* Decides no more, and calls on_done once the calls under way have ended. */

@@ -174,7 +174,7 @@ TEST(only_a_get_is_repeated_after_a_break)
 
 TEST(a_write_decided_before_a_freeze_is_not_sent_after_it)
 {
-    client_fence_writes(script.client, script_clock + SECONDS(10));
+    client_fence_writes(script.client, script_clock + SECONDS(10), SECONDS(2));
     call("POST", "binding", URGENCY_NORMAL);
     script_clock += SECONDS(11);
     assert_int_equal(script_count(), 0);
