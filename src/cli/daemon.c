@@ -62,10 +62,25 @@ static void lead(Daemon *daemon)
         daemon->component->lead(daemon->self, daemon->election);
 }
 
+static void announce_leader(const Daemon *daemon)
+{
+    g_autofree char *note = g_strconcat(election_identity(daemon->election), " became leader", NULL);
+    Event event = {
+        .regarding = {schema_resource("coordination.k8s.io/v1", "Lease"), daemon->standing.namespace,
+                      daemon->standing.name, election_lease_uid(daemon->election)},
+        .source = "berth",
+        .action = "Leading",
+        .reason = "LeaderElection",
+        .note = note,
+    };
+    recorder_add(daemon->footing.recorder, &event);
+}
+
 static void on_won(void *context)
 {
     Daemon *daemon = context;
     daemon->has_won = true;
+    announce_leader(daemon);
     series_set(daemon->leader_status, 1);
     lead(daemon);
 }
@@ -108,11 +123,11 @@ static bool open_port(Daemon *daemon, Settings settings, GError **error)
 {
     const char *sync_check = daemon->component->sync_check;
     HealthCheck *check = daemon->checks;
-    *check++ = (HealthCheck){"ping"};
+    *check++ = (HealthCheck){"ping", daemon->standing.name ? PROBE_LIVEZ : PROBE_LIVEZ | PROBE_HEALTHZ};
     if (daemon->standing.name)
-        *check++ = (HealthCheck){"leaderElection", keeps_its_lease};
-    *check++ = (HealthCheck){sync_check ? sync_check : "informer-sync", is_synced, .is_for_readiness = true};
-    *check = (HealthCheck){"shutdown", is_running, .is_for_readiness = true};
+        *check++ = (HealthCheck){"leaderElection", PROBE_HEALTHZ | PROBE_READYZ, keeps_its_lease};
+    *check++ = (HealthCheck){"shutdown", PROBE_READYZ, is_running};
+    *check = (HealthCheck){sync_check ? sync_check : "informer-sync", PROBE_READYZ, is_synced};
     HealthPortOptions options = {
         .port = settings_number(settings, "secure-port", daemon->component->port),
         .client = daemon->footing.client,

@@ -13,6 +13,7 @@ static const Duration own_certificate_life = 10 * 365 * 24 * 3600L * INSTANT_SEC
 const Setting health_port_settings[] = {
     {"secure-port", "PORT", "The HTTPS port for health and metrics; 0 for none.", SETTING_NUMBER, 0, UINT16_MAX},
     {"bind-address", "IP", "The address of that port (default: all)."},
+    {"permit-port-sharing", NULL, "Let other processes listen on the same port.", SETTING_SWITCH},
     {"tls-cert-file", "FILE", "Its certificate (default: one that signs itself)."},
     {"tls-private-key-file", "FILE", "The certificate's key."},
     {"tls-min-version", "NAME", "VersionTLS12 (default) or VersionTLS13."},
@@ -33,6 +34,7 @@ struct HealthPort {
     Settings settings;
     Arena arena;
     SettingList open_paths;
+    Health health;
     KeyPair own_pair;
     char *cluster_authority;
     Client *authenticator;
@@ -48,18 +50,25 @@ static void reply_text(Exchange *exchange, int status, const char *text)
     exchange_reply(exchange, status, "text/plain; charset=utf-8", bytes_of_text(text));
 }
 
+static void reply_metrics(Exchange *exchange, const Metrics *metrics, void (*print)(const Metrics *, GString *))
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    print(metrics, text);
+    exchange_reply(exchange, 200, "text/plain; version=0.0.4; charset=utf-8", bytes_of_string(text));
+}
+
 static void serve(void *context, Exchange *exchange)
 {
-    const HealthPortOptions *options = &((HealthPort *)context)->options;
+    const HealthPort *port = context;
     Target target;
     target_parse(&exchange->arena, exchange->request.target, &target);
-    if (target.segments.n == 1 && g_str_equal(target.segments.items[0], "metrics")) {
-        g_autoptr(GString) text = g_string_new(NULL);
-        metrics_print(options->metrics, text);
-        exchange_reply(exchange, 200, "text/plain; version=0.0.4; charset=utf-8", bytes_of_string(text));
-    } else if (!health_answer(exchange, &target, options->checks, options->context)) {
+    bool is_metrics = target.segments.n > 0 && g_str_equal(target.segments.items[0], "metrics");
+    if (is_metrics && target.segments.n == 1)
+        reply_metrics(exchange, port->options.metrics, metrics_print);
+    else if (is_metrics && target.segments.n == 2 && g_str_equal(target.segments.items[1], "slis"))
+        reply_metrics(exchange, port->health.results, metrics_print_series);
+    else if (!health_answer(&port->health, exchange, &target))
         reply_text(exchange, 404, "404 page not found\n");
-    }
 }
 
 /* A pattern is a path, or the start of one and a star. */
@@ -188,9 +197,16 @@ static bool open_gate(HealthPort *port, GError **error)
     port->open_paths = settings_have(settings, "authorization-always-allow-paths")
                            ? settings_list(settings, "authorization-always-allow-paths", &port->arena)
                            : (SettingList){probes, G_N_ELEMENTS(probes)};
+    SPAN_EACH (pattern, port->open_paths) {
+        const char *star = strchr(*pattern, '*');
+        if (star && star[1])
+            return error_set(error, BERTH_ERROR_USAGE,
+                             "--authorization-always-allow-paths: a * can only end a path, unlike in \"%s\"", *pattern);
+    }
     GateOptions gate = {
         .allowed_for = settings_number(settings, "authorization-webhook-cache-authorized-ttl", usual_memory),
         .refused_for = settings_number(settings, "authorization-webhook-cache-unauthorized-ttl", usual_memory),
+        .reviews_anonymous = *settings_text(settings, "authorization-kubeconfig", ""),
         .handler = {serve, port},
     };
     gate.authenticator = port->authenticator = client_named(port, "authentication-kubeconfig", error);
@@ -231,6 +247,7 @@ static bool open_listener(HealthPort *port, GError **error)
     ListenerOptions options = {
         .address = g_strv_contains(everywhere, address) ? NULL : address,
         .port = port->options.port,
+        .shares_port = settings_switch(port->settings, "permit-port-sharing", false),
         .largest_body = LARGEST_BODY,
         .most_connections = MOST_CONNECTIONS,
         .handler = {on_request, port},
@@ -243,7 +260,7 @@ static bool open_listener(HealthPort *port, GError **error)
 HealthPort *health_port_new(Settings settings, const HealthPortOptions *options, GError **error)
 {
     g_autoptr(HealthPort) port = g_new(HealthPort, 1);
-    *port = (HealthPort){*options, settings};
+    *port = (HealthPort){*options, settings, .health = {options->checks, options->context, metrics_new()}};
     if (!open_gate(port, error) || !open_listener(port, error))
         return NULL;
     port->refresh = timer_new(client_loop(options->client), refresh, port);
@@ -260,6 +277,7 @@ void health_port_free(HealthPort *port)
     gate_free(port->gate);
     listener_free(port->listener);
     timer_free(port->refresh);
+    metrics_free(port->health.results);
     g_free(port->cluster_authority);
     arena_clear(&port->arena);
     g_free(port);

@@ -17,14 +17,22 @@ static const Setting own_settings[] = {
 
 /* kube-scheduler's flags that mean nothing here, taken so that its command line works. The help leaves them out. */
 static const Setting idle_settings[] = {
+    {"allow-metric-labels", "LIST"},
+    {"allow-metric-labels-manifest", "FILE"},
     {"authentication-token-webhook-cache-ttl", "TIME"},
     {"authentication-tolerate-lookup-failure", .type = SETTING_SWITCH},
     {"cert-dir", "FOLDER"},
     {"contention-profiling", .type = SETTING_SWITCH},
     {"disable-http2-serving", .type = SETTING_SWITCH},
+    {"disabled-metrics", "LIST"},
+    {"emulated-version", "LIST"},
     {"feature-gates", "LIST"},
     {"http2-max-streams-per-connection", "NUMBER"},
     {"log-flush-frequency", "TIME"},
+    {"log-json-info-buffer-size", "SIZE"},
+    {"log-json-split-stream", .type = SETTING_SWITCH},
+    {"log-text-info-buffer-size", "SIZE"},
+    {"log-text-split-stream", .type = SETTING_SWITCH},
     {"permit-address-sharing", .type = SETTING_SWITCH},
     {"pod-max-in-unschedulable-pods-duration", "TIME"},
     {"profiling", .type = SETTING_SWITCH},
@@ -32,7 +40,10 @@ static const Setting idle_settings[] = {
     {"requestheader-client-ca-file", "FILE"},
     {"requestheader-extra-headers-prefix", "LIST"},
     {"requestheader-group-headers", "LIST"},
+    {"requestheader-uid-headers", "LIST"},
     {"requestheader-username-headers", "LIST"},
+    {"show-hidden-metrics-for-version", "VERSION"},
+    {"tls-sni-cert-key", "FILES"},
     {"vmodule", "LIST"},
     {0},
 };

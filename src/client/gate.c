@@ -156,6 +156,10 @@ static const char *key_of(Exchange *exchange, const char *path)
 void gate_admit(Gate *gate, Exchange *exchange, const char *path)
 {
     const char *key = key_of(exchange, path), *token = token_of(exchange);
+    if (!token && !exchange->identity.user && !gate->options.reviews_anonymous) {
+        carry_out(gate, exchange, FORBIDDEN);
+        return;
+    }
     const Verdict *known = g_hash_table_lookup(gate->verdicts, key);
     if (known && known->until > loop_uptime()) {
         carry_out(gate, exchange, known->status);

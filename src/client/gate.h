@@ -8,6 +8,7 @@ typedef struct Gate Gate;
 typedef struct {
     Client *authenticator, *authorizer;
     Duration allowed_for, refused_for; /* How long a verdict is remembered. */
+    bool reviews_anonymous;            /* Else one without credentials is refused, whatever the cluster would say. */
     Handler handler;                   /* Gets the exchanges that are allowed. The gate answers the others. */
 } GateOptions;
 

@@ -221,7 +221,7 @@ static void print_process(const Metrics *metrics, GString *out)
     print_descriptors(out);
 }
 
-void metrics_print(const Metrics *metrics, GString *out)
+void metrics_print_series(const Metrics *metrics, GString *out)
 {
     SPAN_EACH (family, metrics->families) {
         print_heading(out, family->metric);
@@ -232,5 +232,10 @@ void metrics_print(const Metrics *metrics, GString *out)
                 print_sample(out, *series, "", NULL, (*series)->value);
         }
     }
+}
+
+void metrics_print(const Metrics *metrics, GString *out)
+{
+    metrics_print_series(metrics, out);
     print_process(metrics, out);
 }

@@ -32,7 +32,8 @@ void series_add(Series *series, double amount);
 void series_set(Series *series, double value);
 void series_observe(Series *series, double value);
 
-/* Adds the process's own: process_cpu_seconds_total and the like. */
+/* The second adds the process's own: process_cpu_seconds_total and the like. */
+void metrics_print_series(const Metrics *metrics, GString *out);
 void metrics_print(const Metrics *metrics, GString *out);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Metrics, metrics_free)
