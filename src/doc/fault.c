@@ -1,5 +1,20 @@
 #include "doc/fault.h"
 
+#include "doc/writer.h"
+
+enum { LONGEST_VALUE = 256 };
+
+static const char *describe_value(Arena *arena, const Value *value)
+{
+    if (!value || value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP))
+        return NULL;
+    if (value_is(value, VALUE_STRING) && value->length > LONGEST_VALUE)
+        return "\"...\"";
+    g_autoptr(GString) json = g_string_new(NULL);
+    writer_json(json, value, JSON_COMPACT);
+    return arena_strdup(arena, json->str);
+}
+
 static const char *describe_object(Faults *faults)
 {
     if (!faults->kind)
@@ -22,6 +37,7 @@ static void add(Faults *faults, FaultList *list, const Field *field, uint32_t li
         .object = describe_object(faults),
         .field = field_path(arena, field),
         .message = arena_vprintf(arena, format, arguments),
+        .value = describe_value(arena, field ? field->value : NULL),
     };
     span_append(arena, *list, fault);
 }
@@ -40,6 +56,13 @@ void fault_warning(Faults *faults, const Field *field, const char *format, ...)
     va_start(arguments, format);
     add(faults, &faults->warnings, field, field_line(field), format, arguments);
     va_end(arguments);
+}
+
+void fault_classify(Faults *faults, FaultClass class, const char *detail)
+{
+    Fault *last = &faults->errors.items[faults->errors.n - 1];
+    last->class = class;
+    last->detail = detail ? arena_strdup(&faults->arena, detail) : NULL;
 }
 
 void fault_error_at_line(Faults *faults, uint32_t line, const char *format, ...)

@@ -10,7 +10,8 @@ typedef enum {
     FAULT_FORBIDDEN,
     FAULT_UNSUPPORTED,
     FAULT_DUPLICATE,
-    FAULT_IMMUTABLE
+    FAULT_MISSING, /* A name that refers to nothing. */
+    FAULT_FROZEN,  /* A change within a spec, for which the server forbids the spec as a whole. */
 } FaultClass;
 
 typedef struct {
@@ -19,7 +20,11 @@ typedef struct {
     const char *object; /* "Deployment shop/web", or "". */
     const char *field;  /* "" when it concerns no one field. */
     const char *message;
+
+    /* For an API server's answer. */
     FaultClass class;
+    const char *value;  /* The JSON of the field's number, truth or text, cut short; else NULL. */
+    const char *detail; /* In place of the message, where clients and people know kube-apiserver's words; or NULL. */
 } Fault;
 
 typedef SPAN(Fault) FaultList;
@@ -35,11 +40,8 @@ typedef struct {
 void fault_error(Faults *faults, const Field *field, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void fault_warning(Faults *faults, const Field *field, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* An error is FAULT_INVALID, unless this follows it. */
-static inline void fault_classify(Faults *faults, FaultClass class)
-{
-    faults->errors.items[faults->errors.n - 1].class = class;
-}
+/* An error is FAULT_INVALID and has no detail, unless this follows it. Copies detail, which may be NULL. */
+void fault_classify(Faults *faults, FaultClass class, const char *detail);
 
 /* For faults of the text itself, which have a line but no field. */
 void fault_error_at_line(Faults *faults, uint32_t line, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -22,3 +22,6 @@ void limit_range_check_claim(const Request *request, const Value *claim);
 void runtime_class_complete_pod(const Request *request, Value *pod);
 void runtime_class_check_pod(const Request *request, const Value *pod);
 void pod_security_check_pod(const Request *request, const Value *pod);
+
+/* For a server: warns of a pod, or of a workload's template, that is beneath its namespace's level. */
+void pod_security_warn(const Request *request, const Value *object);

@@ -3,19 +3,24 @@
 #include "registry/admission.h"
 
 #define LABEL_ENFORCE "pod-security.kubernetes.io/enforce"
+#define LABEL_WARN "pod-security.kubernetes.io/warn"
 #define IS_ONE_OF(value, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, value_text(value))
 
 typedef struct {
     Faults *faults;
     const char *level, *version;
     int64_t minor; /* Of the Kubernetes version whose rules apply. */
-    bool is_restricted;
+    bool is_restricted, only_warns;
     const Field *spec;
 } Policy;
 
 static void forbid(const Policy *policy, const Field *field, const char *what)
 {
-    fault_error(policy->faults, field, "violates PodSecurity \"%s:%s\": %s", policy->level, policy->version, what);
+    if (policy->only_warns)
+        fault_warning(policy->faults, field, "would violate PodSecurity \"%s:%s\": %s", policy->level, policy->version,
+                      what);
+    else
+        fault_error(policy->faults, field, "violates PodSecurity \"%s:%s\": %s", policy->level, policy->version, what);
 }
 
 static void forbid_true(const Policy *policy, const Field *field, const char *what)
@@ -163,24 +168,49 @@ static void check_spec(const Policy *policy, const Field *spec)
         check_volume(policy, &volume);
     check_containers(policy, FIELD(spec, "initContainers"));
     check_containers(policy, FIELD(spec, "containers"));
+    check_containers(policy, FIELD(spec, "ephemeralContainers"));
 }
 
-void pod_security_check_pod(const Request *request, const Value *pod)
+/* mode is the label that names the level. */
+static Policy policy_of(const Request *request, const Value *object, const char *mode, const Field *spec)
 {
     const Object *namespace =
-        catalog_find(request->catalog, KIND_NAMESPACE, "", value_text_at(pod, "metadata.namespace"));
-    Symbol level = namespace ? labels_find(namespace->labels, LABEL_ENFORCE) : NULL;
+        catalog_find(request->catalog, KIND_NAMESPACE, "", value_text_at(object, "metadata.namespace"));
+    Symbol level = namespace ? labels_find(namespace->labels, mode) : NULL;
     if (!level || g_str_equal(level, "privileged"))
-        return;
-    Symbol version = labels_find(namespace->labels, LABEL_ENFORCE "-version");
+        return (Policy){0};
+    Symbol version = labels_find(namespace->labels, arena_printf(request->arena, "%s-version", mode));
     bool is_pinned = version && g_str_has_prefix(version, "v1.");
-    const Policy policy = {
+    return (Policy){
         .faults = request->faults,
         .level = level,
         .version = is_pinned ? version : "latest",
         .minor = is_pinned ? g_ascii_strtoll(version + strlen("v1."), NULL, 10) : INT64_MAX,
         .is_restricted = !g_str_equal(level, "baseline"),
-        .spec = FIELD(&(Field){.value = pod}, "spec"),
+        .spec = spec,
     };
-    check_spec(&policy, policy.spec);
+}
+
+void pod_security_check_pod(const Request *request, const Value *pod)
+{
+    const Field *spec = FIELD(&(Field){.value = pod}, "spec");
+    const Policy policy = policy_of(request, pod, LABEL_ENFORCE, spec);
+    if (policy.level)
+        check_spec(&policy, spec);
+}
+
+void pod_security_warn(const Request *request, const Value *object)
+{
+    const Field *root = &(Field){.value = object}, *spec = FIELD(root, "spec");
+    const Field *job = FIELD(FIELD(spec, "jobTemplate"), "spec");
+    const Field *template = FIELD(FIELD(job->value ? job : spec, "template"), "spec");
+    const Field *pod = template->value ? template : spec;
+    if (!value_get(pod->value, "containers"))
+        return;
+    Policy policy = policy_of(request, object, LABEL_WARN, pod);
+    if (!policy.level)
+        policy = policy_of(request, object, LABEL_ENFORCE, pod);
+    policy.only_warns = true;
+    if (policy.level)
+        check_spec(&policy, pod);
 }

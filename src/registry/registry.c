@@ -31,7 +31,7 @@ static size_t count_errors(const Request *request)
     return request->faults->errors.n + (request->refusals ? request->refusals->errors.n : 0);
 }
 
-static Request for_admission(const Request *request)
+Request request_for_admission(const Request *request)
 {
     Request admission = *request;
     if (request->refusals)
@@ -72,7 +72,7 @@ static void stamp_new(const Request *request, Kind kind, const char *kind_name, 
 bool registry_create(const Request *request, const Resource *resource, Value *object)
 {
     size_t errors = count_errors(request);
-    const Request admission = for_admission(request);
+    const Request admission = request_for_admission(request);
     Kind kind = kind_named(resource->kind);
     stamp_new(request, kind, resource->kind, object);
     defaults_apply_resource(request->arena, resource, object);
@@ -122,12 +122,14 @@ static void inherit_history(const Request *request, Value *object, const Value *
     inherit(arena, object, old, "status", request->keeps_status);
 }
 
-static void count_generation(Arena *arena, const Resource *resource, Kind kind, Value *object, const Value *old)
+void registry_count_generation(Arena *arena, const Resource *resource, Value *object, const Value *old)
 {
     static const char *const wishes[] = {"spec", "template", "webhooks", "endpoints", "ports"};
-    /* A Deployment hands its annotations on to its ReplicaSets, so they count as part of its spec. */
-    bool changed = kind == KIND_DEPLOYMENT &&
-                   !value_equal(value_at(object, "metadata.annotations"), value_at(old, "metadata.annotations"));
+    /* A Deployment hands its annotations on to its ReplicaSets, and a slice's labels say whose it is. */
+    const char *counted = g_str_equal(resource->kind, "Deployment")      ? "metadata.annotations"
+                          : g_str_equal(resource->kind, "EndpointSlice") ? "metadata.labels"
+                                                                         : NULL;
+    bool changed = counted && !value_equal(value_at(object, counted), value_at(old, counted));
     for (size_t i = 0; i < G_N_ELEMENTS(wishes); i++)
         changed = changed || !value_equal(value_get(object, wishes[i]), value_get(old, wishes[i]));
     int64_t generation = value_int(value_at(old, "metadata.generation"), 0);
@@ -148,7 +150,7 @@ static const Value *complete_old(const Request *request, const Resource *resourc
 bool registry_update(const Request *request, const Resource *resource, Value *object, const Value *old)
 {
     size_t errors = count_errors(request);
-    const Request admission = for_admission(request);
+    const Request admission = request_for_admission(request);
     Kind kind = kind_named(resource->kind);
     old = complete_old(request, resource, old);
     inherit_history(request, object, old);
@@ -156,7 +158,7 @@ bool registry_update(const Request *request, const Resource *resource, Value *ob
     if (kind == KIND_POD)
         admission_complete_pod_update(request, object, old);
     prepare_update(request, kind, object, old);
-    count_generation(request->arena, resource, kind, object, old);
+    registry_count_generation(request->arena, resource, object, old);
     validation_check_update(request->arena, resource, object, old, request->faults);
     if (count_errors(request) == errors)
         admission_check(&admission, kind, object, old);

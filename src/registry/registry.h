@@ -17,11 +17,17 @@ typedef struct {
     Faults *refusals;  /* For what admission forbids, where that must be told from what is invalid; else NULL. */
 } Request;
 
+/* The same request, for a plugin of admission: its faults are the refusals, where those are kept apart. */
+Request request_for_admission(const Request *request);
+
 /* Serves any built-in kind. Quota is apart: see quota.h. */
 bool registry_create(const Request *request, const Resource *resource, Value *object);
 
 /* object is the whole new version. Refuses a change to an immutable field. */
 bool registry_update(const Request *request, const Resource *resource, Value *object, const Value *old);
+
+/* Gives object the next generation after old's, if its kind counts them and it asks for something else. */
+void registry_count_generation(Arena *arena, const Resource *resource, Value *object, const Value *old);
 
 /* For a replica that shares an admitted pod's namespace, labels and spec: checks and completes only what is its own,
  * which is the rest of its metadata and its nodeName. object may have no other spec. */

@@ -4,12 +4,13 @@
 #include "api/selector.h"
 #include "api/validation/rule.h"
 #include "api/validation/validation.h"
+#include "registry/admission.h"
 #include "registry/traits.h"
 
 static void check_unchanged(const Checker *checker, const Field *field, const Value *old_parent)
 {
     if (field->value && !value_equal(field->value, value_get(old_parent, field->key)))
-        refuse_as(FAULT_IMMUTABLE, checker, field, "only the server sets it");
+        refuse_with(FAULT_INVALID, IMMUTABLE, checker, field, "only the server sets it");
 }
 
 void subresource_check_metadata(const Request *request, const Value *object, const Value *old)
@@ -95,16 +96,61 @@ static void complete_status(const Request *request, Kind kind, Value *object, co
         value_set_text(arena, status, "lastPhaseTransitionTime", instant_format(arena, request->now));
 }
 
+/* Containers that were added, removed or renamed stay so, for validation to refuse. */
+static void take_resources(Arena *arena, Value *spec, const Value *given_spec, const char *key)
+{
+    const Value *given = value_get(given_spec, key);
+    if (value_count(given) != value_count(value_get(spec, key))) {
+        take(arena, spec, given_spec, key);
+        return;
+    }
+    Value *container = value_first(value_get(spec, key));
+    VALUE_EACH (wanted, given) {
+        take(arena, container, wanted, "name");
+        take(arena, container, wanted, "resources");
+        take(arena, container, wanted, "resizePolicy");
+        container = container->next;
+    }
+}
+
+static void update_pod_spec(const Request *request, const Resource *resource, const char *subresource, Value *pod,
+                            const Value *old)
+{
+    Arena *arena = request->arena;
+    const Value *given = value_remove(pod, "spec"), *given_metadata = value_remove(pod, "metadata");
+    Value *spec = value_set(pod, "spec", value_copy(arena, value_get(old, "spec")));
+    take(arena, value_set(pod, "metadata", value_copy(arena, value_get(old, "metadata"))), given_metadata,
+         "managedFields");
+    take(arena, pod, old, "status");
+    bool is_resize = g_str_equal(subresource, "resize");
+    if (is_resize) {
+        take_resources(arena, spec, given, "containers");
+        take_resources(arena, spec, given, "initContainers");
+    } else {
+        take(arena, spec, given, "ephemeralContainers");
+    }
+    defaults_apply(arena, KIND_POD, pod);
+    registry_count_generation(arena, resource, pod, old);
+    validation_check_part(arena, resource, subresource, pod, old, request->faults);
+    const Request admission = request_for_admission(request);
+    if (request->faults->errors.n == 0)
+        (is_resize ? limit_range_check_pod : pod_security_check_pod)(&admission, pod);
+}
+
 void subresource_update(const Request *request, const Resource *resource, const char *subresource, Value *object,
                         const Value *old)
 {
     Arena *arena = request->arena;
+    if (g_strv_contains(WORDS("resize", "ephemeralcontainers"), subresource)) {
+        update_pod_spec(request, resource, subresource, object, old);
+        return;
+    }
     restore_metadata(arena, resource->kind, value_get(object, "metadata"), value_get(old, "metadata"));
     bool writes_spec = g_str_equal(subresource, "finalize");
     take(arena, object, old, writes_spec ? "status" : "spec");
     if (!writes_spec)
         complete_status(request, kind_named(resource->kind), object, old);
-    validation_check_status(arena, resource, object, request->faults);
+    validation_check_part(arena, resource, subresource, object, old, request->faults);
 }
 
 Value *scale_of(Arena *arena, const Value *workload)

@@ -154,6 +154,12 @@ void call_warn(Call *call, const char *format, ...)
     span_append(&call->arena, call->warnings, arena_strdup(&call->arena, header->str));
 }
 
+void call_warn_of(Call *call, const char *text)
+{
+    if (text)
+        call_warn(call, "%s", text);
+}
+
 const char *call_parameter(const Call *call, const char *name)
 {
     const char *text = target_parameter(&call->target, name);

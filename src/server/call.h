@@ -65,6 +65,7 @@ void call_answer_record(Call *call, int status);
 
 /* Sends a Warning header with the answer. */
 void call_warn(Call *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void call_warn_of(Call *call, const char *text); /* Does nothing for NULL. */
 
 /* Each is NULL where the request has none. */
 const char *call_parameter(const Call *call, const char *name);

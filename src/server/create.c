@@ -22,7 +22,7 @@ static const char *name_of(const Value *object)
     return value_text_at(object, "metadata.name");
 }
 
-static bool check_namespace(Call *call, const char *name)
+bool create_check_namespace(Call *call, const char *name)
 {
     const char *wanted = call->route.namespace;
     const Object *namespace = catalog_find(call->server->catalog, KIND_NAMESPACE, "", wanted);
@@ -79,8 +79,8 @@ void admit_and_commit(Call *call, const Request *request, const Record *old, con
             return;
     }
     versions_store(call->scratch, call->route.resource, object, stored);
-    const char *excess =
-        call->route.subresource ? NULL : books_check_quota(call->server, call->collection, object, call->scratch);
+    bool is_status = g_str_equal(route_part(&call->route), "status");
+    const char *excess = is_status ? NULL : books_check_quota(call->server, call->collection, object, call->scratch);
     if (excess)
         call_refuse_forbidden(call, name_of(object), excess);
     else
@@ -89,9 +89,7 @@ void admit_and_commit(Call *call, const Request *request, const Record *old, con
 
 static void answer_created(Call *call)
 {
-    const char *caveat = support_caveat(call->route.resource);
-    if (caveat)
-        call_warn(call, "%s", caveat);
+    call_warn_of(call, support_caveat(call->route.resource, NULL));
     call_answer_record(call, 201);
 }
 
@@ -100,14 +98,15 @@ void create_from(Call *call, Value *object)
     g_auto(Faults) faults = {0}, refusals = {0};
     const Request request = call_request(call, &faults, &refusals);
     Value *metadata = value_get(object, "metadata");
-    if (!check_namespace(call, value_text_at(metadata, value_get(metadata, "name") ? "name" : "generateName")))
+    if (!create_check_namespace(call, value_text_at(metadata, value_get(metadata, "name") ? "name" : "generateName")))
         return;
     generate_name(call, &request, metadata);
     if (call->collection->kind == KIND_POD)
         admit_service_account(call, &request, object);
     else if (call->collection->kind == KIND_NODE)
         registry_taint_new_node(call->scratch, object);
-    registry_create(&request, call->route.resource, object);
+    if (registry_create(&request, call->route.resource, object))
+        pod_security_warn(&request, object);
     const char *path = record_path(call->scratch, call->route.namespace, name_of(object));
     if (!call_heed_faults(call, &request, name_of(object)) || !commit_take_turn(call, call->collection, path))
         return;

@@ -156,6 +156,8 @@ static void dispatch(Call *call)
     }
     if (!check_verb(call) || !choose_form(call))
         return;
+    if (call->exchange->peer) /* The controllers of this process know. */
+        call_warn_of(call, support_deprecation(call->route.resource));
     bool is_read = false;
     call->step = first_step(&call->route, &is_read);
     call->collection = server_collection(server, call->route.resource);

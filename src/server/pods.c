@@ -16,7 +16,9 @@ static Value *read_request(Call *call)
                     body_type(&call->route).kind);
         return NULL;
     }
-    return body && body_check_identity(call, body) ? body : NULL;
+    return body && body_check_identity(call, body) && create_check_namespace(call, value_text_at(body, "metadata.name"))
+               ? body
+               : NULL;
 }
 
 /* NULL when the call must wait, or has been refused. */

@@ -29,13 +29,15 @@ static const struct {
 
 static const struct {
     const char *cause, *heading;
+    bool shows_value;
 } fault_classes[] = {
-    [FAULT_INVALID] = {"FieldValueInvalid", "Invalid value"},
+    [FAULT_INVALID] = {"FieldValueInvalid", "Invalid value", true},
     [FAULT_REQUIRED] = {"FieldValueRequired", "Required value"},
     [FAULT_FORBIDDEN] = {"FieldValueForbidden", "Forbidden"},
-    [FAULT_UNSUPPORTED] = {"FieldValueNotSupported", "Unsupported value"},
-    [FAULT_DUPLICATE] = {"FieldValueDuplicate", "Duplicate value"},
-    [FAULT_IMMUTABLE] = {"FieldValueInvalid", "Invalid value: field is immutable"},
+    [FAULT_UNSUPPORTED] = {"FieldValueNotSupported", "Unsupported value", true},
+    [FAULT_DUPLICATE] = {"FieldValueDuplicate", "Duplicate value", true},
+    [FAULT_MISSING] = {"FieldValueNotFound", "Not found", true},
+    [FAULT_FROZEN] = {"FieldValueForbidden", "Forbidden"},
 };
 
 static Value *new_status(Arena *arena, const char *outcome)
@@ -147,7 +149,20 @@ bool call_refuse_conflict(Call *call, const char *why)
 
 static const char *describe(Arena *arena, const Fault *fault)
 {
-    return arena_printf(arena, "%s: %s", fault_classes[fault->class].heading, fault->message);
+    g_autoptr(GString) text = g_string_new(fault_classes[fault->class].heading);
+    const char *detail = fault->detail ? fault->detail : fault->message;
+    if (fault->value && fault_classes[fault->class].shows_value)
+        g_string_append_printf(text, ": %s", fault->value);
+    if (*detail)
+        g_string_append_printf(text, ": %s", detail);
+    if (fault->class == FAULT_FROZEN)
+        g_string_append_printf(text, "; this changes %s", fault->field);
+    return arena_strdup(arena, text->str);
+}
+
+static const char *place_of(const Fault *fault)
+{
+    return fault->class == FAULT_FROZEN ? "spec" : fault->field;
 }
 
 /* One message, or several in brackets. */
@@ -157,7 +172,7 @@ static const char *aggregate(Arena *arena, FaultList faults, bool with_fields)
     SPAN_EACH (fault, faults) {
         g_string_append(text, text->len ? ", " : "");
         if (with_fields)
-            g_string_append_printf(text, "%s: %s", fault->field, describe(arena, fault));
+            g_string_append_printf(text, "%s: %s", place_of(fault), describe(arena, fault));
         else
             g_string_append(text, fault->message);
     }
@@ -177,13 +192,17 @@ bool call_refuse_invalid(Call *call, const char *group, const char *kind, const 
                 aggregate(arena, errors, true));
     call_name_subject(call, group, kind, name);
     SPAN_EACH (fault, errors)
-        call_add_cause(call, fault_classes[fault->class].cause, describe(arena, fault), fault->field);
+        call_add_cause(call, fault_classes[fault->class].cause, describe(arena, fault), place_of(fault));
     return false;
 }
 
 bool call_refuse_option(Call *call, const char *options, const char *parameter, FaultClass class, const char *why)
 {
-    Fault fault = {.field = parameter, .message = why, .class = class};
+    const char *given = target_parameter(&call->target, parameter);
+    Fault fault = {.field = parameter,
+                   .message = why,
+                   .class = class,
+                   .value = given ? arena_printf(call->scratch, "\"%s\"", given) : NULL};
     return call_refuse_invalid(call, "meta.k8s.io", options, "", &(Faults){.errors = {&fault, 1}});
 }
 

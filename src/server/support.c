@@ -14,8 +14,6 @@ static const Gap subresource_gaps[] = {
     {"exec", NO_CONTAINERS "place to run a command"},
     {"attach", NO_CONTAINERS "process to attach to"},
     {"portforward", NO_CONTAINERS "port to forward to"},
-    {"ephemeralcontainers", NO_CONTAINERS "ephemeral ones"},
-    {"resize", "berth cannot resize a pod in place: replace the pod"},
     {"proxy", "berth does not proxy to nodes, pods or Services"},
     {"token", "berth issues no tokens for service accounts"},
     {0},
@@ -30,7 +28,14 @@ static const Gap caveats[] = {
     {"flowcontrol.apiserver.k8s.io", STORED_BUT "has no priority and fairness"},
     {"resource.k8s.io", STORED_BUT "allocates no devices"},
     {"ServiceCIDR", STORED_BUT "takes cluster IPs only from the range that it was started with"},
+    {"ephemeralcontainers", STORED_BUT "starts no ephemeral containers"},
     {"NetworkPolicy", STORED_BUT "enforces no network policies"},
+    {0},
+};
+
+static const Gap deprecations[] = {
+    {"Endpoints", "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice"},
+    {"ComponentStatus", "v1 ComponentStatus is deprecated in v1.19+"},
     {0},
 };
 
@@ -51,8 +56,15 @@ const char *support_refusal(const Resource *resource, const Subresource *subreso
     return NULL;
 }
 
-const char *support_caveat(const Resource *resource)
+const char *support_deprecation(const Resource *resource)
 {
+    return find_gap(deprecations, resource->kind);
+}
+
+const char *support_caveat(const Resource *resource, const Subresource *subresource)
+{
+    if (subresource)
+        return find_gap(caveats, subresource->name);
     const char *of_group = find_gap(caveats, resource->group);
     return of_group ? of_group : find_gap(caveats, resource->kind);
 }

@@ -1,5 +1,6 @@
 /* PUT and PATCH, of an object or a part of it. */
 #include "api/defaults/defaults.h"
+#include "registry/admission.h"
 #include "registry/deletion.h"
 #include "registry/subresources.h"
 #include "registry/traits.h"
@@ -7,6 +8,7 @@
 #include "server/body.h"
 #include "server/commit.h"
 #include "server/status.h"
+#include "server/support.h"
 #include "server/verbs.h"
 
 static bool is_scale(const Call *call)
@@ -94,6 +96,8 @@ static Value *propose_scaled(Call *call, const Value *workload)
 
 static void answer_updated(Call *call)
 {
+    if (call->route.subresource)
+        call_warn_of(call, support_caveat(call->route.resource, call->route.subresource));
     if (is_scale(call))
         answer_scale(call);
     else
@@ -123,8 +127,9 @@ void update_object(Call *call)
     subresource_check_metadata(&request, object, live);
     if (route->subresource && !is_scale(call))
         subresource_update(&request, route->resource, route_part(route), object, live);
-    else
-        registry_update(&request, route->resource, object, live);
+    else if (registry_update(&request, route->resource, object, live) && !route->subresource &&
+             call->collection->kind != KIND_POD)
+        pod_security_warn(&request, object);
     if (!call_heed_faults(call, &request, route->name))
         return;
     fields_settle_times(live, object);

@@ -12,7 +12,8 @@ Step answer_scale;                                                    /* Of call
 
 /* create.c */
 Step create_object;
-void create_from(Call *call, Value *object); /* Decoded, and with its managedFields. */
+void create_from(Call *call, Value *object);               /* Decoded, and with its managedFields. */
+bool create_check_namespace(Call *call, const char *name); /* That it is there, and is not being deleted. */
 FieldWrite field_write_of(const Call *call);
 
 /* The end of a create or an update, once the registry has had its say. old and stored are NULL for a new object. */

@@ -61,6 +61,13 @@ extern const Rule limit_range_rules[], quota_rules[];
 /* service.c, routing.c, config.c and rbac.c */
 extern const Rule service_rules[], ingress_rules[], network_policy_rules[], config_map_rules[], secret_rules[];
 extern const Rule role_rules[], role_binding_rules[];
+Syntax syntax_routable_ip;
+
+/* endpoints.c */
+extern const Rule endpoints_rules[], endpoint_slice_rules[];
+
+/* pod_change.c. Each takes the pod's spec. */
+Check check_ephemeral_change, check_resize;
 
 /* event.c and status.c */
 extern const Rule event_rules[];

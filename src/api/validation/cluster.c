@@ -36,7 +36,7 @@ static void check_taints_differ(const Checker *checker, const Field *taints)
         const char *pair = arena_printf(checker->arena, "%s:%s", value_text_at(taint.value, "key"),
                                         value_text_at(taint.value, "effect"));
         if (!seen_add(&seen, pair, taint.value))
-            refuse(checker, &taint, "an earlier taint has the same key and effect, %s", pair);
+            refuse_as(FAULT_DUPLICATE, checker, &taint, "an earlier taint has the same key and effect, %s", pair);
     }
 }
 
@@ -68,7 +68,8 @@ static void check_priority(const Checker *checker, const Field *class)
     else if (!system && g_str_has_prefix(value_text(name->value), "system-"))
         refuse(checker, name, "names that start with `system-` are reserved");
     else if (!system && value_int(value->value, 0) > HIGHEST_USER_PRIORITY)
-        refuse(checker, value, "must not be more than %d: higher values are reserved", HIGHEST_USER_PRIORITY);
+        refuse_with(FAULT_FORBIDDEN, "maximum allowed value of a user defined priority is 1000000000", checker, value,
+                    "must not be more than %d: higher values are reserved", HIGHEST_USER_PRIORITY);
 }
 
 const Rule priority_class_rules[] = {{"preemptionPolicy", PREEMPTION_POLICIES}, {ITSELF, .check = check_priority}, {0}};

@@ -205,8 +205,38 @@ static void check_container(const Checker *checker, const Field *container, Seen
     check_members(checker, container, container_rules);
     const Field *name = FIELD(container, "name");
     if (*value_text(name->value) && !seen_add(names, value_text(name->value), container->value))
-        refuse(checker, name, "another container is named `%s`", value_text(name->value));
+        refuse_with(FAULT_DUPLICATE, "", checker, name, "another container is named `%s`", value_text(name->value));
 }
+
+#define NOT_FOR_EPHEMERAL .forbidden = "cannot be set for an Ephemeral Container"
+
+static void check_target(const Checker *checker, const Field *name)
+{
+    const Value *containers = value_get(checker->pod->spec, "containers");
+    if (!value_find(containers, "name", value_text(name->value)) &&
+        !value_find(value_get(checker->pod->spec, "initContainers"), "name", value_text(name->value)))
+        refuse_unknown_name(checker, name, containers, "container");
+}
+
+static void check_no_resources(const Checker *checker, const Field *resources)
+{
+    if (value_first(resources->value))
+        check_rule(checker, resources, &(Rule){NOT_FOR_EPHEMERAL});
+}
+
+static const Rule ephemeral_rules[] = {
+    {"targetContainerName", .check = check_target},
+    {"resources", .check = check_no_resources},
+    {"ports", NOT_FOR_EPHEMERAL},
+    {"resizePolicy", NOT_FOR_EPHEMERAL},
+    {"restartPolicy", NOT_FOR_EPHEMERAL},
+    {"lifecycle", NOT_FOR_EPHEMERAL},
+    {"livenessProbe", NOT_FOR_EPHEMERAL},
+    {"readinessProbe", NOT_FOR_EPHEMERAL},
+    {"startupProbe", NOT_FOR_EPHEMERAL},
+    {"volumeMounts", MEMBERS({"subPath", NOT_FOR_EPHEMERAL}, {"subPathExpr", NOT_FOR_EPHEMERAL})},
+    {0},
+};
 
 void check_containers(const Checker *checker, const Field *spec)
 {
@@ -222,5 +252,10 @@ void check_containers(const Checker *checker, const Field *spec)
         check_host_ports(checker, &container, false, &host_ports);
         if (!field_is(&container, "restartPolicy", "Always"))
             check_members(checker, &container, plain_init_rules);
+    }
+    const Field *ephemeral_containers = FIELD(spec, "ephemeralContainers");
+    FIELD_EACH (container, ephemeral_containers) {
+        check_container(checker, &container, &names);
+        check_members(checker, &container, ephemeral_rules);
     }
 }

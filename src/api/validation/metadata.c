@@ -43,7 +43,8 @@ void check_names(const Checker *checker, const Field *metadata, Syntax *syntax)
     if (name->value)
         check_syntax(checker, name, syntax);
     else
-        refuse_as(FAULT_REQUIRED, checker, name, "is required, unless generateName is given");
+        refuse_with(FAULT_REQUIRED, "name or generateName is required", checker, name,
+                    "is required, unless generateName is given");
 }
 
 static const char *syntax_api_version(const char *text)

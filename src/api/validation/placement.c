@@ -2,7 +2,7 @@
 #include "api/validation/areas.h"
 
 #define NODE_OPERATORS CHOICES("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
-#define WEIGHT BETWEEN(1, 100)
+#define WEIGHT BETWEEN(1, 100), .range = "must be in the range 1-100"
 
 static void check_one_name(const Checker *checker, const Field *requirement)
 {
@@ -105,14 +105,17 @@ static void check_toleration(const Checker *checker, const Field *toleration)
     const Value *value = value_get(toleration->value, "value");
     if (value_text_is(op->value, "Exists")) {
         if (value)
-            refuse(checker, op, "`Exists` takes no value: remove the value, or use `Equal`");
+            refuse_with(FAULT_INVALID, "value must be empty when `operator` is 'Exists'", checker, op,
+                        "`Exists` takes no value: remove the value, or use `Equal`");
     } else if (!field_has(toleration, "key")) {
-        refuse(checker, op, "must be `Exists` in a toleration with no key, which tolerates every taint");
+        refuse_with(FAULT_INVALID, "operator must be Exists when `key` is empty", checker, op,
+                    "must be `Exists` in a toleration with no key, which tolerates every taint");
     } else if (value) {
         check_syntax(checker, &(Field){toleration, value, "operator", 0}, syntax_label_value);
     }
     if (field_has(toleration, "tolerationSeconds") && !value_text_is(effect->value, "NoExecute"))
-        refuse(checker, effect, "must be `NoExecute` in a toleration with tolerationSeconds");
+        refuse_with(FAULT_INVALID, "effect must be 'NoExecute' when `tolerationSeconds` is set", checker, effect,
+                    "must be `NoExecute` in a toleration with tolerationSeconds");
 }
 
 const Rule toleration_rules[] = {

@@ -1,5 +1,7 @@
 #include "api/validation/rule.h"
 
+#include <inttypes.h>
+
 #include "base/spelling.h"
 
 enum { LONGEST_QUOTE = 80, MOST_SUGGESTIONS = 1000 };
@@ -33,10 +35,14 @@ static const char *mend(Arena *arena, const char *text, Syntax *syntax)
 bool check_text(const Checker *checker, const Field *at, const char *text, Syntax *syntax)
 {
     const char *complaint = syntax(text);
-    if (complaint)
-        refuse(checker, at, "%s %s%s", quote(checker->arena, text), complaint,
-               suggest(checker->arena, mend(checker->arena, text, syntax)));
-    return !complaint;
+    if (!complaint)
+        return true;
+    Arena *arena = checker->arena;
+    const char *advice = arena_printf(arena, "%s%s", complaint, suggest(arena, mend(arena, text, syntax)));
+    const Value culprit = {VALUE_STRING, field_line(at), .text = text, .length = strlen(text)};
+    const Field place = {at->parent, &culprit, at->key, at->index};
+    refuse_with(FAULT_INVALID, advice, checker, &place, "%s %s", quote(arena, text), advice);
+    return false;
 }
 
 bool check_syntax(const Checker *checker, const Field *field, Syntax *syntax)
@@ -60,6 +66,12 @@ static const char *list_words(Arena *arena, const char *const *words)
     return arena_strdup(arena, list->str);
 }
 
+static const char *list_supported(Arena *arena, const char *const *choices)
+{
+    g_autofree char *list = g_strjoinv("\", \"", (char **)choices);
+    return arena_printf(arena, "supported values: \"%s\"", list);
+}
+
 bool check_choice(const Checker *checker, const Field *field, const char *const *choices)
 {
     const char *text = value_text(field->value);
@@ -74,11 +86,11 @@ bool check_choice(const Checker *checker, const Field *field, const char *const 
     if (!*text)
         refuse_as(FAULT_REQUIRED, checker, field, "is required: use %s", list_words(arena, choices));
     else if (spelling.best)
-        refuse_as(FAULT_UNSUPPORTED, checker, field, "%s is not allowed%s", quote(arena, text),
-                  suggest(arena, spelling.best));
+        refuse_with(FAULT_UNSUPPORTED, list_supported(arena, choices), checker, field, "%s is not allowed%s",
+                    quote(arena, text), suggest(arena, spelling.best));
     else
-        refuse_as(FAULT_UNSUPPORTED, checker, field, "%s is not allowed: use %s", quote(arena, text),
-                  list_words(arena, choices));
+        refuse_with(FAULT_UNSUPPORTED, list_supported(arena, choices), checker, field, "%s is not allowed: use %s",
+                    quote(arena, text), list_words(arena, choices));
     return false;
 }
 
@@ -92,7 +104,8 @@ bool check_required(const Checker *checker, const Field *field)
 {
     if (!is_empty(field->value))
         return true;
-    refuse_as(FAULT_REQUIRED, checker, field, value_is(field->value, VALUE_LIST) ? "must not be empty" : "is required");
+    refuse_with(FAULT_REQUIRED, "", checker, field,
+                value_is(field->value, VALUE_LIST) ? "must not be empty" : "is required");
     return false;
 }
 
@@ -113,8 +126,8 @@ void refuse_unknown_name(const Checker *checker, const Field *name, const Value 
     Spelling spelling = {.typed = value_text(name->value)};
     VALUE_EACH (item, checker->faults->errors.n < MOST_SUGGESTIONS ? list : NULL)
         spelling_consider(&spelling, value_text_at(item, "name"));
-    refuse(checker, name, "the pod has no %s named %s%s", noun, quote(checker->arena, spelling.typed),
-           suggest(checker->arena, spelling.best));
+    refuse_as(FAULT_MISSING, checker, name, "the pod has no %s named %s%s", noun, quote(checker->arena, spelling.typed),
+              suggest(checker->arena, spelling.best));
 }
 
 static void check_bounds(const Checker *checker, const Field *field, const Rule *rule)
@@ -122,11 +135,16 @@ static void check_bounds(const Checker *checker, const Field *field, const Rule 
     int64_t number = field->value->integer;
     if (number >= rule->least && number <= rule->most)
         return;
-    if (rule->most == INT64_MAX)
-        refuse(checker, field, "must be at least %" G_GINT64_FORMAT ", not %" G_GINT64_FORMAT, rule->least, number);
+    int64_t least = rule->least, most = rule->most;
+    if (most == INT64_MAX)
+        refuse_with(FAULT_INVALID, arena_printf(checker->arena, "must be greater than or equal to %" PRId64, least),
+                    checker, field, "must be at least %" PRId64 ", not %" PRId64, least, number);
     else
-        refuse(checker, field, "must be between %" G_GINT64_FORMAT " and %" G_GINT64_FORMAT ", not %" G_GINT64_FORMAT,
-               rule->least, rule->most, number);
+        refuse_with(FAULT_INVALID,
+                    rule->range ? rule->range
+                                : arena_printf(checker->arena, "must be between %" PRId64 " and %" PRId64 ", inclusive",
+                                               least, most),
+                    checker, field, "must be between %" PRId64 " and %" PRId64 ", not %" PRId64, least, most, number);
 }
 
 static void refuse_none_of(const Checker *checker, const Field *map, const Rule *rules)
@@ -201,7 +219,7 @@ static void check_unique(const Checker *checker, const Field *list, const char *
         const Field *name = *key ? FIELD(&item, key) : &item;
         const char *text = value_text(name->value);
         if (*text && !seen_add(&seen, text, name->value))
-            refuse_as(FAULT_DUPLICATE, checker, name, "%s is given twice", quote(checker->arena, text));
+            refuse_with(FAULT_DUPLICATE, "", checker, name, "%s is given twice", quote(checker->arena, text));
     }
 }
 

@@ -34,6 +34,7 @@ typedef struct Rule {
 
     /* For the member or, if it is a list, for each item. */
     int64_t least, most;
+    const char *range; /* The server's words for those bounds, where they are not its usual ones. */
     size_t longest;
     const char *const *choices;
     Syntax *syntax;
@@ -66,7 +67,13 @@ typedef struct Rule {
 #define MOVED(field, new_parent) (&(const Field){.parent = (new_parent), .value = (field)->value, .key = (field)->key})
 
 #define refuse(checker, ...) fault_error((checker)->faults, __VA_ARGS__)
-#define refuse_as(class, checker, ...) (refuse(checker, __VA_ARGS__), fault_classify((checker)->faults, class))
+#define refuse_as(class, checker, ...) refuse_with(class, NULL, checker, __VA_ARGS__)
+
+/* detail is what an API server's answer says in place of the message. */
+#define refuse_with(class, detail, checker, ...) \
+    (refuse(checker, __VA_ARGS__), fault_classify((checker)->faults, class, detail))
+
+#define IMMUTABLE "field is immutable"
 
 /* Both do nothing for an absent field. */
 void check_members(const Checker *checker, const Field *map, const Rule *rules);

@@ -54,7 +54,7 @@ static void check_cluster_ips(const Checker *checker, const Field *addresses)
         refuse(checker, addresses, "a Service of type %s cannot be headless", value_text_at(spec->value, "type"));
 }
 
-static const char *syntax_external_ip(const char *text)
+const char *syntax_routable_ip(const char *text)
 {
     bool is_local = g_str_has_prefix(text, "127.") || g_str_has_prefix(text, "169.254.") ||
                     g_str_has_prefix(text, "224.0.0.") || g_str_has_prefix(text, "fe80:") ||
@@ -123,7 +123,7 @@ static const Rule service_spec[] = {
     {"ipFamilyPolicy", CHOICES("SingleStack", "PreferDualStack", "RequireDualStack")},
     {"sessionAffinity", CHOICES("None", "ClientIP")},
     {"sessionAffinityConfig", MEMBERS({"clientIP", MEMBERS({"timeoutSeconds", BETWEEN(1, 86400)})})},
-    {"externalIPs", .syntax = syntax_external_ip},
+    {"externalIPs", .syntax = syntax_routable_ip},
     {"externalTrafficPolicy", CHOICES("Cluster", "Local")},
     {"internalTrafficPolicy", CHOICES("Cluster", "Local")},
     {"healthCheckNodePort", PORT_NUMBER},

@@ -18,6 +18,9 @@ static void check_replicas(const Checker *checker, const Field *status)
         if (subset->value && value_int(subset->value, 0) > value_int(value_get(status->value, "replicas"), 0))
             refuse(checker, subset, "cannot be greater than status.replicas");
     }
+    const Field *available = FIELD(status, "availableReplicas");
+    if (value_int(available->value, 0) > value_int(value_get(status->value, "readyReplicas"), 0))
+        refuse(checker, available, "cannot be greater than readyReplicas");
 }
 
 static void check_namespace_phase(const Checker *checker, const Field *status)
@@ -29,16 +32,46 @@ static void check_namespace_phase(const Checker *checker, const Field *status)
                           : "'Active' if `deletionTimestamp` is empty");
 }
 
+static void check_same_class(const Checker *checker, const Field *class)
+{
+    const Value *before = value_at(checker->old, "status.qosClass");
+    if (before && !value_equal(class->value, before))
+        refuse_with(FAULT_INVALID, IMMUTABLE, checker, class, "follows from the pod's resources");
+}
+
+static void check_families_differ(const Checker *checker, const Field *addresses)
+{
+    size_t counts[2] = {0};
+    VALUE_EACH (address, addresses->value)
+        counts[syntax_is_ipv6(value_text_at(address, "ip"))]++;
+    if (counts[0] > 1 || counts[1] > 1)
+        refuse(checker, addresses, "may specify no more than one IP for each IP family");
+}
+
+static void check_addresses_differ(const Checker *checker, const Field *addresses)
+{
+    g_auto(Seen) seen = {0};
+    FIELD_EACH (address, addresses) {
+        const char *pair = arena_printf(checker->arena, "%s %s", value_text_at(address.value, "type"),
+                                        value_text_at(address.value, "address"));
+        if (!seen_add(&seen, pair, address.value))
+            refuse_as(FAULT_DUPLICATE, checker, &address, "%s", pair);
+    }
+}
+
 static const Rule pod_status_rules[] = {
+    {"qosClass", .check = check_same_class},
+    {"conditions", MEMBERS({"type", .path = "Type", .syntax = syntax_label_key})},
     {"nominatedNodeName", .syntax = syntax_subdomain},
-    {"podIPs", MEMBERS({"ip", .syntax = syntax_ip})},
-    {"hostIPs", MEMBERS({"ip", .syntax = syntax_ip})},
+    {"podIPs", MEMBERS({"ip", .path = "", .syntax = syntax_ip}), .check = check_families_differ},
+    {"hostIPs", MEMBERS({"ip", .path = "", .syntax = syntax_ip}), .check = check_families_differ},
     {0},
 };
 
 static const Rule node_status_rules[] = {
     {"capacity", .check = check_amounts},
     {"allocatable", .check = check_amounts},
+    {"addresses", .check = check_addresses_differ},
     {0},
 };
 

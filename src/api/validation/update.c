@@ -9,7 +9,7 @@ typedef void ChangeCheck(const Checker *checker, const Field *field, const Value
 static void check_same(const Checker *checker, const Field *field, const Value *old)
 {
     if (!value_equal(field->value, old))
-        refuse_as(FAULT_IMMUTABLE, checker, field, "cannot be changed: " RECREATE);
+        refuse_with(FAULT_INVALID, IMMUTABLE, checker, field, "cannot be changed: " RECREATE);
 }
 
 static void check_same_once_set(const Checker *checker, const Field *field, const Value *old)
@@ -48,11 +48,27 @@ static void check_same_except(const Checker *checker, const Field *map, const Va
     }
 }
 
+/* The same for a spec that the server refuses as a whole, in the words of ban. */
+static void check_spec_except(const Checker *checker, const Field *spec, const Value *old, const char *ban,
+                              const char *const *mutable)
+{
+    Faults *faults = checker->faults;
+    size_t first = faults->errors.n;
+    check_same_except(checker, spec, old, mutable);
+    for (size_t i = first; i < faults->errors.n; i++) {
+        faults->errors.items[i].class = FAULT_FROZEN;
+        faults->errors.items[i].detail = ban;
+    }
+}
+
 static void check_stateful_set(const Checker *checker, const Field *spec, const Value *old)
 {
-    check_same_except(checker, spec, old,
-                      WORDS("replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit",
-                            "persistentVolumeClaimRetentionPolicy", "minReadySeconds"));
+    check_spec_except(
+        checker, spec, old,
+        "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', "
+        "'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden",
+        WORDS("replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit",
+              "persistentVolumeClaimRetentionPolicy", "minReadySeconds"));
 }
 
 static bool job_is_held(const Value *job)
@@ -83,15 +99,21 @@ static void check_completions(const Checker *checker, const Field *completions, 
         refuse(checker, completions, "can be changed only together with parallelism, to the same number");
 }
 
+#define POD_BAN \
+    "pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`," \
+    "`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations)," \
+    "`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)"
+
 static void check_pod_containers(const Checker *checker, const Field *containers, const Value *old)
 {
     if (value_count(containers->value) != value_count(old)) {
-        refuse(checker, containers, "a pod cannot gain or lose containers: " RECREATE);
+        refuse_with(FAULT_FORBIDDEN, "pod updates may not add or remove containers", checker, containers,
+                    "a pod cannot gain or lose containers: " RECREATE);
         return;
     }
     const Value *before = value_first(old);
     FIELD_EACH (container, containers) {
-        check_same_except(checker, &container, before, WORDS("image"));
+        check_spec_except(checker, &container, before, POD_BAN, WORDS("image"));
         before = before->next;
     }
 }
@@ -109,9 +131,10 @@ static void check_pod_tolerations(const Checker *checker, const Field *toleratio
         seen_add(&kept, toleration_identity(checker->arena, toleration), toleration);
     VALUE_EACH (toleration, old) {
         if (!seen_find(&kept, toleration_identity(checker->arena, toleration)))
-            refuse(checker, tolerations,
-                   "a pod can gain tolerations, but the one for `%s` cannot be changed or removed",
-                   value_text_at(toleration, "key"));
+            refuse_with(FAULT_FORBIDDEN, "existing toleration can not be modified except its tolerationSeconds",
+                        checker, tolerations,
+                        "a pod can gain tolerations, but the one for `%s` cannot be changed or removed",
+                        value_text_at(toleration, "key"));
     }
 }
 
@@ -121,7 +144,7 @@ static void check_pod_gates(const Checker *checker, const Field *gates, const Va
     seen_add_all(&before, old, "name");
     FIELD_EACH (gate, gates) {
         if (!seen_find(&before, value_text_at(gate.value, "name")))
-            refuse(checker, FIELD(&gate, "name"), "scheduling gates can be removed, but not added");
+            refuse_as(FAULT_FORBIDDEN, checker, FIELD(&gate, "name"), "scheduling gates can be removed, but not added");
     }
 }
 
@@ -167,17 +190,19 @@ static void check_narrowing(const Checker *checker, const Field *spec, const Val
 static void check_pod(const Checker *checker, const Field *spec, const Value *old)
 {
     if (!value_get(old, "schedulingGates")) {
-        check_same_except(checker, spec, old, WORDS(POD_MUTABLE));
+        check_spec_except(checker, spec, old, POD_BAN, WORDS(POD_MUTABLE));
         return;
     }
-    check_same_except(checker, spec, old, WORDS(POD_MUTABLE, "nodeSelector", "affinity"));
+    check_spec_except(checker, spec, old, POD_BAN, WORDS(POD_MUTABLE, "nodeSelector", "affinity"));
     check_narrowing(checker, spec, old);
 }
 
 static void check_claim(const Checker *checker, const Field *spec, const Value *old)
 {
-    check_same_except(checker, spec, old,
-                      WORDS("volumeName", "storageClassName", "resources", "volumeAttributesClassName"));
+    check_spec_except(
+        checker, spec, old,
+        "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims",
+        WORDS("volumeName", "storageClassName", "resources", "volumeAttributesClassName"));
     const Field *resources = FIELD(spec, "resources"), *size = FIELD(FIELD(resources, "requests"), "storage");
     check_same_except(checker, resources, value_get(old, "resources"), WORDS("requests"));
     check_same_except(checker, size->parent, value_at(old, "resources.requests"), WORDS("storage"));
@@ -201,7 +226,7 @@ static void check_volume(const Checker *checker, const Field *spec, const Value 
 
 static void check_cluster_ip(const Checker *checker, const Field *address, const Value *old)
 {
-    /* berth allocates no addresses, so one that it left out may be any but None. */
+    /* A plan allocates no addresses, so one that it left out may be any but None. */
     bool was_allocated = !old && !value_text_is(value_at(checker->old, "spec.type"), "ExternalName");
     if (address->value && (old || (was_allocated && value_text_is(address->value, "None"))))
         check_same(checker, RENAMED(address, "clusterIPs"), old);
@@ -232,7 +257,8 @@ static void check_node_drivers(const Checker *checker, const Field *drivers, con
 static void check_frozen_data(const Checker *checker, const Field *field, const Value *old)
 {
     if (value_bool(value_get(checker->old, "immutable"), false) && !value_equal(field->value, old))
-        refuse_as(FAULT_IMMUTABLE, checker, field, "cannot be changed once `immutable` is true: " RECREATE);
+        refuse_with(FAULT_FORBIDDEN, IMMUTABLE " when `immutable` is set", checker, field,
+                    "cannot be changed once `immutable` is true: " RECREATE);
 }
 
 static const struct {

@@ -44,7 +44,8 @@ static const KindRules kinds[] = {
     {"ServiceAccount"},
     {"Lease", RULES({"spec", MEMBERS({"leaseDurationSeconds", AT_LEAST(1)}, {"leaseTransitions", COUNT})}),
      .any_finalizer = true},
-    {"EndpointSlice", RULES({"addressType", REQUIRED, CHOICES("IPv4", "IPv6", "FQDN")}), .any_finalizer = true},
+    {"Endpoints", endpoints_rules},
+    {"EndpointSlice", endpoint_slice_rules, .any_finalizer = true},
     {"Ingress", ingress_rules},
     {"NetworkPolicy", network_policy_rules},
     {"Role", role_rules, ANY_NAME},
@@ -91,11 +92,13 @@ static const char *identify(Arena *arena, const Fault *fault)
     return arena_printf(arena, "%s %s", fault->field, fault->message);
 }
 
+typedef void ObjectCheck(const Checker *checker, const Resource *resource);
+
 /* Takes back those errors, from the first new one on, that checker->old has too. */
-static void forgive_old_errors(const Checker *checker, const Resource *resource, size_t first)
+static void forgive_old_errors(const Checker *checker, const Resource *resource, ObjectCheck *check, size_t first)
 {
     g_auto(Faults) of_old = {0};
-    check_object(&(Checker){checker->arena, &of_old, checker->old, checker->old}, resource);
+    check(&(Checker){checker->arena, &of_old, checker->old, checker->old}, resource);
     g_auto(Seen) forgiven = {0};
     SPAN_EACH (fault, of_old.errors)
         seen_add(&forgiven, identify(checker->arena, fault), checker->old);
@@ -108,23 +111,39 @@ static void forgive_old_errors(const Checker *checker, const Resource *resource,
     errors->n = kept;
 }
 
+static void check_news(const Checker *checker, const Resource *resource, ObjectCheck *check)
+{
+    size_t first = checker->faults->errors.n;
+    check(checker, resource);
+    if (checker->faults->errors.n > first)
+        forgive_old_errors(checker, resource, check, first);
+}
+
 void validation_check_update(Arena *arena, const Resource *resource, const Value *object, const Value *old,
                              Faults *faults)
 {
     const Checker checker = {arena, faults, object, old};
-    size_t first = faults->errors.n;
-    check_object(&checker, resource);
-    if (faults->errors.n > first)
-        forgive_old_errors(&checker, resource, first);
+    check_news(&checker, resource, check_object);
     check_immutable(&checker, &(Field){.value = object}, resource->kind);
 }
 
-void validation_check_status(Arena *arena, const Resource *resource, const Value *object, Faults *faults)
+static void check_metadata_and_status(const Checker *checker, const Resource *resource)
 {
-    const Checker checker = {.arena = arena, .faults = faults, .object = object};
-    const Field *root = &(Field){.value = object};
-    check_members(&checker, FIELD(root, "metadata"), metadata_rules);
-    check_status(&checker, FIELD(root, "status"), resource->kind);
+    const Field *root = &(Field){.value = checker->object};
+    check_members(checker, FIELD(root, "metadata"), metadata_rules);
+    check_status(checker, FIELD(root, "status"), resource->kind);
+}
+
+void validation_check_part(Arena *arena, const Resource *resource, const char *subresource, const Value *object,
+                           const Value *old, Faults *faults)
+{
+    const Checker checker = {arena, faults, object, old};
+    const Field *spec = FIELD(&(Field){.value = object}, "spec");
+    check_news(&checker, resource, g_str_equal(subresource, "status") ? check_metadata_and_status : check_object);
+    if (g_str_equal(subresource, "ephemeralcontainers"))
+        check_ephemeral_change(&checker, spec);
+    else if (g_str_equal(subresource, "resize"))
+        check_resize(&checker, spec);
 }
 
 void validation_check_replica(Arena *arena, const Value *pod, Faults *faults)

@@ -10,8 +10,9 @@ void validation_check_new(Arena *arena, const Resource *resource, const Value *o
 void validation_check_update(Arena *arena, const Resource *resource, const Value *object, const Value *old,
                              Faults *faults);
 
-/* For a write to a subresource, which can change little else: the metadata, and the plain rules of a status. */
-void validation_check_status(Arena *arena, const Resource *resource, const Value *object, Faults *faults);
+/* The same for a write to a subresource. object differs from old only in what that subresource can change. */
+void validation_check_part(Arena *arena, const Resource *resource, const char *subresource, const Value *object,
+                           const Value *old, Faults *faults);
 
 /* Only what a pod does not share with its replicas: its nodeName, and its metadata less the labels. */
 void validation_check_replica(Arena *arena, const Value *pod, Faults *faults);

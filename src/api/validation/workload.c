@@ -15,7 +15,8 @@ void check_selects_template(const Checker *checker, const Field *spec)
             continue;
         g_autoptr(GString) text = g_string_new(NULL);
         requirement_format(text, requirement);
-        refuse(checker, labels, "do not match the selector, which asks for %s", text->str);
+        refuse_with(FAULT_INVALID, "`selector` does not match template `labels`", checker, labels,
+                    "do not match the selector, which asks for %s", text->str);
     }
 }
 
@@ -30,7 +31,8 @@ static void check_runs_forever(const Checker *checker, const Field *spec)
     const Field *pod = FIELD(FIELD(spec, "template"), "spec"), *policy = FIELD(pod, "restartPolicy");
     const char *kind = value_text_at(checker->object, "kind");
     if (policy->value && !value_text_is(policy->value, "Always"))
-        refuse(checker, policy, "must be `Always` in a %s: pods that finish belong in a Job", kind);
+        refuse_with(FAULT_UNSUPPORTED, "supported values: \"Always\"", checker, policy,
+                    "must be `Always` in a %s: pods that finish belong in a Job", kind);
     if (field_has(pod, "activeDeadlineSeconds"))
         refuse(checker, FIELD(pod, "activeDeadlineSeconds"), "cannot be used in a %s", kind);
     check_selects_template(checker, spec);
