@@ -37,6 +37,15 @@ static const struct {
     {"Endpoints", PRESETS({"subsets", WITHIN(PRESETS({"ports", WITHIN(PRESETS({"protocol", TEXT("TCP")}))}))})},
     {"EndpointSlice", PRESETS({"ports", WITHIN(PRESETS({"name", TEXT("")}, {"protocol", TEXT("TCP")}))})},
     {"PodTemplate", PRESETS({"template", ENSURE(template_presets)})},
+    {"ValidatingWebhookConfiguration", validating_webhook_presets},
+    {"MutatingWebhookConfiguration", mutating_webhook_presets},
+    {"ValidatingAdmissionPolicy", admission_policy_presets},
+    {"ValidatingAdmissionPolicyBinding", policy_binding_presets},
+    {"APIService", api_service_presets},
+    {"ResourceClaim", resource_claim_presets},
+    {"ResourceClaimTemplate", PRESETS({"spec", WITHIN(resource_claim_presets)})},
+    {"FlowSchema", flow_schema_presets},
+    {"PriorityLevelConfiguration", priority_level_presets},
 };
 
 void defaults_apply(Arena *arena, Kind kind, Value *object)

@@ -49,3 +49,6 @@ extern const Preset replication_controller_presets[], replica_set_presets[], dep
 extern const Preset service_presets[], network_policy_presets[];
 extern const Preset namespace_presets[], node_presets[], priority_class_presets[], limit_range_presets[],
     quota_presets[], secret_presets[], role_binding_presets[];
+extern const Preset validating_webhook_presets[], mutating_webhook_presets[], admission_policy_presets[],
+    policy_binding_presets[], api_service_presets[], resource_claim_presets[], flow_schema_presets[],
+    priority_level_presets[];
