@@ -100,3 +100,46 @@ bool selector_parse(Arena *arena, const char *text, Selector *selector, GError *
     } while (accept(&scanner, ","));
     return !*scanner.at || expected(&scanner, "a comma");
 }
+
+typedef struct {
+    const char *key, *text;
+} Term;
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int compare_terms(const void *a, const void *b, G_GNUC_UNUSED void *context)
+{
+    return strcmp(((const Term *)a)->key, ((const Term *)b)->key);
+}
+
+static const char *spell_expression(Arena *arena, const Value *expression)
+{
+    const char *key = value_text_at(expression, "key"), *op = value_text_at(expression, "operator");
+    if (!g_str_has_suffix(op, "In"))
+        return arena_printf(arena, "%s%s", g_str_equal(op, "Exists") ? "" : "!", key);
+    const Value *given = value_get(expression, "values");
+    const char **values = arena_new(arena, const char *, value_count(given) + 1);
+    size_t n = 0;
+    VALUE_EACH (value, given)
+        values[n++] = value_text(value);
+    qsort(values, n, sizeof *values, compare_texts);
+    g_autofree char *joined = g_strjoinv(",", (char **)values);
+    return arena_printf(arena, "%s %s (%s)", key, g_str_equal(op, "In") ? "in" : "notin", joined);
+}
+
+const char *selector_spell(Arena *arena, const Value *match_labels, const Value *match_expressions)
+{
+    SPAN(Term) terms = {0};
+    VALUE_EACH (label, value_is(match_labels, VALUE_MAP) ? match_labels : NULL)
+        span_append(arena, terms, (Term){label->key, arena_printf(arena, "%s=%s", label->key, value_text(label))});
+    VALUE_EACH (expression, match_expressions)
+        span_append(arena, terms, (Term){value_text_at(expression, "key"), spell_expression(arena, expression)});
+    g_qsort_with_data(terms.items, (int)terms.n, sizeof *terms.items, compare_terms, NULL); /* A stable sort. */
+    g_autoptr(GString) text = g_string_new(NULL);
+    SPAN_EACH (term, terms)
+        g_string_append_printf(text, "%s%s", text->len ? "," : "", term->text);
+    return arena_strdup(arena, text->str);
+}

@@ -191,7 +191,7 @@ static void replace_member(Builder *builder, Level *level, Value *old, Value *me
     } else {
         bool at_top = builder->depth == 1;
         span_append(builder->tree.arena, builder->tree.duplicates,
-                    (Duplicate){old->key, member->line, old->line, .at_top = at_top, .by_merge = by_merge});
+                    (Duplicate){old->key, member->line, old->line, old, .at_top = at_top, .by_merge = by_merge});
     }
     member->next = old->next;
     *old = *member;

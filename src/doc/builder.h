@@ -10,6 +10,7 @@
 typedef struct {
     const char *key;
     uint32_t line, lost_line;
+    const Value *member;
     bool at_top, by_merge;
 } Duplicate;
 

@@ -127,12 +127,16 @@ static bool carry_out(Patcher *patcher, const Value *operation)
     if (!value && verb != REMOVE)
         return error_set(patcher->error, BERTH_ERROR_INPUT, "%s needs a \"value\"", name);
     Place place;
-    if (!locate(patcher, operation, "path", verb <= COPY, &place))
+    /* Unlike the RFC, the API server lets replace add a member to a map, and takes an absent member for null. */
+    bool is_lenient = verb == REPLACE || (verb == TEST && value->type == VALUE_NULL);
+    if (!locate(patcher, operation, "path", verb <= COPY || is_lenient, &place))
         return false;
+    if (is_lenient && !place.value && place.parent->type == VALUE_LIST)
+        return error_set(patcher->error, BERTH_ERROR_INPUT, "there is no %s", value_text_at(operation, "path"));
     if (verb == TEST)
-        return value_equal(place.value, value) ||
+        return !place.value || value_equal(place.value, value) ||
                error_set(patcher->error, BERTH_ERROR_INPUT, "the test of %s failed", value_text_at(operation, "path"));
-    if (verb >= REPLACE)
+    if (verb >= REPLACE && place.value)
         value_unlink(place.parent, place.value);
     if (verb != REMOVE)
         insert(&place, value_copy(patcher->arena, value));

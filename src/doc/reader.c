@@ -11,6 +11,8 @@
 /* kubectl takes a text that starts with `{` for JSON. Until it has read this many values, it tries YAML on an error. */
 enum { VALUES_THAT_PROVE_JSON = 2 };
 
+enum { MOST_NAMED_DUPLICATES = 100 };
+
 typedef struct {
     Cursor cursor;
     Builder builder;
@@ -194,6 +196,23 @@ static ssize_t read_string(void *context, char *buffer, size_t size, G_GNUC_UNUS
     return (ssize_t)size;
 }
 
+static void add_paths(Arena *arena, const Field *parent, GHashTable *members, Keys *paths)
+{
+    FIELD_EACH (child, parent) {
+        if (g_hash_table_contains(members, child.value))
+            span_append(arena, *paths, field_path(arena, &child));
+        add_paths(arena, &child, members, paths);
+    }
+}
+
+static void name_duplicates(Arena *arena, const Tree *tree, Keys *paths)
+{
+    g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < MIN(tree->duplicates.n, MOST_NAMED_DUPLICATES); i++)
+        g_hash_table_add(members, (Value *)tree->duplicates.items[i].member);
+    add_paths(arena, &(Field){.value = tree->root}, members, paths);
+}
+
 Value *reader_parse_body(Arena *arena, const char *text, bool must_be_json, Keys *repeated, GError **error)
 {
     g_auto(Faults) faults = {0};
@@ -207,8 +226,8 @@ Value *reader_parse_body(Arena *arena, const char *text, bool must_be_json, Keys
         error_set(error, BERTH_ERROR_INPUT, "line %u: %s", MAX(first->line, 1), first->message);
         return NULL;
     }
-    SPAN_EACH (duplicate, reader->tree.duplicates)
-        span_append(arena, *repeated, duplicate->key);
+    if (reader->tree.duplicates.n > 0)
+        name_duplicates(arena, &reader->tree, repeated);
     return reader->tree.root ? reader->tree.root : value_new(arena, VALUE_NULL);
 }
 

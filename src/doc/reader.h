@@ -22,5 +22,5 @@ Value *reader_parse(Arena *arena, const char *text, GError **error);
 
 typedef SPAN(const char *) Keys;
 
-/* The same for the body of a request. Also gives each key that replaced another of its name. */
+/* The same for the body of a request. Also gives the paths of keys that replaced another of their name. */
 Value *reader_parse_body(Arena *arena, const char *text, bool must_be_json, Keys *repeated, GError **error);

@@ -9,6 +9,7 @@ apiVersion, kind and name from the line. The body "again" repeats the last one. 
 
     key=value     a parameter            Key:value    a header
     ~             the wording of an error is berth's own, so only its code and reason count
+    !             kube-apiserver takes this bad input for a fault of its own, so only the refusal counts
     @name         keep the answer: ${name.uid} is then a field of its metadata
     any other     the field manager; for WATCH, the number of events to read
 
@@ -45,7 +46,7 @@ CHANCE = {"resourceVersion", "continue", "clusterIP", "clusterIPs", "nodePort", 
 CHANCE_IN_TEXT = {
     re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"): "UID",
     re.compile(r"20[2-9]\d-\d\d-\d\dT\d\d:\d\d:\d\dZ"): "NOW",
-    re.compile(r"(?<=kube-api-access-)\w{5}|(?<=generated-)\w{5}"): "RANDOM",
+    re.compile(r"(?<=generated-)\w{5}"): "RANDOM",
 }
 YOUNG = re.compile(r"^\d+[ms](\d+s)?$")
 
@@ -77,7 +78,7 @@ def resources():
 
 
 def steady(value):
-    """Without what is left to chance or the clock. The order within fieldsV1 counts, so that becomes text."""
+    """Without what is left to chance or the clock."""
     if isinstance(value, list):
         return [steady(item) for item in value]
     if isinstance(value, str):
@@ -86,10 +87,8 @@ def steady(value):
     if not isinstance(value, dict):
         return value
     kept = {key: "set" if key in CHANCE and member != "None" else steady(member) for key, member in value.items()}
-    if "fieldsV1" in value:
-        kept["fieldsV1"] = json.dumps(value["fieldsV1"])
-    if "managedFields" in kept:
-        kept["managedFields"].sort(key=lambda entry: json.dumps(entry, sort_keys=True))
+    for unordered in kept.keys() & {"managedFields", "causes"}:
+        kept[unordered].sort(key=lambda entry: json.dumps(entry, sort_keys=True))
     if value.get("reason") == "Invalid" and "causes" in value.get("details", {}):
         kept["message"] = kept["message"].partition(" is invalid: ")[0]  # berth explains a fault in its own words.
         kept["details"]["causes"] = sorted({f"{c.get('field')} {c['reason']}" for c in value["details"]["causes"]})
@@ -173,6 +172,8 @@ class Player:
         kept = {"status": response.status, "warnings": steady(warnings), "answer": steady(answer)}
         if "~" in words:
             kept["answer"] = answer.get("reason") if isinstance(answer, dict) else "NotFound"
+        if "!" in words:
+            kept = {"refused": response.status >= 400}
         if is_repeat:
             kept["changed"] = answer != self.last_answer
         if self.with_rows and response.status < 300:
@@ -186,7 +187,7 @@ def play(port, script, namespace, with_rows=False):
     player = Player(port, namespace, with_rows)
     with contextlib.closing(player.api):
         player.ask("POST namespaces/$NS", "")
-        player.ask("POST serviceaccounts/default", "")
+        player.ask("POST serviceaccounts/default", "automountServiceAccountToken: false")
         requests = re.finditer(r"^([A-Z].*)\n((?: .*\n)*)", script, re.MULTILINE)
         return [(found[0], player.ask(found[1], textwrap.dedent(found[2]))) for found in requests]
 

@@ -36,7 +36,7 @@ def script(name):
     if name != "kinds":
         return text
     kinds = [line.partition(" ") for line in text.splitlines() if line and not line.startswith("#")]
-    return "".join(LIFE.format(plural=plural, body=body.replace("; ", "\n  ")) for plural, _, body in kinds)
+    return "".join(LIFE.format(plural=plural, body=body) for plural, _, body in kinds)
 
 
 class Reference(ControlPlane):

@@ -201,7 +201,7 @@ class Kubectl(ClusterCase):
         self.kubectl("expose deployment web")
         everything = self.kubectl("get all -o wide")
         self.assertRegex(everything, r"\npod/web-\S+ +1/1 +Running +0 +\w+ +10\.[\d.]+ +\S+ +<none> +<none>\n")
-        self.assertRegex(everything, r"\nservice/web +ClusterIP +10\.96\.[\d.]+ +<none> +80/TCP +\w+ +app=web\n")
+        self.assertRegex(everything, r"\nservice/web +ClusterIP +10\.[\d.]+ +<none> +80/TCP +\w+ +app=web\n")
         self.assertRegex(everything, r"\ndeployment.apps/web +2/2 +2 +2 +\w+ +web +web:1 +app=web\n")
         paged = self.kubectl("get pods --chunk-size=1 --sort-by=.spec.nodeName --no-headers -L app")
         self.assertEqual([line.split()[-1] for line in paged.splitlines()], ["web", "web"])

@@ -61,14 +61,31 @@ const Preset resource_claim_presets[] = {
     {0},
 };
 
-const Preset flow_schema_presets[] = {{"spec", ENSURE(PRESETS({"matchingPrecedence", INT(1000)}))}, {0}};
+/* For a number that is not optional, so that decoding has made it 0. */
+static void replace_zero(Arena *arena, Value *map, const char *key, int64_t number)
+{
+    if (!value_int(value_get(map, key), 0))
+        value_set_int(arena, map, key, number);
+}
 
-static const Preset queuing[] = {{"queues", INT(64)}, {"handSize", INT(8)}, {"queueLengthLimit", INT(50)}, {0}};
+static void default_precedence(Arena *arena, Value *spec)
+{
+    replace_zero(arena, spec, "matchingPrecedence", 1000);
+}
+
+const Preset flow_schema_presets[] = {{"spec", STEP(default_precedence)}, {0}};
+
+static void default_queuing(Arena *arena, Value *queuing)
+{
+    replace_zero(arena, queuing, "queues", 64);
+    replace_zero(arena, queuing, "handSize", 8);
+    replace_zero(arena, queuing, "queueLengthLimit", 50);
+}
 
 static const Preset limited_level[] = {
     {"nominalConcurrencyShares", INT(30)},
     {"lendablePercent", INT(0)},
-    {"limitResponse", WITHIN(PRESETS({"queuing", WITHIN(queuing)}))},
+    {"limitResponse", WITHIN(PRESETS({"queuing", STEP(default_queuing)}))},
     {0},
 };
 

@@ -1,5 +1,7 @@
 #include "server/tables/column.h"
 
+#include "api/selector_syntax.h"
+
 Value *cell_text(const Cell *cell, const char *text)
 {
     return value_new_text(cell->arena, text);
@@ -145,47 +147,13 @@ Value *shows_words(const Cell *cell)
     return words_join(cell, words_of_each(cell, cell->value, NULL), ",");
 }
 
-static Words pairs_of(const Cell *cell, const Value *map)
-{
-    Words pairs = {0};
-    VALUE_EACH (label, map)
-        words_add(cell, &pairs, "%s=%s", label->key, value_text(label));
-    return pairs;
-}
-
 Value *shows_labels(const Cell *cell)
 {
-    Words pairs = pairs_of(cell, cell->value);
-    words_sort_unique(&pairs);
-    return words_join(cell, pairs, ",");
-}
-
-static void add_expression(const Cell *cell, Words *terms, const Value *expression)
-{
-    const char *key = value_text_at(expression, "key"), *op = value_text_at(expression, "operator");
-    Words values = words_of_each(cell, value_get(expression, "values"), NULL);
-    words_sort_unique(&values);
-    if (g_str_has_suffix(op, "In"))
-        words_add(cell, terms, "%s %s (%s)", key, *op == 'N' ? "notin" : "in", words_join(cell, values, ",")->text);
-    else
-        words_add(cell, terms, "%s%s", g_str_equal(op, "Exists") ? "" : "!", key);
-}
-
-static int compare_term_keys(const void *a, const void *b, G_GNUC_UNUSED void *context)
-{
-    const char *x = *(const char *const *)a, *y = *(const char *const *)b;
-    x += *x == '!';
-    y += *y == '!';
-    size_t x_length = strcspn(x, "= "), y_length = strcspn(y, "= ");
-    int order = strncmp(x, y, MIN(x_length, y_length));
-    return order ? order : (x_length > y_length) - (x_length < y_length);
+    return cell_text(cell, selector_spell(cell->arena, cell->value, NULL));
 }
 
 Value *shows_selector(const Cell *cell)
 {
-    Words terms = pairs_of(cell, value_get(cell->value, "matchLabels"));
-    VALUE_EACH (expression, value_get(cell->value, "matchExpressions"))
-        add_expression(cell, &terms, expression);
-    g_qsort_with_data(terms.items, (int)terms.n, sizeof *terms.items, compare_term_keys, NULL); /* A stable sort. */
-    return words_join(cell, terms, ",");
+    return cell_text(cell, selector_spell(cell->arena, value_get(cell->value, "matchLabels"),
+                                          value_get(cell->value, "matchExpressions")));
 }

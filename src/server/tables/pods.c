@@ -92,20 +92,15 @@ static const char *init_status(const Cell *cell, const Value *blocker)
 /* The first container's trouble stands for the pod, but one that has finished does not hide those that have not. */
 static const char *main_status(const Cell *cell)
 {
-    const char *first = "", *first_failure = "";
+    const char *first = "";
     bool any_serves = false;
     VALUE_EACH (status, main_statuses(cell)) {
-        const char *trouble = trouble_of(cell, status);
-        first = *first ? first : trouble;
-        if (!*first_failure && value_at(status, "state.terminated") && !has_exited_well(status))
-            first_failure = trouble;
+        first = *first ? first : trouble_of(cell, status);
         any_serves |= is_serving(status);
     }
-    if (!g_str_equal(first, "Completed"))
+    if (!any_serves || !g_str_equal(first, "Completed"))
         return first;
-    if (any_serves && cell_condition_holds(cell, "Ready"))
-        return "Running";
-    return *first_failure ? first_failure : any_serves ? "NotReady" : first;
+    return cell_condition_holds(cell, "Ready") ? "Running" : "NotReady";
 }
 
 static Value *shows_status(const Cell *cell)

@@ -128,6 +128,8 @@ TEST(follows_each_json_operation)
         {"[{op: copy, from: /l, path: /m}, {op: remove, path: /m/0}]", "{l: [1, 2], m: [2], a/~: 1}"},
         {"[{op: test, path: /l, value: [1, 2]}, {op: add, path: /l, value: null}]", "{l: null, a/~: 1}"},
         {"[{op: replace, path: '', value: {b: 1}}]", "{b: 1}"},
+        {"[{op: test, path: /x, value: null}, {op: replace, path: /x, value: 1}]", "{l: [1, 2], a/~: 1, x: 1}"},
+        {"[{op: replace, path: /l/2, value: 1}]"},
         {"[{op: add, path: /l/3, value: 1}]"},
         {"[{op: add, path: /x/z, value: 1}]"},
         {"[{op: add, path: /l/0/z, value: 1}]"},
