@@ -22,18 +22,6 @@ static void silence(Rig *rig, const char *zone, int count)
         control_hear_from(rig->control, rig_get(rig, KIND_NODE, arena_printf(&rig->arena, "%s%d", zone, i)), rig->now);
 }
 
-/* Stops at each moment at which a controller wakes. Returns the log. */
-static const char *wait_for(Rig *rig, int seconds)
-{
-    Instant end = instant_after(rig->now, seconds);
-    const char *log = rig_run(rig);
-    while (rig->now < end) {
-        rig->now = MIN(control_wake_time(rig->control, LANE_MAIN), end);
-        log = arena_printf(&rig->arena, "%s%s", log, rig_run(rig));
-    }
-    return log;
-}
-
 static const char *taints_of(Rig *rig, const char *name)
 {
     rig_run(rig);
@@ -122,15 +110,15 @@ TEST(a_silent_node_is_lost_and_then_sheds_its_pods)
     add_pod(rig, "here", "a0");
     add_pod(rig, "elsewhere", "a1");
     silence(rig, "a", 1);
-    wait_for(rig, 49);
+    rig_wait(rig, 49);
     assert_string_equal(taints_of(rig, "a0"), "disk-pressure:NoSchedule");
     assert_true(is_ready(rig, "here"));
-    wait_for(rig, 1);
+    rig_wait(rig, 1);
     assert_string_equal(taints_of(rig, "a0"), "unreachable:NoSchedule unreachable:NoExecute");
     assert_false(is_ready(rig, "here"));
     assert_true(is_ready(rig, "elsewhere"));
-    assert_string_equal(wait_for(rig, 299), "");
-    assert_string_equal(wait_for(rig, 1), "-here");
+    assert_string_equal(rig_wait(rig, 299), "");
+    assert_string_equal(rig_wait(rig, 1), "-here");
     assert_int_equal(control_wake_time(rig->control, LANE_MAIN), INSTANT_NEVER);
 }
 
@@ -141,13 +129,13 @@ TEST(heartbeats_keep_a_node_and_one_that_returns_keeps_its_pods)
     add_pod(rig, "p", "a0");
     for (int beat = 0; beat < 5; beat++) {
         silence(rig, "a", 1);
-        wait_for(rig, 40);
+        rig_wait(rig, 40);
     }
     assert_string_equal(taints_of(rig, "a0"), "");
-    wait_for(rig, 200);
+    rig_wait(rig, 200);
     assert_int_equal(count_shedding(rig), 1);
     set_condition(rig, "a0", "Ready", "True");
-    assert_string_equal(wait_for(rig, 1000), "");
+    assert_string_equal(rig_wait(rig, 1000), "");
     assert_string_equal(taints_of(rig, "a0"), "");
 }
 
@@ -161,11 +149,11 @@ TEST(not_ready_becomes_unreachable_and_the_count_goes_on)
     assert_false(is_ready(rig, "p"));
     add_pod(rig, "p", "a0"); /* Its kubelet knows better. */
     silence(rig, "a", 1);
-    wait_for(rig, 1);
+    rig_wait(rig, 1);
     assert_true(is_ready(rig, "p"));
-    assert_string_equal(wait_for(rig, 298), "");
+    assert_string_equal(rig_wait(rig, 298), "");
     assert_string_equal(taints_of(rig, "a0"), "unreachable:NoSchedule unreachable:NoExecute");
-    assert_string_equal(wait_for(rig, 1), "-p");
+    assert_string_equal(rig_wait(rig, 1), "-p");
 }
 
 TEST(the_brake_depends_on_how_much_of_a_zone_is_down)
@@ -182,7 +170,7 @@ TEST(the_brake_depends_on_how_much_of_a_zone_is_down)
         add_zone(rig, "a", cases[i].size);
         add_zone(rig, "b", cases[i].others);
         silence(rig, "a", cases[i].lost);
-        wait_for(rig, 150);
+        rig_wait(rig, 150);
         assert_int_equal(count_shedding(rig), cases[i].shedding);
         assert_int_equal(control_brakes(rig->control, &rig->arena).n, cases[i].shedding == 0);
     }
@@ -194,13 +182,13 @@ TEST(the_brake_lets_go_when_nodes_come_or_go)
         g_autoptr(Rig) rig = rig_new();
         add_zone(rig, "a", 4);
         silence(rig, "a", 3);
-        wait_for(rig, 1000);
+        rig_wait(rig, 1000);
         assert_string_equal(taints_of(rig, "a0"), "unreachable:NoSchedule");
         if (adds)
             add_zone(rig, "a", 6);
         else
             rig_remove(rig, KIND_NODE, "a2");
-        wait_for(rig, 20);
+        rig_wait(rig, 20);
         assert_int_equal(count_shedding(rig), 2 + adds);
     }
 }
@@ -212,12 +200,12 @@ TEST(the_loss_of_the_last_node_calls_eviction_off_until_one_returns)
     add_zone(rig, "b", 1);
     add_pod(rig, "p", "a0");
     silence(rig, "a", 1);
-    wait_for(rig, 100);
+    rig_wait(rig, 100);
     silence(rig, "b", 1);
-    assert_string_equal(wait_for(rig, 1000), "");
+    assert_string_equal(rig_wait(rig, 1000), "");
     assert_int_equal(count_shedding(rig), 0);
     set_condition(rig, "b0", "Ready", "True");
-    assert_string_equal(wait_for(rig, 300), "-p");
+    assert_string_equal(rig_wait(rig, 300), "-p");
 }
 
 TEST(a_node_can_be_labelled_not_to_count)
@@ -226,7 +214,7 @@ TEST(a_node_can_be_labelled_not_to_count)
     add_zone(rig, "a", 4);
     rig_apply(rig, "{kind: Node, metadata: {name: a0, labels: {" PREFIX "exclude-disruption: ''}}}");
     silence(rig, "a", 3);
-    wait_for(rig, 100);
+    rig_wait(rig, 100);
     assert_int_equal(count_shedding(rig), 3);
 }
 

@@ -1,5 +1,6 @@
 #include "support/rig.h"
 
+#include "api/cron_job.h"
 #include "api/defaults/defaults.h"
 #include "control/daemon_set.h"
 #include "control/documents.h"
@@ -26,10 +27,18 @@ Rig *rig_new(void)
 Rig *rig_new_live(Timings timings)
 {
     Rig *rig = rig_new();
-    control_free(rig->control);
-    rig->control = control_new_live(rig->cache, &timings, rig->now);
     rig->is_live = true;
+    rig->timings = timings;
+    rig_restart(rig);
     return rig;
+}
+
+void rig_restart(Rig *rig)
+{
+    while (rig_deliver(rig))
+        ;
+    control_free(rig->control);
+    rig->control = control_new_live(rig->cache, &rig->timings, rig->now);
 }
 
 void rig_free(Rig *rig)
@@ -107,6 +116,9 @@ static void store_live(Rig *rig, Kind kind, Value *document, const Object *curre
         value_set_int(arena, metadata, "generation", current ? current->generation + 1 : 1);
     Object *object = (Object *)object_new(kind, document);
     object->document = packed_new(&object->arena, document);
+    const char *zone = value_text_at(document, "spec.timeZone");
+    if (kind == KIND_CRON_JOB)
+        cron_job_set_zone(object, g_time_zone_new_identifier(*zone ? zone : "UTC"));
     change(rig, object, false);
     if (object->deleted && !value_first(value_get(metadata, "finalizers")) &&
         value_first(value_at(before, "metadata.finalizers")))
@@ -290,6 +302,19 @@ const char *rig_run(Rig *rig)
         rig_carry_out(rig, batch, SIZE_MAX);
     const char *log = g_strchomp(arena_strdup(&rig->arena, rig->log->str));
     g_string_truncate(rig->log, 0);
+    return log;
+}
+
+const char *rig_wait(Rig *rig, int seconds)
+{
+    Instant end = instant_after(rig->now, seconds);
+    const char *log = rig_run(rig);
+    while (rig->now < end) {
+        Instant wake = MIN(control_wake_time(rig->control, LANE_MAIN), control_wake_time(rig->control, LANE_BUDGETS));
+        rig->now = CLAMP(wake, rig->now, end);
+        const char *more = rig_run(rig);
+        log = *more ? arena_printf(&rig->arena, "%s%s", log, more) : log;
+    }
     return log;
 }
 

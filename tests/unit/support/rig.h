@@ -17,6 +17,7 @@ typedef struct {
     bool lags;     /* Changes then wait for rig_deliver. */
     GQueue events; /* Those that wait. */
     bool is_live;
+    Timings timings;
     GString *told; /* A line for each event: "Warning FailedCreate web: the note". */
     GString *log;  /* Of the pods created and deleted: "+a-0 -a-1 ". */
     int made, version, version_before_batch;
@@ -42,6 +43,12 @@ void rig_carry_out(Rig *rig, const Batch *batch, size_t most);
 
 /* Carries out batches until there is none. Returns the log since the last call. */
 const char *rig_run(Rig *rig);
+
+/* Lets time pass, and runs at each moment at which a controller wakes. Returns the log. */
+const char *rig_wait(Rig *rig, int seconds);
+
+/* Other controllers take over a live rig: they list the cluster afresh, and remember nothing. */
+void rig_restart(Rig *rig);
 
 /* The events since the last call. */
 const char *rig_told(Rig *rig);
