@@ -99,6 +99,15 @@ static void release_strays(Pass *pass, const Workload *workload)
     }
 }
 
+/* An owner that has been deleted unseen would take its new dependents along. So a patch that changes nothing goes
+ * first, and fails unless the owner is still as the catalog has it. */
+static Action *adopt(Pass *pass, const Workload *owner, const Object *orphan)
+{
+    if (pass_is_live(pass) && !(pass_has_acted(pass) && pass_last(pass)->owner))
+        pass_patch_status(pass, &owner->meta);
+    return pass_set_owner(pass, orphan, &owner->meta);
+}
+
 static void adopt_orphans(Pass *pass, const Workload *workload)
 {
     Symbol namespace = workload->meta.namespace;
@@ -106,14 +115,14 @@ static void adopt_orphans(Pass *pass, const Workload *workload)
         Objects sets = catalog_by_arrival(catalog_orphan_replica_sets(pass->catalog, namespace), pass->arena);
         SPAN_EACH (set, sets) {
             if (is_orphan(*set) && belongs(workload, *set))
-                pass_set_owner(pass, *set, &workload->meta);
+                adopt(pass, workload, *set);
         }
         return;
     }
     Pods selected = catalog_pods_selected(pass->catalog, namespace, &workload->selector, pass->arena);
     SPAN_EACH (pod, selected) {
         if (is_orphan(&(*pod)->meta) && belongs(workload, &(*pod)->meta))
-            pass_set_owner(pass, &(*pod)->meta, &workload->meta)->detail =
+            adopt(pass, workload, &(*pod)->meta)->detail =
                 workload->meta.kind == KIND_JOB && pass_is_live(pass) ? FINALIZER_JOB_TRACKING : NULL;
     }
 }
@@ -126,7 +135,7 @@ static void adopt_revisions(Pass *pass, const Workload *set)
     CATALOG_EACH (Object, revision,
                   catalog_in_namespace(pass->catalog, KIND_CONTROLLER_REVISION, set->meta.namespace)) {
         if (is_orphan(revision) && selector_matches(&set->selector, revision->labels))
-            pass_set_owner(pass, revision, &set->meta);
+            adopt(pass, set, revision);
     }
 }
 

@@ -3,6 +3,9 @@
 #include "control/ownership.h"
 #include "control/scale_down.h"
 
+/* A rollout takes a few pods at a time, and each time the choice is among them all. */
+enum { REST_FOR_EACH_POD = 8 };
+
 static bool is_superseded(const Pass *pass, const Workload *set)
 {
     if (set->meta.owner.kind != KIND_DEPLOYMENT)
@@ -14,7 +17,7 @@ static bool is_superseded(const Pass *pass, const Workload *set)
 static void reconcile(Pass *pass, const Object *object)
 {
     const Workload *set = (const Workload *)object;
-    const Roster *roster = ownership_claim(pass, set);
+    const Roster *roster = pass_has_rested(pass) ? ownership_claim(pass, set) : NULL;
     if (!roster)
         return;
     if (roster->active < set->replicas) {
@@ -24,6 +27,7 @@ static void reconcile(Pass *pass, const Object *object)
     } else if (roster->active > set->replicas) {
         scale_down(pass, set, roster->active - set->replicas,
                    is_superseded(pass, set) ? CAUSE_ROLLOUT : CAUSE_SCALE_DOWN, "");
+        pass_rest(pass, roster->active, REST_FOR_EACH_POD);
     }
 }
 

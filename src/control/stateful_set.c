@@ -26,6 +26,12 @@ int64_t stateful_set_ordinal(const Workload *set, const char *pod_name)
     return !is_padded && g_ascii_string_to_unsigned(digits, 10, 0, UINT32_MAX, &ordinal, NULL) ? (int64_t)ordinal : -1;
 }
 
+void stateful_pod_label(Arena *arena, Value *pod, const char *pod_name)
+{
+    document_label(arena, pod, LABEL_POD_NAME, pod_name);
+    document_label(arena, pod, "apps.kubernetes.io/pod-index", strrchr(pod_name, '-') + 1);
+}
+
 static Symbol slot_of(const Pod *pod)
 {
     return pod->meta.name;
@@ -112,17 +118,27 @@ static void delete_pod(const Sync *sync, const Pod *pod, Cause cause)
     tell_of_pod(sync);
 }
 
+/* A strategy that was given a type and nothing else gets no partition. A pod that the rollout has not reached then
+ * comes back as it was. */
+static bool keeps_current_revision(const Sync *sync, const Value *set_spec, const Slot *slot)
+{
+    const Workload *set = sync->set;
+    if (pass_is_live(sync->pass) && set->strategy == UPDATE_ROLLING &&
+        !value_at(set_spec, "updateStrategy.rollingUpdate"))
+        return slot->rank - set->stateful.first_ordinal < (int64_t)slots_count(sync->slots, SLOT_OUTDATED);
+    return is_below_partition(set, slot);
+}
+
 static void create_pod(const Sync *sync, const Slot *slot)
 {
     Arena *arena = sync->pass->arena;
     const Object *set = &sync->set->meta;
-    const Revision *revision = is_below_partition(sync->set, slot) ? sync->current : sync->update;
     const Value *set_spec = value_get(object_document(arena, set), "spec");
+    const Revision *revision = keeps_current_revision(sync, set_spec, slot) ? sync->current : sync->update;
     Value *pod = document_from_template(arena, KIND_POD, template_of(arena, &revision->meta), slot->name, set);
     value_set_text(arena, value_get(pod, "metadata"), "generateName", arena_printf(arena, "%s-", set->name));
     document_label(arena, pod, LABEL_REVISION_HASH, revision_label(revision));
-    document_label(arena, pod, "statefulset.kubernetes.io/pod-name", slot->name);
-    document_label(arena, pod, "apps.kubernetes.io/pod-index", strrchr(slot->name, '-') + 1);
+    stateful_pod_label(arena, pod, slot->name);
     Value *spec = document_map(arena, pod, "spec");
     value_set_text(arena, spec, "hostname", slot->name);
     if (*value_text_at(set_spec, "serviceName"))
@@ -132,23 +148,11 @@ static void create_pod(const Sync *sync, const Slot *slot)
     tell_of_pod(sync);
 }
 
-static void clear_away(const Sync *sync, const Pod *pod)
-{
-    const Object *set = &sync->set->meta;
-    if (pod->phase == PHASE_FAILED)
-        pass_warn(sync->pass, set, "RecreatingFailedPod", "StatefulSet %s/%s is recreating failed Pod %s",
-                  set->namespace, set->name, pod->meta.name);
-    else
-        pass_event(sync->pass, set, "RecreatingTerminatedPod", "StatefulSet %s/%s is recreating terminated Pod %s",
-                   set->namespace, set->name, pod->meta.name);
-    delete_pod(sync, pod, CAUSE_CLEANUP);
-}
-
 static void fill(const Sync *sync, const Slot *slot)
 {
     const Pod *pod = pod_in(slot);
     if (pod && pod_is_finished(pod)) {
-        clear_away(sync, pod);
+        delete_pod(sync, pod, CAUSE_CLEANUP);
         return;
     }
     stateful_claims_create(sync->pass, sync->set, slot->name);

@@ -1,8 +1,10 @@
-/* A StatefulSet's status, and the upkeep that takes a look at all its pods: old revisions, and its claims' owners. */
+/* A StatefulSet's status, and the upkeep that takes a look at all its pods: their labels, their claims' owners
+ * and old revisions. */
 #include "control/census.h"
 #include "control/draft.h"
 #include "control/revision.h"
 #include "control/stateful_claims.h"
+#include "control/stateful_set.h"
 
 typedef struct {
     int64_t ready, available, current, updated;
@@ -25,6 +27,22 @@ static Counts count_pods(Pass *pass, const Workload *set, Pods pods, const Revis
     return counts;
 }
 
+/* A Service for one pod selects it by the label with its name. */
+static void keep_up(Pass *pass, const Workload *set, const Pod *pod)
+{
+    size_t actions_before = pass->batch.actions.n;
+    Symbol name = pod->meta.name;
+    bool stays = pod_is_active(pod) && stateful_set_wants(set, stateful_set_ordinal(set, name));
+    if (stays && labels_find(pod->meta.labels, LABEL_POD_NAME) != name)
+        stateful_pod_label(pass->arena, pass_patch(pass, &pod->meta), name);
+    stateful_claims_assign(pass, set, pod);
+    if (!stays || pass->batch.actions.n == actions_before)
+        return;
+    const char *subject = arena_printf(pass->arena, "Pod %s in StatefulSet %s", name, set->meta.name);
+    pass_on_success(pass, &set->meta, "SuccessfulUpdate", "update %s successful", subject);
+    pass_on_failure(pass, &set->meta, "FailedUpdate", "update %s failed error: {error}", subject);
+}
+
 static void reconcile(Pass *pass, const Object *object)
 {
     const Workload *set = (const Workload *)object;
@@ -36,7 +54,9 @@ static void reconcile(Pass *pass, const Object *object)
     current = current ? current : update;
     Pods pods = census_pods(pass, set);
     Counts counts = count_pods(pass, set, pods, current, update);
-    if (counts.updated == set->replicas && counts.ready == set->replicas && pods.n == (size_t)set->replicas) {
+    bool is_rolled_out =
+        counts.updated == set->replicas && counts.ready == set->replicas && pods.n == (size_t)set->replicas;
+    if (is_rolled_out && set->strategy == UPDATE_ROLLING) { /* With OnDelete, the first revision stays current. */
         current = update;
         counts.current = counts.updated;
     }
@@ -54,8 +74,9 @@ static void reconcile(Pass *pass, const Object *object)
     if (object->deleted)
         return;
     SPAN_EACH (pod, pods)
-        stateful_claims_assign(pass, set, *pod);
+        keep_up(pass, set, *pod);
     revision_prune(pass, set, pods, update, current);
 }
 
-const Controller stateful_set_status = {KIND_STATEFUL_SET, reconcile, .duty = DUTY_STATUS};
+const Controller stateful_set_status = {KIND_STATEFUL_SET, reconcile, .duty = DUTY_STATUS,
+                                        .source = "statefulset-controller"};
