@@ -85,6 +85,8 @@ static bool accept_quantity(Arena *arena, Value *value)
     return text;
 }
 
+enum { MICRO_DIGITS = 6 };
+
 static bool accept_time(Arena *arena, Value *value, bool to_seconds)
 {
     Instant instant;
@@ -92,7 +94,8 @@ static bool accept_time(Arena *arena, Value *value, bool to_seconds)
         return false;
     if (to_seconds && value->length != strlen("2025-01-02T03:04:05Z"))
         become_text(value, instant_format(arena, instant));
-    return true;
+    const char *point = strchr(value->text, '.');
+    return to_seconds || (point && strspn(point + 1, "0123456789") == MICRO_DIGITS);
 }
 
 static bool is_base64(const Value *value)

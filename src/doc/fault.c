@@ -2,14 +2,22 @@
 
 #include "doc/writer.h"
 
-enum { LONGEST_VALUE = 256 };
+enum { LONGEST_VALUE = 256, VALUE_COST = 16 };
+
+static bool fits(const Value *value, ptrdiff_t *room)
+{
+    *room -= VALUE_COST + (value->type == VALUE_STRING ? (ptrdiff_t)value->length : 0);
+    VALUE_EACH (child, value) {
+        if (*room < 0 || !fits(child, room))
+            return false;
+    }
+    return *room >= 0;
+}
 
 static const char *describe_value(Arena *arena, const Value *value)
 {
-    if (!value || value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP))
+    if (!value || !fits(value, &(ptrdiff_t){LONGEST_VALUE}))
         return NULL;
-    if (value_is(value, VALUE_STRING) && value->length > LONGEST_VALUE)
-        return "\"...\"";
     g_autoptr(GString) json = g_string_new(NULL);
     writer_json(json, value, JSON_COMPACT);
     return arena_strdup(arena, json->str);

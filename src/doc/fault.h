@@ -23,7 +23,7 @@ typedef struct {
 
     /* For an API server's answer. */
     FaultClass class;
-    const char *value;  /* The JSON of the field's number, truth or text, cut short; else NULL. */
+    const char *value;  /* The JSON of the field. NULL where that is absent or long. */
     const char *detail; /* In place of the message, where clients and people know kube-apiserver's words; or NULL. */
 } Fault;
 

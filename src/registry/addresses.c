@@ -195,7 +195,7 @@ void addresses_inherit(Arena *arena, Value *service, const Value *old)
         {"clusterIP", needs_address, true},
         {"clusterIPs", needs_address, true},
         {"ipFamilies", needs_address},
-        {"ipFamilyPolicy", needs_address},
+        {"ipFamilyPolicy", needs_address, true},
         {"healthCheckNodePort", needs_health_port, true},
         {"externalTrafficPolicy", is_reached_from_outside},
         {"allocateLoadBalancerNodePorts", is_balanced},
@@ -210,6 +210,10 @@ void addresses_inherit(Arena *arena, Value *service, const Value *old)
         else if (members[i].belongs(spec) && members[i].is_kept && before && !given)
             value_set(spec, members[i].key, value_copy(arena, before));
     }
+    /* A client that knows only clusterIP changes the list too. */
+    if (!value_equal(value_get(spec, "clusterIP"), value_get(old_spec, "clusterIP")) &&
+        value_equal(value_get(spec, "clusterIPs"), value_get(old_spec, "clusterIPs")))
+        value_remove(spec, "clusterIPs");
     inherit_node_ports(arena, spec, old_spec);
 }
 

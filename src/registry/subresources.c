@@ -148,7 +148,9 @@ void subresource_update(const Request *request, const Resource *resource, const 
     restore_metadata(arena, resource->kind, value_get(object, "metadata"), value_get(old, "metadata"));
     bool writes_spec = g_str_equal(subresource, "finalize");
     take(arena, object, old, writes_spec ? "status" : "spec");
-    if (!writes_spec)
+    if (writes_spec)
+        defaults_apply(arena, KIND_NAMESPACE, object);
+    else
         complete_status(request, kind_named(resource->kind), object, old);
     validation_check_part(arena, resource, subresource, object, old, request->faults);
 }
@@ -175,6 +177,13 @@ Value *scale_of(Arena *arena, const Value *workload)
     value_set_int(arena, status, "replicas", value_int(value_at(workload, "status.replicas"), 0));
     value_set_text(arena, status, "selector", arena_strdup(arena, text->str));
     return scale;
+}
+
+void scale_check(const Value *scale, Faults *faults)
+{
+    g_auto(Arena) arena = {0};
+    const Checker checker = {.arena = &arena, .faults = faults, .object = scale};
+    check_members(&checker, FIELD(&(Field){.value = scale}, "spec"), RULES({"replicas", AT_LEAST(0)}));
 }
 
 Value *scale_apply(Arena *arena, const Value *scale, const Value *workload)

@@ -11,6 +11,7 @@ void subresource_update(const Request *request, const Resource *resource, const 
 
 /* The autoscaling/v1 Scale of a workload, from which it borrows. */
 Value *scale_of(Arena *arena, const Value *workload);
+void scale_check(const Value *scale, Faults *faults);
 
 /* A copy of workload with the replicas of scale, which then goes to registry_update. */
 Value *scale_apply(Arena *arena, const Value *scale, const Value *workload);

@@ -95,8 +95,8 @@ static bool judge_strays(Call *call, BodyType type, BodyOrigin origin, Keys repe
         if (g_str_equal(warning->message, DECODE_UNKNOWN_FIELD))
             span_append(call->scratch, strays, arena_printf(call->scratch, "unknown field \"%s\"", warning->field));
     }
-    const char *directive = strays.n > 0 ? call_parameter(call, "fieldValidation") : "Ignore";
-    if (g_strcmp0(directive, "Ignore") == 0)
+    const char *directive = call_parameter(call, "fieldValidation");
+    if (strays.n == 0 || g_strcmp0(directive, "Ignore") == 0 || g_str_equal(type.kind, "DeleteOptions"))
         return true;
     strays.n = MIN(strays.n, MOST_STRICT_ERRORS);
     g_autoptr(GString) message = g_string_new("strict decoding error: ");
@@ -119,7 +119,8 @@ bool body_decode(Call *call, BodyType type, Value *object, Keys repeated, BodyOr
     if (decode_object(call->scratch, type.message, object, DECODE_DROP_UNKNOWN, &faults))
         return judge_strays(call, type, origin, repeated, faults.warnings);
     const Fault *first = faults.errors.items;
-    return refuse_undecodable(call, type, origin, arena_printf(call->scratch, "%s: %s", first->field, first->message));
+    return refuse_undecodable(call, type, origin,
+                              arena_printf(call->scratch, "cannot unmarshal %s: %s", first->field, first->message));
 }
 
 static Value *read_protobuf(Call *call, BodyType type)
@@ -167,6 +168,10 @@ bool body_check_identity(Call *call, Value *object)
     const Route *route = &call->route;
     Value *metadata = value_ensure(call->scratch, object, "metadata", VALUE_MAP);
     const Value *namespace = value_get(metadata, "namespace"), *name = value_get(metadata, "name");
+    if (*route->name && !name)
+        return call_refuse(call, REASON_BAD_REQUEST,
+                           "the name of the object (%s based on URL) was undeterminable: name must be provided",
+                           route->name);
     if (*route->name && !is_exactly(name, route->name))
         return call_refuse(call, REASON_BAD_REQUEST,
                            "the name of the object (%s) does not match the name on the URL (%s)", value_text(name),

@@ -48,14 +48,12 @@ static void reply(Call *call)
     GString *out = call->server->out;
     if (call->answer)
         writer_json(g_string_truncate(out, 0), call->answer, JSON_COMPACT);
-    if (!call->content_type)
-        g_string_append_c(out, '\n');
+    const char *content_type = call->content_type ? call->content_type : form_lay_out(out, &call->form);
     SPAN_EACH (warning, call->warnings)
         exchange_add_header(call->exchange, "Warning", *warning);
     log_debug("answered a request", "method", call->exchange->request.method, "target", call->exchange->request.target,
               "user", call->exchange->identity.user, "code", LOG_NUMBER(call->status));
-    exchange_reply(call->exchange, call->status, call->content_type ? call->content_type : "application/json",
-                   bytes_of_string(out));
+    exchange_reply(call->exchange, call->status, content_type, bytes_of_string(out));
 }
 
 static void finish(Call *call)

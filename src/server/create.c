@@ -124,7 +124,7 @@ void create_object(Call *call)
         return;
     const char *version = value_text_at(object, "metadata.resourceVersion");
     if (*version && !g_str_equal(version, "0")) {
-        call_refuse(call, REASON_INTERNAL_ERROR, "resourceVersion should not be set on objects to be created");
+        call_refuse(call, REASON_UNKNOWN, "resourceVersion should not be set on objects to be created");
         return;
     }
     const FieldWrite write = field_write_of(call);

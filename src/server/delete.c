@@ -6,11 +6,13 @@
 #include "server/status.h"
 #include "server/verbs.h"
 
-/* The deletions of one deletecollection, which run side by side so that they share commits. */
+enum { SWEEP_WIDTH = 128 };
+
+/* The deletions of one deletecollection. Enough run side by side to share commits, and too few to outrun a watcher. */
 typedef struct {
     Call *call;
     Records records;
-    size_t n_running;
+    size_t n_started, n_ended;
     Value *failure; /* The first Status. */
 } Sweep;
 
@@ -61,17 +63,19 @@ bool delete_check_preconditions(Call *call, const Value *object, const Value *pr
     const char *own_uid = value_text_at(object, "metadata.uid"),
                *own_version = value_text_at(object, "metadata.resourceVersion");
     if (uid && !value_text_is(uid, own_uid))
-        return call_refuse_conflict(
-            call, arena_printf(call->scratch,
-                               "the UID in the precondition (%s) does not match the UID in record (%s). "
-                               "The %s might have been deleted and then recreated",
-                               value_text(uid), own_uid, kind));
+        return call_refuse_conflict_as(
+            call, kind, call->route.name,
+            arena_printf(call->scratch,
+                         "the UID in the precondition (%s) does not match the UID in record (%s). "
+                         "The object might have been deleted and then recreated",
+                         value_text(uid), own_uid));
     if (version && !value_text_is(version, own_version))
-        return call_refuse_conflict(call,
-                                    arena_printf(call->scratch,
-                                                 "the ResourceVersion in the precondition (%s) does not match the "
-                                                 "ResourceVersion in record (%s). The %s might have been modified",
-                                                 value_text(version), own_version, kind));
+        return call_refuse_conflict_as(
+            call, kind, call->route.name,
+            arena_printf(call->scratch,
+                         "the ResourceVersion in the precondition (%s) does not match the "
+                         "ResourceVersion in record (%s). The object might have been modified",
+                         value_text(version), own_version));
     return true;
 }
 
@@ -164,13 +168,31 @@ static void answer_sweep(Call *call)
     form_append_list(call_answer(call, 200), &call->form, sweep->records, metadata);
 }
 
+static CallDone on_swept;
+
+static void sweep_on(Sweep *sweep)
+{
+    Call *call = sweep->call;
+    while (sweep->n_started < MIN(sweep->records.n, sweep->n_ended + SWEEP_WIDTH)) {
+        const Record *record = sweep->records.items[sweep->n_started++];
+        Call *one = call_new(call->server, call->route.resource, record->namespace, record->name);
+        one->given = call->given;
+        one->is_dry_run = call->is_dry_run;
+        one->on_done = on_swept;
+        one->context = sweep;
+        call_schedule(one, delete_object);
+    }
+    if (sweep->n_ended == sweep->records.n)
+        call_schedule(call, answer_sweep);
+}
+
 static void on_swept(void *context, const Call *one, const char *failure)
 {
     Sweep *sweep = context;
     if (failure && one->status != 404 && !sweep->failure)
         sweep->failure = value_copy(&sweep->call->arena, one->answer);
-    if (--sweep->n_running == 0)
-        call_schedule(sweep->call, answer_sweep);
+    sweep->n_ended++;
+    sweep_on(sweep);
 }
 
 void delete_collection(Call *call)
@@ -181,17 +203,8 @@ void delete_collection(Call *call)
     Sweep *sweep = call->context = arena_new(&call->arena, Sweep, 1);
     call->revision = call->server->revision;
     *sweep = (Sweep){call, collection_scan(call->collection, &(Scan){&query, call->revision}, &call->arena)};
-    sweep->n_running = sweep->records.n;
-    SPAN_EACH (record, sweep->records) {
+    SPAN_EACH (record, sweep->records)
         arena_defer(&call->arena, (GDestroyNotify)record_unref, record_ref(*record));
-        Call *one = call_new(call->server, call->route.resource, (*record)->namespace, (*record)->name);
-        one->given = call->given;
-        one->is_dry_run = call->is_dry_run;
-        one->on_done = on_swept;
-        one->context = sweep;
-        call_schedule(one, delete_object);
-    }
-    call->is_suspended = sweep->n_running > 0;
-    if (!call->is_suspended)
-        answer_sweep(call);
+    call->is_suspended = true;
+    sweep_on(sweep);
 }

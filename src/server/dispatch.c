@@ -1,4 +1,5 @@
 /* From a request to the first step of its verb: who asks, whether they may, and in what form they want the answer. */
+#include "api/validation/syntax.h"
 #include "server/access.h"
 #include "server/status.h"
 #include "server/support.h"
@@ -52,7 +53,12 @@ static bool authorize(Call *call)
 static bool check_verb(Call *call)
 {
     const Route *route = &call->route;
+    const char *complaint = *route->name ? syntax_path_segment(route->name) : NULL;
+    if (complaint)
+        return call_refuse(call, REASON_BAD_REQUEST, "Name parameter invalid: \"%s\": %s", route->name, complaint);
     const char *gap = support_refusal(route->resource, route->subresource, route->verb);
+    if (gap && route->subresource && !collection_get(call->collection, call_path(call)))
+        return call_refuse_missing(call, route->resource, route->name);
     if (gap)
         return call_refuse(call, REASON_NOT_IMPLEMENTED, "%s", gap);
     bool is_read = route_is(route, "list") || route_is(route, "watch");
@@ -60,8 +66,7 @@ static bool check_verb(Call *call)
     bool has_stray_name = route_is(route, "create") && *route->name && !route->subresource;
     if (lacks_namespace || has_stray_name ||
         !g_strv_contains(route->subresource ? route->subresource->verbs : route->resource->verbs, route->verb))
-        return call_refuse(call, REASON_METHOD_NOT_ALLOWED,
-                           "the server does not allow this method on the requested resource");
+        return call_refuse_method(call);
     return true;
 }
 
@@ -71,7 +76,8 @@ static bool choose_form(Call *call)
     call->form.resource = call->route.resource;
     if (!form_negotiate(&call->form, call_header(call, "Accept")))
         return call_refuse(call, REASON_NOT_ACCEPTABLE,
-                           "only the following media types are accepted: application/json");
+                           "only the following media types are accepted: application/json, application/yaml");
+    call->form.is_indented = target_flag(&call->target, "pretty");
     return call->form.view != AS_TABLE || tables_parse_include(include, &call->form.include) ||
            call_refuse(call, REASON_BAD_REQUEST, "includeObject must be Metadata, Object or None, not \"%s\"", include);
 }
@@ -154,13 +160,13 @@ static void dispatch(Call *call)
         answer_path(call);
         return;
     }
+    call->collection = server_collection(server, call->route.resource);
     if (!check_verb(call) || !choose_form(call))
         return;
     if (call->exchange->peer) /* The controllers of this process know. */
         call_warn_of(call, support_deprecation(call->route.resource));
     bool is_read = false;
     call->step = first_step(&call->route, &is_read);
-    call->collection = server_collection(server, call->route.resource);
     if (!server->is_current) {
         refuse_unavailable(call);
     } else if (is_read) {

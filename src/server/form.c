@@ -2,15 +2,17 @@
 
 #include "doc/decode.h"
 #include "doc/protobuf.h"
+#include "doc/wire_json.h"
 #include "doc/writer.h"
 #include "net/loop.h"
 #include "registry/versions.h"
 
 #define META_VERSION "meta.k8s.io/v1"
+#define YAML_MEDIA_TYPE "application/yaml"
 
-/* JSON is YAML too, and every client of protobuf goes by the type of the answer. */
-static const char *const media_types[] = {
-    "application/json", "application/yaml", PROTOBUF_MEDIA_TYPE, "application/*", "*/*", NULL};
+/* A client that asks for protobuf gets JSON: each goes by the type of the answer. */
+static const char *const media_types[] = {"application/json", YAML_MEDIA_TYPE, PROTOBUF_MEDIA_TYPE,
+                                          "application/*",    "*/*",           NULL};
 
 static bool take_range(Form *form, const char *range)
 {
@@ -31,6 +33,7 @@ static bool take_range(Form *form, const char *range)
         form->view = AS_METADATA;
     else
         return false;
+    form->is_yaml = g_str_equal(*words, YAML_MEDIA_TYPE);
     return true;
 }
 
@@ -138,6 +141,21 @@ void form_append_list(GString *out, const Form *form, Records records, const Val
             append_item(out, form, *record, &arena);
     }
     g_string_append(out, "]}");
+}
+
+const char *form_lay_out(GString *json, const Form *form)
+{
+    g_auto(Arena) arena = {0};
+    const Value *answer =
+        form->is_yaml || form->is_indented ? wire_json_read(&arena, bytes_of_string(json), WIRE_WHOLE, NULL) : NULL;
+    if (answer && form->is_yaml) {
+        writer_yaml(g_string_truncate(json, 0), answer);
+        return YAML_MEDIA_TYPE;
+    }
+    if (answer)
+        writer_json(g_string_truncate(json, 0), answer, JSON_INDENTED);
+    g_string_append_c(json, '\n');
+    return "application/json";
 }
 
 void form_append_bookmark(GString *out, const Form *form, int64_t revision, bool ends_initial_events)

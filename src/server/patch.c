@@ -16,8 +16,9 @@ bool patch_is_apply(const Call *call)
     return route_is(&call->route, "patch") && g_str_equal(body_media_type(call), APPLY_PATCH);
 }
 
-static bool check_request(Call *call, const char *type)
+bool patch_check_request(Call *call)
 {
+    const char *type = body_media_type(call);
     static const char *const types[] = {JSON_PATCH, MERGE_PATCH, STRATEGIC_PATCH, APPLY_PATCH, NULL};
     if (!g_strv_contains(types, type))
         return call_refuse(
@@ -39,12 +40,8 @@ static Value *apply(Call *call, const Value *live, const Value *applied)
     Value *object = fields_apply(&write, live, applied, target_flag(&call->target, "force"), &refusal);
     if (object)
         return object;
-    Reason reason = refusal.code == 409   ? REASON_CONFLICT
-                    : refusal.code == 400 ? REASON_BAD_REQUEST
-                                          : REASON_INTERNAL_ERROR;
+    Reason reason = refusal.code == 409 ? REASON_CONFLICT : refusal.code == 400 ? REASON_BAD_REQUEST : REASON_UNKNOWN;
     call_refuse(call, reason, "%s", refusal.message);
-    if (reason == REASON_INTERNAL_ERROR)
-        value_remove(call->answer, "reason");
     SPAN_EACH (conflict, refusal.conflicts)
         call_add_cause(call, "FieldManagerConflict", conflict->message, conflict->field);
     return NULL;
@@ -90,7 +87,7 @@ Value *patch_object(Call *call, const Value *live)
 {
     const char *type = body_media_type(call);
     Keys repeated = {0};
-    const Value *patch = check_request(call, type) ? body_parse(call, !patch_is_apply(call), &repeated) : NULL;
+    const Value *patch = body_parse(call, !patch_is_apply(call), &repeated);
     Value *object = patch ? merge(call, type, live, patch) : NULL;
     if (!object || !body_check_size(call, object))
         return NULL;

@@ -17,9 +17,17 @@ static void answer_text(Call *call, int status, const char *text)
     g_string_append(call_answer(call, status), text);
 }
 
-static void answer_alive(Call *call)
+static void answer_ok(Call *call)
 {
     answer_text(call, 200, "ok");
+}
+
+static void answer_alive(Call *call)
+{
+    if (target_parameter(&call->target, "verbose"))
+        answer_text(call, 200, arena_printf(call->scratch, "[+]ping ok\n%s check passed\n", call->route.path + 1));
+    else
+        answer_ok(call);
 }
 
 static void answer_ready(Call *call)
@@ -27,14 +35,27 @@ static void answer_ready(Call *call)
     if (call->server->is_ready && call->server->is_current)
         answer_alive(call);
     else
-        answer_text(call, 500, "the server is starting\n");
+        answer_text(call, 500, "[-]start failed: still starting\n");
 }
 
+/* Generated clients insist on every member. */
 static void answer_version(Call *call)
 {
-    g_string_append(call_answer(call, 200),
-                    "{\"major\":\"1\",\"minor\":\"" KUBERNETES_MINOR "\","
-                    "\"gitVersion\":\"v1." KUBERNETES_MINOR ".3+berth\",\"platform\":\"linux\"}");
+    static const char *const members[][2] = {
+        {"major", "1"},
+        {"minor", KUBERNETES_MINOR},
+        {"gitVersion", "v" KUBERNETES_VERSION "+berth"},
+        {"gitCommit", ""},
+        {"gitTreeState", ""},
+        {"buildDate", ""},
+        {"goVersion", ""},
+        {"compiler", ""},
+        {"platform", "linux"},
+    };
+    Value *version = value_new(call->scratch, VALUE_MAP);
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+        value_set_text(call->scratch, version, members[i][0], members[i][1]);
+    call_answer_value(call, 200, version);
 }
 
 static void answer_metrics(Call *call)
@@ -60,7 +81,8 @@ static const struct {
     Step *answer;
 } fixed_paths[] = {
     {"/healthz", answer_ready},   {"/readyz", answer_ready},    {"/livez", answer_alive},
-    {"/version", answer_version}, {"/metrics", answer_metrics},
+    {"/version", answer_version}, {"/metrics", answer_metrics}, {"/healthz/ping", answer_ok},
+    {"/readyz/ping", answer_ok},  {"/livez/ping", answer_ok},
 };
 
 static bool is_served(const Resource *resource, const Subresource *subresource, const char *verb)
@@ -89,6 +111,9 @@ static bool answer_get(Call *call)
 
 void answer_path(Call *call)
 {
-    if (!route_is(&call->route, "get") || !answer_get(call))
-        call_refuse(call, REASON_NOT_FOUND, "the server could not find the requested resource");
+    bool is_known = answer_get(call);
+    if (is_known && route_is(&call->route, "get"))
+        return;
+    call->content_type = NULL;
+    (is_known ? call_refuse_method : call_refuse_path)(call);
 }

@@ -70,14 +70,13 @@ void bind_pod(Call *call)
     const char *conflict = mismatch(call->scratch, binding, pod, "uid", "UID");
     if (!conflict)
         conflict = mismatch(call->scratch, binding, pod, "resourceVersion", "ResourceVersion");
+    const char *subject = conflict ? "pods" : "pods/binding";
     if (!conflict)
         conflict = binding_apply(&request, binding, pod);
-    if (!conflict) {
+    if (conflict)
+        call_refuse_conflict_as(call, subject, name, conflict);
+    else
         commit_put(call, pods, old, pod, answer_bound);
-        return;
-    }
-    call_refuse(call, REASON_CONFLICT, "Operation cannot be fulfilled on pods/binding \"%s\": %s", name, conflict);
-    call_name_subject(call, "", "pods/binding", name);
 }
 
 static void remove_pod(Call *call, const Record *old, Value *pod)
@@ -154,7 +153,7 @@ void evict_pod(Call *call)
     if (eviction.verdict == EVICTION_FREE)
         remove_pod(call, old, pod);
     else if (eviction.verdict == EVICTION_AMBIGUOUS)
-        call_refuse(call, REASON_INTERNAL_ERROR,
+        call_refuse(call, REASON_UNKNOWN,
                     "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.");
     else
         ask_budget(call, view, &eviction);

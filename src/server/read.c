@@ -154,6 +154,8 @@ void read_list(Call *call)
     int64_t limit = 0;
     if (!read_query(call, arena, &query) || !read_number(call, "limit", &limit) || !find_place(call, limit, &place))
         return;
+    if (g_strcmp0(call_parameter(call, "resourceVersion"), "0") == 0 && !place.after)
+        limit = 0; /* It asks for a cache's content, which kube-apiserver sends whole. */
     /* The rest is counted once, and the count then travels in the token. */
     bool counts_rest = !query_is_selective(&query) && place.remaining == 0;
     const Scan scan = {&query, place.revision, place.after, limit == 0 || counts_rest ? 0 : (size_t)limit + 1};

@@ -30,15 +30,21 @@ static Identity subject_of(Arena *arena, const Value *spec)
     return subject;
 }
 
+static bool refuse_review(Call *call, const char *field, const char *why)
+{
+    const Resource *review = call->route.resource;
+    Fault fault = {.field = field, .message = why};
+    return call_refuse_invalid(call, review->group, review->kind, "", &(Faults){.errors = {&fault, 1}});
+}
+
 static bool judge_access(Call *call, Value *status, const Value *spec, const Identity *subject)
 {
     const Value *resource = value_get(spec, "resourceAttributes"), *path = value_get(spec, "nonResourceAttributes");
-    if (!resource == !path) {
-        Fault fault = {.field = "spec.resourceAttributes",
-                       .message = "exactly one of nonResourceAttributes or resourceAttributes must be specified"};
-        const Resource *review = call->route.resource;
-        return call_refuse_invalid(call, review->group, review->kind, "", &(Faults){.errors = {&fault, 1}});
-    }
+    if (!resource == !path)
+        return refuse_review(call, "spec.resourceAttributes",
+                             "exactly one of nonResourceAttributes or resourceAttributes must be specified");
+    if (!*subject->user && subject->groups.n == 0)
+        return refuse_review(call, "spec.user", "at least one of user or group must be specified");
     const Deed deed = {
         value_text_at(resource ? resource : path, "verb"),
         value_text_at(path, "path"),

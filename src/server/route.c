@@ -79,7 +79,7 @@ Route route_parse(Arena *arena, const char *method, const Target *target)
     g_autoptr(GString) path = g_string_new(target->segments.n ? "" : "/");
     SPAN_EACH (segment, target->segments)
         g_string_append(g_string_append_c(path, '/'), *segment);
-    g_autofree char *verb = g_ascii_strdown(method, -1);
+    g_autofree char *verb = g_ascii_strdown(g_str_equal(method, "HEAD") ? "GET" : method, -1);
     return (Route){arena_strdup(arena, verb), arena_strdup(arena, path->str), .namespace = "", .name = ""};
 }
 

@@ -22,6 +22,7 @@ static const struct {
     [REASON_INVALID] = {422, "Invalid"},
     [REASON_TOO_MANY_REQUESTS] = {429, "TooManyRequests"},
     [REASON_INTERNAL_ERROR] = {500, "InternalError"},
+    [REASON_UNKNOWN] = {500},
     [REASON_NOT_IMPLEMENTED] = {501, "NotImplemented"},
     [REASON_UNAVAILABLE] = {503, "ServiceUnavailable"},
     [REASON_TIMEOUT] = {504, "Timeout"},
@@ -54,7 +55,8 @@ Value *status_failure(Arena *arena, Reason reason, const char *message)
 {
     Value *status = new_status(arena, "Failure");
     value_set_text(arena, status, "message", message);
-    value_set_text(arena, status, "reason", reasons[reason].word);
+    if (reasons[reason].word)
+        value_set_text(arena, status, "reason", reasons[reason].word);
     value_set_int(arena, status, "code", reasons[reason].code);
     return status;
 }
@@ -138,12 +140,31 @@ bool call_refuse_forbidden(Call *call, const char *name, const char *why)
     return false;
 }
 
+bool call_refuse_conflict_as(Call *call, const char *subject, const char *name, const char *why)
+{
+    const char *group = call->route.resource->group;
+    call_refuse(call, REASON_CONFLICT, "Operation cannot be fulfilled on %s \"%s\": %s",
+                qualified(call->scratch, subject, group), name, why);
+    call_name_subject(call, group, subject, name);
+    return false;
+}
+
 bool call_refuse_conflict(Call *call, const char *why)
 {
-    const Route *route = &call->route;
-    call_refuse(call, REASON_CONFLICT, "Operation cannot be fulfilled on %s \"%s\": %s",
-                resource_full_name(call->scratch, route->resource), route->name, why);
-    call_name_subject(call, route->resource->group, route->resource->plural, route->name);
+    return call_refuse_conflict_as(call, call->route.resource->plural, call->route.name, why);
+}
+
+bool call_refuse_path(Call *call)
+{
+    call_refuse(call, REASON_NOT_FOUND, "the server could not find the requested resource");
+    details_of(call);
+    return false;
+}
+
+bool call_refuse_method(Call *call)
+{
+    call_refuse(call, REASON_METHOD_NOT_ALLOWED, "the server does not allow this method on the requested resource");
+    details_of(call);
     return false;
 }
 
@@ -208,9 +229,9 @@ bool call_refuse_option(Call *call, const char *options, const char *parameter, 
 
 bool call_heed_faults(Call *call, const Request *request, const char *name)
 {
-    const Resource *resource = call->route.resource;
+    const Resource *resource = call->collection->resource;
     SPAN_EACH (warning, request->faults->warnings)
-        call_warn(call, "%s: %s", warning->field, warning->message);
+        call_warn(call, "%s (%s)", warning->message, warning->field);
     if (request->refusals && request->refusals->errors.n > 0)
         return call_refuse_forbidden(call, name, aggregate(call->scratch, first_errors(request->refusals), false));
     return request->faults->errors.n == 0 ||

@@ -18,6 +18,7 @@ typedef enum {
     REASON_INVALID,
     REASON_TOO_MANY_REQUESTS,
     REASON_INTERNAL_ERROR,
+    REASON_UNKNOWN, /* A 500 that gives none. */
     REASON_NOT_IMPLEMENTED,
     REASON_UNAVAILABLE,
     REASON_TIMEOUT,
@@ -41,6 +42,11 @@ const char *resource_full_name(Arena *arena, const Resource *resource);
 bool call_refuse_missing(Call *call, const Resource *resource, const char *name);
 bool call_refuse_forbidden(Call *call, const char *name, const char *why);
 bool call_refuse_conflict(Call *call, const char *why);
+bool call_refuse_path(Call *call);
+bool call_refuse_method(Call *call);
+
+/* A conflict that is reported under another name than the route's resource: its kind, or a subresource. */
+bool call_refuse_conflict_as(Call *call, const char *subject, const char *name, const char *why);
 
 /* 422, with a cause for each error. */
 bool call_refuse_invalid(Call *call, const char *group, const char *kind, const char *name, const Faults *faults);

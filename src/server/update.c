@@ -89,6 +89,12 @@ static Value *propose_scaled(Call *call, const Value *workload)
     const Value *scale = propose_checked(call, live);
     if (!scale)
         return NULL;
+    g_auto(Faults) faults = {0};
+    scale_check(scale, &faults);
+    if (faults.errors.n > 0) {
+        call_refuse_invalid(call, "autoscaling", "Scale", call->route.name, &faults);
+        return NULL;
+    }
     Value *scaled = scale_apply(call->scratch, scale, workload);
     fields_from_scale(&write, scale, scaled);
     return scaled;
@@ -108,7 +114,8 @@ void update_object(Call *call)
 {
     Arena *arena = call->scratch;
     const Route *route = &call->route;
-    if (!commit_take_turn(call, call->collection, call_path(call)))
+    if ((route_is(route, "patch") && !patch_check_request(call)) ||
+        !commit_take_turn(call, call->collection, call_path(call)))
         return;
     const Record *old = collection_get(call->collection, call_path(call));
     if (!old) {

@@ -22,6 +22,7 @@ void admit_and_commit(Call *call, const Request *request, const Record *old, con
 
 /* update.c and patch.c */
 Step update_object;
+bool patch_check_request(Call *call);
 bool patch_is_apply(const Call *call);
 Value *patch_object(Call *call, const Value *live); /* Decoded. live is NULL only for an apply. */
 

@@ -6,6 +6,7 @@ enum { LONGEST_WORD = 128, LONGEST_NOTE = 1024 };
 #define ONLY_IN_OLD_FORM .forbidden = "needs to be unset"
 
 static const Rule new_form_rules[] = {
+    {"metadata", MEMBERS({"name", .syntax = syntax_subdomain})},
     {"eventTime", REQUIRED},
     {"type", REQUIRED, CHOICES("Normal", "Warning")},
     {"reportingController", .path = "reportingComponent", REQUIRED, .syntax = syntax_label_key},

@@ -228,8 +228,10 @@ static void check_cluster_ip(const Checker *checker, const Field *address, const
 {
     /* A plan allocates no addresses, so one that it left out may be any but None. */
     bool was_allocated = !old && !value_text_is(value_at(checker->old, "spec.type"), "ExternalName");
-    if (address->value && (old || (was_allocated && value_text_is(address->value, "None"))))
-        check_same(checker, RENAMED(address, "clusterIPs"), old);
+    if (address->value && (old || (was_allocated && value_text_is(address->value, "None"))) &&
+        !value_equal(address->value, old))
+        refuse_with(FAULT_INVALID, "may not change once set", checker, RENAMED(address, "clusterIPs"),
+                    "cannot be changed: " RECREATE);
 }
 
 static void check_while_balanced(const Checker *checker, const Field *field, const Value *old)
