@@ -1,6 +1,7 @@
 /* What each controller provides, and what it is given. For this room only. */
 #pragma once
 #include "api/workload.h"
+#include "base/hash.h"
 #include "control/agenda.h"
 #include "control/inventory.h"
 #include "control/roster.h"
@@ -81,6 +82,15 @@ Value *pass_patch_status(Pass *pass, const Object *object);
 static inline bool pass_is_live(const Pass *pass)
 {
     return pass->control->is_live;
+}
+
+/* What the name of a new version of a template is drawn from. On a live cluster, asking twice must give one name. In a
+ * plan, a snapshot must give the names that its cluster does, though it lacks part of each template. */
+static inline uint64_t pass_version_seed(const Pass *pass, const Workload *workload)
+{
+    const Object *meta = &workload->meta;
+    return pass_is_live(pass) ? workload->template_hash
+                              : hash_mix(hash_bytes(meta->name, strlen(meta->name)), (uint64_t)meta->generation);
 }
 
 /* For a live cluster only. */

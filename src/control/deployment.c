@@ -34,9 +34,10 @@ const Workload *deployment_current_set(const Catalog *catalog, const Workload *d
     return oldest;
 }
 
-VersionName deployment_next_set(Arena *arena, const Catalog *catalog, const Workload *deployment)
+VersionName deployment_next_set(const Pass *pass, const Workload *deployment)
 {
-    return document_version_name(arena, catalog, KIND_REPLICA_SET, &deployment->meta, deployment->template_hash);
+    return document_version_name(pass->arena, pass->catalog, KIND_REPLICA_SET, &deployment->meta,
+                                 pass_version_seed(pass, deployment));
 }
 
 int64_t deployment_max_surge(const Workload *deployment)
@@ -135,7 +136,7 @@ static void create_current_set(const Rollout *rollout, int64_t size)
     Pass *pass = rollout->pass;
     Arena *arena = pass->arena;
     const Workload *deployment = rollout->deployment;
-    VersionName next = deployment_next_set(arena, pass->catalog, deployment);
+    VersionName next = deployment_next_set(pass, deployment);
     if (pass_is_live(pass) && next.collisions > MOST_COLLISIONS) {
         pass_warn(pass, &deployment->meta, REASON_SET_NOT_CREATED,
                   SET_NOT_CREATED "the %d made for this template before it have another; does a webhook change them?",

@@ -171,7 +171,7 @@ static void note_rollout(const Report *report, const char *refusal)
     if (deployment->paused)
         return;
     if (refusal && !report->current) {
-        const char *name = deployment_next_set(pass->arena, pass->catalog, deployment).name;
+        const char *name = deployment_next_set(pass, deployment).name;
         set_condition(report, (Condition){PROGRESSING, "False", REASON_SET_NOT_CREATED,
                                           arena_printf(pass->arena, SET_NOT_CREATED "%s", name, refusal)});
         return;

@@ -51,7 +51,7 @@ static void create_revision(Pass *pass, const Workload *set)
 {
     Arena *arena = pass->arena;
     VersionName next =
-        document_version_name(arena, pass->catalog, KIND_CONTROLLER_REVISION, &set->meta, set->template_hash);
+        document_version_name(arena, pass->catalog, KIND_CONTROLLER_REVISION, &set->meta, pass_version_seed(pass, set));
     Value *revision = document_revision(arena, set, template_of(arena, &set->meta), next.name, next.hash,
                                         last_number(pass->catalog, set) + 1);
     if (pass_is_live(pass)) {
