@@ -103,6 +103,12 @@ embed(server api_descriptions data api-descriptions.txt)
 if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
     add_executable(berth src/cli/main.c)
     target_link_libraries(berth PRIVATE cli)
+    # Under this name it is a plugin of kubectl.
+    add_custom_command(TARGET berth POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink berth kubectl-berth
+                       BYPRODUCTS kubectl-berth)
+    include(GNUInstallDirs)
+    install(TARGETS berth)
+    install(FILES ${PROJECT_BINARY_DIR}/kubectl-berth TYPE BIN)
 endif()
 
 if(BERTH_TESTS)

@@ -8,7 +8,7 @@
 
 static Status run(const Options *options, Console *console)
 {
-    g_autoptr(PodDetails) details = pod_details_new(options->namespace ? options->namespace : "default");
+    g_autoptr(PodDetails) details = pod_details_new(options_namespace(options));
     g_auto(Input) input = {.on_read = pod_details_see, .context = details};
     if (!input_load_world(&input, options, console))
         return STATUS_ERROR;
@@ -35,9 +35,7 @@ static Status run(const Options *options, Console *console)
 }
 
 static const Example examples[] = {
-    {"Audit a real cluster",
-     "kubectl get nodes,namespaces,priorityclasses,storageclasses,pv,pvc,pdb,all -A -o json >dump.json\n"
-     "berth audit -f dump.json"},
+    {"Audit a real cluster", "berth audit --live"},
     {"Fail a pipeline on errors only", "berth audit -f dump.json -f new/ --fail-on error"},
     {"Accept one rule everywhere, and all findings in one namespace",
      "berth audit -f dump.json --ignore single-replica --ignore '*:dev/*'"},
@@ -46,7 +44,7 @@ static const Example examples[] = {
 
 const Command audit_command = {
     .name = "audit",
-    .usage = "-f PATH... [flags]",
+    .usage = "(-f PATH... | --live) [flags]",
     .summary = "Try every single failure and routine change, and find silent mistakes",
     .description = "Loses each node and each zone, drains each node, and rolls out each Deployment, StatefulSet and "
                    "DaemonSet. Reports what would go down, stay Pending or hang, each with the command that shows it. "
@@ -54,6 +52,6 @@ const Command audit_command = {
                    "The annotation " ANNOTATION_AUDIT_IGNORE " on an object or a namespace takes what --ignore does.\n"
                    "Exit status: 0 with no finding; 1 with a finding at or above --fail-on; 2 for bad input or usage.",
     .examples = examples,
-    .flags = FLAGS_INPUT | FLAGS_AUDIT | FLAGS_OUTPUT | FLAGS_HTML,
+    .flags = FLAGS_INPUT | FLAGS_CLUSTER | FLAGS_LIVE | FLAGS_AUDIT | FLAGS_OUTPUT | FLAGS_HTML,
     .run = run,
 };

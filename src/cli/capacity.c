@@ -35,7 +35,7 @@ static Status run(const Options *options, Console *console)
 }
 
 static const Example examples[] = {
-    {"See how far a Deployment can grow", "berth capacity deploy/web -n shop -f dump.json"},
+    {"See how far a Deployment can grow", "berth capacity deploy/web -n shop --live"},
     {"Count how many more of one pod would fit", "berth capacity trainer -f nodes.yaml -f trainer-pod.yaml"},
     {"Ask the same with one zone lost",
      "berth capacity deploy/web -f dump.json --do 'fail nodes -l topology.kubernetes.io/zone=a'"},
@@ -44,14 +44,14 @@ static const Example examples[] = {
 
 const Command capacity_command = {
     .name = "capacity",
-    .usage = "NAME | TYPE/NAME -f PATH... [flags]",
+    .usage = "NAME | TYPE/NAME (-f PATH... | --live) [flags]",
     .summary = "Count how many more replicas fit, and show what runs out first",
     .description = "Settles the cluster, and then adds replicas of a workload or a pod until one does not run. Each "
                    "passes admission, quota and the scheduler, and gets its own claims. None takes another pod's "
                    "place: what preemption would add is told apart.\n"
                    "Exit status: 0 when at least one more fits; 1 when none does; 2 for bad input or usage.",
     .examples = examples,
-    .flags = FLAGS_INPUT | FLAGS_STEPS | FLAGS_CAPACITY | FLAGS_OUTPUT,
+    .flags = FLAGS_INPUT | FLAGS_CLUSTER | FLAGS_LIVE | FLAGS_STEPS | FLAGS_CAPACITY | FLAGS_OUTPUT,
     .most_arguments = 2,
     .run = run,
 };

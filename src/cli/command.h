@@ -20,5 +20,5 @@ typedef struct {
     Status (*run)(const Options *options, Console *console);
 } Command;
 
-extern const Command plan_command, why_command, audit_command, capacity_command, validate_command, scheduler_command,
-    up_command, down_command, server_command, controllers_command, agent_command, version_command;
+extern const Command plan_command, why_command, audit_command, capacity_command, validate_command, snapshot_command,
+    scheduler_command, up_command, down_command, server_command, controllers_command, agent_command, version_command;

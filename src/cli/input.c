@@ -1,13 +1,20 @@
 #include "cli/input.h"
 
+#include "api/redaction.h"
 #include "cli/files.h"
+#include "cli/live.h"
 #include "cli/progress.h"
+#include "cli/snapshot_header.h"
 #include "report/faults.h"
 
-static const char *namespace_of(const Options *options)
-{
-    return options->namespace ? options->namespace : "default";
-}
+#define CLUSTER_NAME "<cluster>"
+#define NO_INPUT "no input: name a file or folder with -f, or standard input with -f -"
+
+typedef struct {
+    Input *input;
+    const Options *options;
+    size_t n_errors, n_warnings; /* Before the cluster was read. */
+} ClusterRead;
 
 static bool take_config(void *context, Value *object, G_GNUC_UNUSED Arena *arena)
 {
@@ -31,15 +38,19 @@ static void read_config(Input *input, const char *path)
 static bool take_object(void *context, Value *object, Arena *arena)
 {
     Input *input = context;
+    if (snapshot_header_is(object))
+        return input->has_snapshot = snapshot_header_check(object, arena, &input->faults);
+    if (input->has_snapshot)
+        redaction_restore_manifest(object);
     if (input->on_read)
         input->on_read(input->context, object);
     return intake_add(input->intake, object, arena);
 }
 
-static void read_objects(Input *input, const Options *options, Console *console)
+static void start_intake(Input *input, const Options *options)
 {
     IntakeOptions intake = {
-        .namespace = namespace_of(options),
+        .namespace = options_namespace(options),
         .asked_pod = input->asked_pod,
         .seed = options->seed,
         .on_stored = input->on_stored,
@@ -47,17 +58,62 @@ static void read_objects(Input *input, const Options *options, Console *console)
         .keeps_manifests = input->keeps_manifests,
     };
     input->intake = intake_new(&intake, &input->faults);
+}
+
+static bool take_from_cluster(void *context, Value *object, Arena *arena)
+{
+    return take_object(((ClusterRead *)context)->input, object, arena);
+}
+
+static void start_over(void *context)
+{
+    const ClusterRead *read = context;
+    Input *input = read->input;
+    intake_free(input->intake);
+    start_intake(input, read->options);
+    input->faults.errors.n = read->n_errors;
+    input->faults.warnings.n = read->n_warnings;
+}
+
+static bool read_cluster(Input *input, const Options *options, Console *console)
+{
+    Faults *faults = &input->faults;
+    ClusterRead read = {input, options, faults->errors.n, faults->warnings.n};
+    g_autoptr(GError) error = NULL;
+    Gaps gaps;
+    faults->file = CLUSTER_NAME;
+    bool is_read =
+        live_read(options->live, (LiveSink){take_from_cluster, start_over, &read}, &console->err, &gaps, &error);
+    faults->file = NULL;
+    if (is_read)
+        gaps_warn(gaps, faults);
+    else
+        fault_error_at_line(faults, 0, "%s", error->message);
+    return is_read;
+}
+
+static void read_files(Input *input, const Options *options, Console *console)
+{
     Progress progress = progress_start(&console->err);
     FileOptions files = {options->files.items, options->files.n, options->recursive, progress_update, &progress};
     files_read(&files, take_object, input, &input->faults);
     progress_erase(&progress);
+}
+
+static void read_objects(Input *input, const Options *options, Console *console)
+{
+    start_intake(input, options);
+    if (options->live && !read_cluster(input, options, console))
+        return;
+    if (options->files.n > 0)
+        read_files(input, options, console);
     input->catalog = intake_finish(input->intake);
 }
 
 bool input_read(Input *input, const Options *options, Console *console)
 {
     read_config(input, options->config);
-    if (options->files.n > 0)
+    if (options->live || options->files.n > 0)
         read_objects(input, options, console);
     faults_sort(&input->faults);
     faults_print(&console->err, &input->faults);
@@ -67,13 +123,13 @@ bool input_read(Input *input, const Options *options, Console *console)
 
 Status input_fail_missing(Console *console)
 {
-    return console_fail(console, "no input: name a file or folder with -f, or standard input with -f -");
+    return console_fail(console, NO_INPUT);
 }
 
 bool input_load_world(Input *input, const Options *options, Console *console)
 {
-    if (options->files.n == 0) {
-        input_fail_missing(console);
+    if (!options->live && options->files.n == 0) {
+        console_fail(console, NO_INPUT "; or read a cluster with --live");
         return false;
     }
     if (!input_read(input, options, console))
@@ -85,7 +141,12 @@ bool input_load_world(Input *input, const Options *options, Console *console)
 
 Story input_story(const Input *input, const Options *options, Page *page)
 {
-    return (Story){page, input->world, options->seed, namespace_of(options), options_repeat(options, &page->arena)};
+    return (Story){page,
+                   input->world,
+                   options->seed,
+                   options_namespace(options),
+                   options_repeat(options, &page->arena),
+                   options_repeat_for_kubectl(options, &page->arena)};
 }
 
 void input_clear(Input *input)

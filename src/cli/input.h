@@ -1,4 +1,4 @@
-/* What -f and --config name, read and admitted. */
+/* What --live, -f and --config name, read and admitted. */
 #pragma once
 #include "cli/console.h"
 #include "cli/options.h"
@@ -15,6 +15,7 @@ typedef struct {
     bool keeps_manifests;
 
     Faults faults;
+    bool has_snapshot;
     SchedulerConfig *config;
     Intake *intake;
     Catalog *catalog; /* Until the world takes it. */

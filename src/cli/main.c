@@ -3,14 +3,17 @@
 #include "base/spelling.h"
 #include "cli/files.h"
 #include "cli/help.h"
+#include "cli/live.h"
 #include "cli/memory.h"
+
+#define PLUGIN_NAME "kubectl-berth"
 
 static const Command help_command;
 
 static const Command *const commands[] = {
-    &plan_command, &why_command,  &audit_command,  &capacity_command,    &validate_command, &scheduler_command,
-    &up_command,   &down_command, &server_command, &controllers_command, &agent_command,    &version_command,
-    &help_command, NULL,
+    &plan_command,        &why_command,       &audit_command,   &capacity_command, &validate_command,
+    &snapshot_command,    &scheduler_command, &up_command,      &down_command,     &server_command,
+    &controllers_command, &agent_command,     &version_command, &help_command,     NULL,
 };
 
 /* NULL after printing the error. */
@@ -79,9 +82,16 @@ static bool check_arguments(const Command *command, Texts arguments, GError **er
     return true;
 }
 
-static Status run_command(const Command *command, int argc, char **argv, Console *console)
+static bool check_cluster_flags(const Options *options, GError **error)
 {
-    g_auto(Options) options = {0};
+    const char *flag = options->kubeconfig ? "--kubeconfig" : options->context ? "--context" : NULL;
+    return options->wants_live || !flag || error_set(error, BERTH_ERROR_USAGE, "%s has no effect without --live", flag);
+}
+
+static Status run_command(const Command *command, bool is_plugin, int argc, char **argv, Console *console)
+{
+    bool is_live = (command->flags & FLAGS_LIVE) ? is_plugin : command->flags & FLAGS_CLUSTER;
+    g_auto(Options) options = {.wants_live = is_live};
     g_autoptr(GError) error = NULL;
     if (!options_parse(&options, command->flags, command->settings, argc, argv, &error))
         return refuse(console, command, error->message);
@@ -89,12 +99,35 @@ static Status run_command(const Command *command, int argc, char **argv, Console
         help_print_command(&console->out, command);
         return STATUS_OK;
     }
-    if (!check_arguments(command, options.arguments, &error))
+    if (!check_arguments(command, options.arguments, &error) || !check_cluster_flags(&options, &error))
         return refuse(console, command, error->message);
+    g_autoptr(Live) live = options.live = options.wants_live ? live_new(&options, &error) : NULL;
+    if (error)
+        return console_fail(console, "%s", error->message);
     if (!command->keeps_running)
         memory_prepare();
     console->out.wide = console->err.wide = options.format == FORMAT_WIDE;
     return command->run(&options, console);
+}
+
+/* How many words a flag takes that kubectl's users put before the command. 0 for any other word. */
+static int length_of_kubectl_flag(const char *word)
+{
+    static const char *const flags[] = {"-n", "--namespace", "--context", "--kubeconfig", "--request-timeout", NULL};
+    g_autofree char *name = g_strndup(word, strcspn(word, "="));
+    return !g_strv_contains(flags, name) ? 0 : strchr(word, '=') ? 1 : 2;
+}
+
+static void move_command_to_front(int argc, char **argv)
+{
+    int place = 1;
+    while (place < argc && length_of_kubectl_flag(argv[place]))
+        place += length_of_kubectl_flag(argv[place]);
+    if (place >= argc)
+        return;
+    char *command = argv[place];
+    memmove(argv + 2, argv + 1, (size_t)(place - 1) * sizeof *argv);
+    argv[1] = command;
 }
 
 static Status run(int argc, char **argv, Console *console)
@@ -103,8 +136,12 @@ static Status run(int argc, char **argv, Console *console)
         help_print_overview(&console->err, commands);
         return STATUS_ERROR;
     }
+    g_autofree char *program = g_path_get_basename(argv[0]);
+    bool is_plugin = g_str_equal(program, PLUGIN_NAME);
+    if (is_plugin)
+        move_command_to_front(argc, argv);
     const Command *command = find_command(argv[1], console);
-    return command ? run_command(command, argc - 1, argv + 1, console) : STATUS_ERROR;
+    return command ? run_command(command, is_plugin, argc - 1, argv + 1, console) : STATUS_ERROR;
 }
 
 int main(int argc, char **argv)

@@ -16,6 +16,10 @@ enum {
     KEY_SCHEDULER_ONLY,
     KEY_IGNORE,
     KEY_FAIL_ON,
+    KEY_LIVE,
+    KEY_KUBECONFIG,
+    KEY_CONTEXT,
+    KEY_REQUEST_TIMEOUT,
     FIRST_SETTING_KEY,
 };
 enum { HELP_COLUMN = 26, LONGEST_NAMESPACE = 63 };
@@ -35,7 +39,15 @@ static const Flag shared_flags[] = {
      "A YAML or JSON file, a folder of them, or - for standard input. Repeatable: later objects are applied over "
      "earlier ones."},
     {"recursive", NULL, 'R', FLAGS_INPUT, "Read subfolders too."},
-    {"namespace", "NAME", 'n', FLAGS_INPUT, "The namespace of objects that name none (default: default)."},
+    {"live", NULL, KEY_LIVE, FLAGS_LIVE, "Read the kubeconfig's cluster, before any -f. Nothing is written to it."},
+    {"kubeconfig", "FILE", KEY_KUBECONFIG, FLAGS_CLUSTER, "In place of $KUBECONFIG or ~/.kube/config."},
+    {"context", "NAME", KEY_CONTEXT, FLAGS_CLUSTER, "In place of the kubeconfig's current context."},
+    {"request-timeout", "TIME", KEY_REQUEST_TIMEOUT, FLAGS_CLUSTER,
+     "How long to wait for each page of a list (default: 90s)."},
+    {"namespace", "NAME", 'n', FLAGS_INPUT,
+     "The namespace of objects that name none (default: default, or a live cluster's context's)."},
+    {"namespace", "NAME", 'n', FLAGS_SNAPSHOT,
+     "The one namespace to read, if it may not read them all (default: the context's)."},
     {"config", "FILE", KEY_CONFIG, FLAGS_INPUT, "A KubeSchedulerConfiguration."},
     {"seed", "NUMBER", KEY_SEED, FLAGS_INPUT, "Breaks ties and draws generated names (default: 0)."},
     {"do", "COMMAND", KEY_DO, FLAGS_STEPS,
@@ -115,6 +127,16 @@ static bool set_max(Options *options, const char *text, GError **error)
            error_set(error, BERTH_ERROR_USAGE, "--max takes a whole number from 1 to %d, not \"%s\"", MAX_PODS, text);
 }
 
+/* kubectl takes a bare number for seconds. */
+static bool set_request_timeout(Options *options, const char *text, GError **error)
+{
+    bool is_bare = !text[strspn(text, G_CSET_DIGITS)];
+    const char *duration = is_bare ? arena_printf(&options->arena, "%ss", text) : text;
+    return (duration_parse(duration, &options->request_timeout) && options->request_timeout >= 0) ||
+           error_set(error, BERTH_ERROR_USAGE, "--request-timeout takes a duration such as 30s or 2m, not \"%s\"",
+                     text);
+}
+
 /* An empty one is the same as none, as for kubectl. */
 static bool set_namespace(Options *options, const char *text, GError **error)
 {
@@ -190,6 +212,14 @@ static bool set_flag(Options *options, FlagSets sets, int key, const char *text,
     case KEY_CONFIG:
         options->config = *text ? text : NULL;
         return true;
+    case KEY_KUBECONFIG:
+        options->kubeconfig = *text ? text : NULL;
+        return true;
+    case KEY_CONTEXT:
+        options->context = *text ? text : NULL;
+        return true;
+    case KEY_REQUEST_TIMEOUT:
+        return set_request_timeout(options, text, error);
     default:
         g_assert_not_reached();
     }
@@ -211,6 +241,8 @@ static error_t on_key(int key, char *text, struct argp_state *state)
         is_valid = switch_parse(&options->recursive, "recursive", text, parse->error);
     else if (key == KEY_SCHEDULER_ONLY)
         is_valid = switch_parse(&options->scheduler_only, "scheduler-only", text, parse->error);
+    else if (key == KEY_LIVE)
+        is_valid = switch_parse(&options->wants_live, "live", text, parse->error);
     else if (key == 'h')
         is_valid = switch_parse(&options->help, "help", text, parse->error);
     else if (text)
@@ -298,15 +330,35 @@ const char *options_name(const Options *options, Arena *arena)
     return arguments.n ? arguments.items[0] : NULL;
 }
 
+bool options_read_stdin(const Options *options)
+{
+    SPAN_EACH (file, options->files) {
+        if (g_str_equal(*file, "-"))
+            return true;
+    }
+    return g_strcmp0(options->config, "-") == 0;
+}
+
+static const char *flag_with(Arena *arena, const char *flag, const char *value)
+{
+    return value ? arena_printf(arena, " %s %s", flag, text_shell_word(arena, value)) : "";
+}
+
+const char *options_repeat_for_kubectl(const Options *options, Arena *arena)
+{
+    return arena_printf(arena, "%s%s", flag_with(arena, "--kubeconfig", options->kubeconfig),
+                        flag_with(arena, "--context", options->context));
+}
+
 const char *options_repeat(const Options *options, Arena *arena)
 {
-    g_autoptr(GString) words = g_string_new(options->recursive ? " -R" : "");
+    g_autoptr(GString) words = g_string_new(options->live ? " --live" : "");
+    g_string_append(words, options_repeat_for_kubectl(options, arena));
+    g_string_append(words, options->recursive ? " -R" : "");
     SPAN_EACH (file, options->files)
         g_string_append_printf(words, " -f %s", text_shell_word(arena, *file));
-    if (options->namespace)
-        g_string_append_printf(words, " -n %s", options->namespace);
-    if (options->config)
-        g_string_append_printf(words, " --config %s", text_shell_word(arena, options->config));
+    g_string_append(words, flag_with(arena, "-n", options->namespace));
+    g_string_append(words, flag_with(arena, "--config", options->config));
     if (options->seed)
         g_string_append_printf(words, " --seed %" G_GUINT64_FORMAT, options->seed);
     SPAN_EACH (step, options->steps)

@@ -9,6 +9,9 @@ typedef enum {
     FLAGS_INPUT = 1 << 0,
     FLAGS_OUTPUT = 1 << 1,
     FLAGS_SETTLING = 1 << 2,
+    FLAGS_CLUSTER = 1 << 3,
+    FLAGS_LIVE = 1 << 4, /* With FLAGS_CLUSTER: the cluster is read only on request. */
+    FLAGS_SNAPSHOT = 1 << 5,
     FLAGS_HTML = 1 << 6, /* No flag, but one more format for -o. */
     FLAGS_CAPACITY = 1 << 7,
     FLAGS_STEPS = 1 << 8,
@@ -19,18 +22,22 @@ typedef enum { FORMAT_TABLE, FORMAT_WIDE, FORMAT_JSON, FORMAT_YAML, FORMAT_HTML 
 
 enum { DEFAULT_MAX_REPLICAS = 50000 };
 
+typedef struct Live Live;
+
 /* A zeroed one has the defaults. It borrows from argv. */
 typedef struct {
     Texts arguments; /* The words that are not flags. */
     Texts files, steps;
-    const char *namespace, *config; /* NULL when not given. */
+    const char *namespace, *config, *kubeconfig, *context; /* NULL when not given. */
+    Duration request_timeout;                              /* 0 when not given. */
+    Live *live;                                            /* The cluster to read, or NULL. */
     uint64_t seed;
     int64_t max; /* 0 when not given. */
     Format format;
     Words ignore;
     Severity fail_on; /* SEVERITY_COUNT for never. */
     Settings settings;
-    bool recursive, scheduler_only, help;
+    bool recursive, scheduler_only, wants_live, help;
     Arena arena;
 } Options;
 
@@ -46,6 +53,16 @@ const char *options_name(const Options *options, Arena *arena);
 
 /* The flags that give another command the same cluster, ready for a shell: " -f a.yaml -n shop". */
 const char *options_repeat(const Options *options, Arena *arena);
+
+/* Those that point kubectl at the cluster: " --context prod". */
+const char *options_repeat_for_kubectl(const Options *options, Arena *arena);
+
+bool options_read_stdin(const Options *options);
+
+static inline const char *options_namespace(const Options *options)
+{
+    return options->namespace ? options->namespace : "default";
+}
 
 static inline bool options_want_record(const Options *options)
 {

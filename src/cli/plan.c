@@ -37,11 +37,9 @@ static Status run(const Options *options, Console *console)
 
 static const Example examples[] = {
     {"See where a folder of manifests would run", "berth plan -f nodes.yaml -f manifests/"},
-    {"Preview a deployment on a real cluster",
-     "kubectl get nodes,namespaces,priorityclasses,storageclasses,pv,pvc,pdb,all -A -o json >dump.json\n"
-     "berth plan -f dump.json -f new/"},
+    {"Preview a deployment on a real cluster", "berth plan --live -f new/"},
     {"Preview a Helm chart", "helm template shop ./chart | berth plan -f dump.json -f - -n shop"},
-    {"Try a drain before you start it", "berth plan -f dump.json --do 'drain n1 --ignore-daemonsets'"},
+    {"Try a drain before you start it", "berth plan --live --do 'drain n1 --ignore-daemonsets'"},
     {"Lose a zone", "berth plan -f dump.json --do 'fail nodes -l topology.kubernetes.io/zone=a'"},
     {"Fail a pipeline when a pod would stay Pending", "berth plan -f dump.json -f new/ -o json >plan.json"},
     {0},
@@ -49,7 +47,7 @@ static const Example examples[] = {
 
 const Command plan_command = {
     .name = "plan",
-    .usage = "-f PATH... [flags]",
+    .usage = "(-f PATH... | --live) [flags]",
     .summary = "Show where every pod would run, and what would stay Pending",
     .description = "Runs the controllers and the scheduler on the input until the cluster settles, and reports the "
                    "result. A placed pod becomes Ready and keeps running. With --do, it then carries out each step, "
@@ -58,6 +56,6 @@ const Command plan_command = {
                    "is blocked; 2 for bad "
                    "input or usage.",
     .examples = examples,
-    .flags = FLAGS_INPUT | FLAGS_SETTLING | FLAGS_STEPS | FLAGS_OUTPUT | FLAGS_HTML,
+    .flags = FLAGS_INPUT | FLAGS_CLUSTER | FLAGS_LIVE | FLAGS_SETTLING | FLAGS_STEPS | FLAGS_OUTPUT | FLAGS_HTML,
     .run = run,
 };

@@ -51,6 +51,18 @@ void progress_count_scenarios(void *context, size_t done, size_t total)
                                     text_count(arena, total, "scenario")));
 }
 
+void progress_count_objects(Progress *progress, const char *server, size_t objects, size_t pods)
+{
+    Arena *arena = &progress->page->arena;
+    if (!is_due(progress))
+        return;
+    if (objects == 0)
+        draw(progress, arena_printf(arena, "Waiting for %s", server));
+    else
+        draw(progress, arena_printf(arena, "Reading: %s and %s from %s", text_count(arena, pods, "pod"),
+                                    text_count(arena, objects - pods, "other object"), server));
+}
+
 void progress_erase(Progress *progress)
 {
     if (!progress->is_shown)

@@ -16,4 +16,6 @@ void progress_update(void *context, const char *file, uint64_t bytes_read, uint6
 /* For AuditOptions, whose context is the Progress. */
 void progress_count_scenarios(void *context, size_t done, size_t total);
 
+void progress_count_objects(Progress *progress, const char *server, size_t objects, size_t pods);
+
 void progress_erase(Progress *progress);

@@ -37,7 +37,7 @@ static Status run(const Options *options, Console *console)
 
 static const Example examples[] = {
     {"Explain every Pending pod", "berth why -f dump.json"},
-    {"Explain one pod of a real cluster", "berth why web-7d4b9c-x2x9z -n shop -f dump.json"},
+    {"Explain one pod of a real cluster", "berth why web-7d4b9c-x2x9z -n shop --live"},
     {"Explain a workload before it is deployed", "berth why sts/zk -f nodes.yaml -f zookeeper.yaml"},
     {"See every node's score for a pod that runs", "berth why shop/db-0 -f dump.json -o wide"},
     {0},
@@ -45,7 +45,7 @@ static const Example examples[] = {
 
 const Command why_command = {
     .name = "why",
-    .usage = "[NAME | TYPE/NAME] -f PATH... [flags]",
+    .usage = "[NAME | TYPE/NAME] (-f PATH... | --live) [flags]",
     .summary = "Explain why a pod is Pending, or why it goes where it does",
     .description =
         "Judges a pod against every node and every rule of the scheduler, and tries changes that "
@@ -57,7 +57,7 @@ const Command why_command = {
         "Exit status: 0 when all fits; 1 when a pod fits no node, cannot be created or is lost; 2 for bad input or "
         "usage.",
     .examples = examples,
-    .flags = FLAGS_INPUT | FLAGS_SETTLING | FLAGS_STEPS | FLAGS_OUTPUT,
+    .flags = FLAGS_INPUT | FLAGS_CLUSTER | FLAGS_LIVE | FLAGS_SETTLING | FLAGS_STEPS | FLAGS_OUTPUT,
     .most_arguments = 2,
     .run = run,
 };

@@ -26,6 +26,11 @@ const char *access_namespace(const Access *access)
     return access->namespace;
 }
 
+bool access_may_prompt(const Access *access)
+{
+    return access->plugin.arguments.n > 0;
+}
+
 Bytes access_read_file(Arena *arena, const char *path, GError **error)
 {
     FILE *file = fopen(path, "re");

@@ -26,6 +26,7 @@ struct Access {
     Arena arena;
     Endpoint endpoint;
     const char *namespace;
+    bool disables_compression;
     Secret token, certificate, key;
     const char *basic; /* user:password, in base64. */
     ExecPlugin plugin;

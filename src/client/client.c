@@ -58,7 +58,7 @@ struct Client {
     Credentials *credentials; /* Or NULL. */
     Metrics *metrics;
     char *user_agent, *host;
-    bool wants_json, is_read_only;
+    bool wants_json, wants_compression, is_read_only;
     Lane lanes[N_URGENCIES];
     GQueue sent, resting;
     Timer *dispatch, *probe;
@@ -199,6 +199,8 @@ static Duration delay_before_retry(Pending *pending, bool broke)
         pending->had_401 = true;
         return credentials && credentials_refused(credentials, pending->generation) ? 0 : -1;
     }
+    if (pending->status == 429 && pending->retry_after < 0 && is_get(pending) && !pending->on_data)
+        pending->retry_after = INSTANT_SECOND; /* A proxy's limit names no time. */
     if ((pending->status == 429 || pending->status >= 500) && pending->retry_after >= 0)
         return pending->n_retries++ < MOST_RETRIES ? jittered(pending->retry_after, 0.1) : -1;
     if (broke && is_get(pending) && !pending->on_data && !pending->had_break) {
@@ -328,6 +330,8 @@ static void send_request(Pending *pending, Duration now)
     const char *accepted = client->wants_json ? "application/json" : PROTOBUF_MEDIA_TYPE ", application/json";
     span_append(&arena, request.headers, (Header){"Accept", accepted});
     span_append(&arena, request.headers, (Header){"User-Agent", client->user_agent});
+    if (client->wants_compression)
+        span_append(&arena, request.headers, (Header){"Accept-Encoding", "gzip"});
     if (request.body.size)
         span_append(&arena, request.headers, (Header){"Content-Type", pending->content_type});
     if (client->credentials) {
@@ -473,6 +477,7 @@ Client *client_new(Loop *loop, Access *access, const ClientOptions *options, GEr
     Client *client = make_client(loop, transport, options, NETWORK_IN_FLIGHT);
     const char *host = strstr(access->endpoint.server, "//") + 2;
     client->host = g_strndup(host, strcspn(host, "/"));
+    client->wants_compression = options->wants_compression && !access->disables_compression;
     client->credentials = credentials_new(loop, access, transport, dispatch, client);
     return client;
 }

@@ -13,10 +13,11 @@ typedef struct {
     const char *agent; /* "scheduler": the end of the User-Agent. */
     double qps;        /* 0 for no limit. Watches and urgent calls do not count; background calls count apart. */
     int burst;
-    size_t most_in_flight; /* Of normal calls. 0 for a number that suits the transport. */
-    bool wants_json;       /* Else answers are asked for as protobuf first. Bodies are always JSON. */
-    bool is_read_only;     /* Any method but GET is then a bug, and aborts. */
-    Metrics *metrics;      /* For rest_client_requests_total and the like, or NULL. */
+    size_t most_in_flight;  /* Of normal calls. 0 for a number that suits the transport. */
+    bool wants_json;        /* Else answers are asked for as protobuf first. Bodies are always JSON. */
+    bool wants_compression; /* Unless the kubeconfig forbids it. It pays over a long way. */
+    bool is_read_only;      /* Any method but GET is then a bug, and aborts. */
+    Metrics *metrics;       /* For rest_client_requests_total and the like, or NULL. */
 } ClientOptions;
 
 /* Takes access. */

@@ -5,7 +5,7 @@
 #define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount"
 #define EXEC_GROUP "client.authentication.k8s.io"
 
-/* As kubectl does, it takes a bare host for one that speaks TLS if there is anything to speak it with. */
+/* A bare host speaks TLS if there is anything to speak it with. */
 static void set_server(Access *access, const ConfigFields *cluster, const char *server, bool has_tls_settings)
 {
     const char *scheme = strstr(server, "://") ? "" : has_tls_settings ? "https://" : "http://";
@@ -186,6 +186,7 @@ static void read_context(Access *access, ConfigFiles files, ConfigEntry entry, c
     if (!server && !(server = config_text(&cluster, "server")))
         config_fail(&cluster, "`server` is missing");
     read_cluster(&access->endpoint, &cluster);
+    access->disables_compression = value_bool(config_value(&cluster, "disable-compression", VALUE_BOOL), false);
     if (*error)
         return;
     set_server(access, &cluster, server, access->endpoint.authority || access->endpoint.skips_verification);

@@ -18,5 +18,6 @@ void access_free(Access *access); /* Accepts NULL. */
 
 const char *access_server(const Access *access);    /* Fit to print: it holds no password. */
 const char *access_namespace(const Access *access); /* The context's or the pod's; NULL for none. */
+bool access_may_prompt(const Access *access); /* Whether it has a credential plugin, which may use the terminal. */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Access, access_free)

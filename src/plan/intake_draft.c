@@ -1,6 +1,7 @@
 /* A manifest waits, packed, until all that its admission may look up is there. Then it is created, or applied over the
  * version before it. */
 #include "api/pod_essence.h"
+#include "api/redaction.h"
 #include "doc/decode.h"
 #include "doc/patch.h"
 #include "doc/reader.h"
@@ -150,6 +151,17 @@ static void warn_of_no_history(Intake *intake, const Value *wanted)
     intake->has_warned_of_no_history = true;
 }
 
+static void warn_of_redaction(Intake *intake, const Value *wanted, const Value *earlier)
+{
+    if (intake->has_warned_of_redaction ||
+        !value_get(value_at(earlier, "spec.template.metadata.annotations"), ANNOTATION_REDACTED))
+        return;
+    fault_warning_at_line(intake->faults, wanted->line,
+                          "a snapshot has no environments or commands, so any in this manifest count as a change; the "
+                          "same may hold for later objects");
+    intake->has_warned_of_redaction = true;
+}
+
 static Value *apply(Intake *intake, const Entry *entry, const Draft *draft, const Earlier *earlier)
 {
     Arena *arena = &intake->scratch;
@@ -165,6 +177,7 @@ static Value *apply(Intake *intake, const Entry *entry, const Draft *draft, cons
         cut_to_essence(arena, wanted);
     else if (!earlier->last_applied && value_at(wanted, "spec.template"))
         warn_of_no_history(intake, wanted);
+    warn_of_redaction(intake, wanted, earlier->document);
 
     g_autoptr(GError) error = NULL;
     Value *object = patch_apply(arena, message, earlier->document, earlier->last_applied, wanted, &error);

@@ -46,6 +46,7 @@ struct Intake {
     const char *file; /* A lasting copy of faults->file. */
     bool has_warned_of_operator;
     bool has_warned_of_no_history;
+    bool has_warned_of_redaction;
     bool asked_pod_states_namespace;
     SPAN(const char *) files_with_nodes;
 

@@ -53,6 +53,14 @@ static void print_verbatim(Page *page, size_t indent, const char *text)
     page_end(page);
 }
 
+static void print_command(const Story *story, size_t indent, const char *command)
+{
+    static const char kubectl[] = "kubectl";
+    if (g_str_has_prefix(command, kubectl))
+        command = arena_printf(&story->page->arena, "%s%s%s", kubectl, story->kubectl_flags, command + strlen(kubectl));
+    print_verbatim(story->page, indent, command);
+}
+
 static void print_preview(const Story *story, size_t indent, Lines steps)
 {
     Page *page = story->page;
@@ -69,10 +77,10 @@ static void print_instructions(const Story *story, const Fix *fix, size_t indent
 {
     Page *page = story->page;
     SPAN_EACH (command, fix->commands)
-        print_verbatim(page, indent, *command);
+        print_command(story, indent, *command);
     SPAN_EACH (step, fix->steps) {
         if (g_str_has_prefix(*step, FIX_STEP_RUN))
-            print_verbatim(page, indent, *step + strlen(FIX_STEP_RUN));
+            print_command(story, indent, *step + strlen(FIX_STEP_RUN));
         else
             page_line(page, indent, TONE_PLAIN, "%s", *step);
     }

@@ -1,6 +1,6 @@
 #include "report/faults.h"
 
-enum { ERRORS_SHOWN = 50, WARNINGS_SHOWN = 20 };
+enum { ERRORS_SHOWN = 50, WARNINGS_SHOWN = 30 /* Room for each kind that --live may not list. */ };
 
 static int compare_places(const void *a, const void *b, G_GNUC_UNUSED void *context)
 {

@@ -7,8 +7,9 @@ typedef struct {
     Page *page;
     World *world;
     uint64_t seed;
-    const char *namespace;   /* That of -n, or "default". */
-    const char *input_flags; /* " -f a.yaml", for the commands that a report suggests. */
+    const char *namespace;     /* That of -n, or "default". */
+    const char *input_flags;   /* " -f a.yaml", for the commands that a report suggests. */
+    const char *kubectl_flags; /* " --context prod", so that a fix goes to the cluster that was read. */
 } Story;
 
 /* "StatefulSet default/zk" */

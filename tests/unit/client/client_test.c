@@ -153,6 +153,12 @@ TEST(retry_after_is_obeyed_within_the_timeout)
     call("POST", "a", URGENCY_NORMAL);
     refuse(script_take("*"), 429, "soon");
     assert_int_equal(answers.count, 1);
+
+    call("GET", "a", URGENCY_NORMAL);
+    refuse(script_take("*"), 429, "soon");
+    assert_int_equal(script_count(), 0);
+    script_wait(SECONDS(1.2));
+    script_take("GET */a");
 }
 
 TEST(only_a_get_is_repeated_after_a_break)

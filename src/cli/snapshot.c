@@ -1,0 +1,172 @@
+/* berth snapshot */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "api/redaction.h"
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/live.h"
+#include "cli/snapshot_header.h"
+#include "doc/writer.h"
+#include "net/loop.h"
+#include "report/faults.h"
+
+/* The text is held until it is whole, so that a failure leaves none of it anywhere. */
+typedef struct {
+    bool is_yaml;
+    Redactor *redactor;
+    GString *text;
+    size_t n_objects;
+} Draft;
+
+static void append_item(GString *text, Value *item, bool is_yaml)
+{
+    item->next = NULL;
+    if (is_yaml)
+        writer_yaml(text, &(Value){.type = VALUE_LIST, .first = item, .last = item});
+    else
+        writer_json(text, item, JSON_COMPACT);
+}
+
+static bool take(void *context, Value *object, Arena *arena)
+{
+    Draft *draft = context;
+    const Resource *resource = schema_resource(value_text_at(object, "apiVersion"), value_text_at(object, "kind"));
+    if (!resource || kind_named(resource->kind) == KIND_OTHER)
+        return true;
+    redactor_apply(draft->redactor, arena, resource, object);
+    append_item(g_string_append(draft->text, draft->is_yaml ? "" : ",\n"), object, draft->is_yaml);
+    draft->n_objects++;
+    return true;
+}
+
+static void start_over(void *context)
+{
+    Draft *draft = context;
+    g_string_truncate(draft->text, 0);
+    draft->n_objects = 0;
+}
+
+/* As in kubectl's lists the kind comes last, which shows a reader that nothing was cut off. */
+static void enclose(const Draft *draft, Gaps gaps)
+{
+    g_auto(Arena) arena = {0};
+    g_autoptr(GString) start =
+        g_string_new(draft->is_yaml ? "apiVersion: v1\nitems:\n" : "{\"apiVersion\":\"v1\",\"items\":[\n");
+    append_item(start, snapshot_header_new(&arena, gaps, loop_now()), draft->is_yaml);
+    g_string_prepend(draft->text, start->str);
+    g_string_append(draft->text, draft->is_yaml ? "kind: List\n" : "\n],\"kind\":\"List\"}\n");
+}
+
+static bool cannot_write(const char *path, int cause, GError **error)
+{
+    return error_set(error, BERTH_ERROR_IO, "cannot write %s: %s", path, g_strerror(cause));
+}
+
+/* A device or a pipe, which a new file must not replace. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+/* Finds the usual mistakes before the cluster is read. */
+static bool check_destination(const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return cannot_write(path, EISDIR, error);
+    if (!*path)
+        return error_set(error, BERTH_ERROR_USAGE, "the name of the file is empty");
+    return access(g_file_test(path, G_FILE_TEST_EXISTS) ? path : folder, W_OK) == 0 || cannot_write(path, errno, error);
+}
+
+static bool write_to_stream(const char *path, const GString *text, GError **error)
+{
+    FILE *stream = fopen(path, "we");
+    if (!stream)
+        return cannot_write(path, errno, error);
+    bool is_written = fwrite(text->str, 1, text->len, stream) == text->len;
+    return (fclose(stream) == 0 && is_written) || cannot_write(path, errno, error);
+}
+
+static bool save(const char *path, const GString *text, GError **error)
+{
+    if (is_stream(path))
+        return write_to_stream(path, text, error);
+    g_autofree char *target = realpath(path, NULL); /* A link stays a link. */
+    if (g_file_set_contents_full(target ? target : path, text->str, (gssize)text->len,
+                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error))
+        return true;
+    g_prefix_error(error, "cannot write %s: ", path);
+    return false;
+}
+
+static bool choose_syntax(Draft *draft, const Options *options, const char *path, GError **error)
+{
+    bool has_yaml_name = path && (g_str_has_suffix(path, ".yaml") || g_str_has_suffix(path, ".yml"));
+    const char *format = settings_text(options->settings, "output", has_yaml_name ? "yaml" : "json");
+    draft->is_yaml = g_ascii_strcasecmp(format, "yaml") == 0;
+    return draft->is_yaml || g_ascii_strcasecmp(format, "json") == 0 ||
+           error_set(error, BERTH_ERROR_USAGE, "-o takes json or yaml; to name the file, say: berth snapshot %s",
+                     format);
+}
+
+static Status run(const Options *options, Console *console)
+{
+    const char *path = options->arguments.n ? options->arguments.items[0] : "-";
+    if (g_str_equal(path, "-"))
+        path = NULL;
+    g_autoptr(Redactor) redactor = redactor_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    Draft draft = {.redactor = redactor, .text = text};
+    Gaps gaps;
+    if (!choose_syntax(&draft, options, path, &error) || (path && !check_destination(path, &error)) ||
+        !live_read(options->live, (LiveSink){take, start_over, &draft}, &console->err, &gaps, &error))
+        return console_fail(console, "%s", error->message);
+    g_auto(Faults) faults = {0};
+    gaps_warn(gaps, &faults);
+    faults_print(&console->err, &faults);
+    page_flush(&console->err);
+    enclose(&draft, gaps);
+    if (!path)
+        g_string_append_len(console->out.text, text->str, (gssize)text->len);
+    else if (!save(path, text, &error))
+        return console_fail(console, "%s", error->message);
+    else
+        page_line(&console->err, 0, TONE_PLAIN, "Saved %s to %s.",
+                  text_count(&console->err.arena, draft.n_objects, "object"), path);
+    return STATUS_OK;
+}
+
+static const Setting settings[] = {
+    {"output", "FORMAT", "json or yaml (default: yaml for a FILE that ends in .yaml or .yml, else json).",
+     .letter = 'o'},
+    {0},
+};
+
+static const Example examples[] = {
+    {"Save the current cluster, and ask about it later", "berth snapshot cluster.json\nberth why -f cluster.json"},
+    {"Compress it for a bug report", "berth snapshot --context staging | gzip >cluster.json.gz"},
+    {0},
+};
+
+const Command snapshot_command = {
+    .name = "snapshot",
+    .usage = "[FILE] [flags]",
+    .summary = "Save what scheduling needs of a cluster, without its secrets",
+    .description = "Reads the cluster as --live does, and writes one file that -f takes in its place; with no FILE, "
+                   "to standard output. The file is written whole or not at all.\n"
+                   "It holds no Secret or ConfigMap, no environment, no command line, no status message, and only "
+                   "the annotations that berth reads. Names, labels and images stay.\n"
+                   "Exit status: 0 when it is saved; 2 otherwise.",
+    .examples = examples,
+    .flags = FLAGS_CLUSTER | FLAGS_SNAPSHOT,
+    .settings = (const Setting *const[]){settings, NULL},
+    .most_arguments = 1,
+    .run = run,
+};
