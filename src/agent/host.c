@@ -1,7 +1,6 @@
 #include "agent/host.h"
 
 #include "agent/alarm.h"
-#include "client/pace.h"
 #include "doc/patch.h"
 #include "net/log.h"
 
@@ -118,7 +117,7 @@ static void on_answer(void *context, const Answer *answer)
             host_tend(host);
         return;
     }
-    if (!host->retry)
+    if (!host->retry && bucket_take(&host->simulation->warnings, loop_uptime()) == 0)
         log_warning("cannot write a simulated node; trying again", "node", host->name, "error", answer->message);
     host->is_stale = false;
     alarm_set(&host->timer, client_loop(host->simulation->client), loop_now() + back_off(&host->retry), on_timer, host);
@@ -182,7 +181,7 @@ static void start_heartbeat(Host *host)
     Simulation *simulation = host->simulation;
     Duration period = simulation->options.heartbeat;
     Duration delay = node_is_lost(host->node) ? 0 : (Duration)simulation->n_leases++ * lease_spacing % period;
-    host->lease = node_lease_new(simulation->client, host->node, period, delay);
+    host->lease = node_lease_new(simulation->client, host->node, period, delay, &simulation->warnings);
 }
 
 void host_tend(Host *host)

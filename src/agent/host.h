@@ -19,6 +19,7 @@ struct Simulation {
     size_t n_awaited; /* The nodes that on_synced waits for. */
     size_t n_leases;  /* How many were begun, to spread their beats. */
     Timer *synced;
+    Bucket warnings; /* What troubles one node troubles all, so only a few say so. */
 };
 
 typedef struct {

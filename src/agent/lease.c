@@ -1,6 +1,5 @@
 #include "agent/lease.h"
 
-#include "client/pace.h"
 #include "net/log.h"
 
 #define LEASE_NAMESPACE "kube-node-lease"
@@ -9,6 +8,7 @@ struct NodeLease {
     Client *client;
     Symbol name, uid; /* The node's. */
     Duration period, retry;
+    Bucket *warnings;
     Timer *timer;
     Pending *request;
     bool is_missing, is_claimed;
@@ -30,7 +30,7 @@ static void on_answer(void *context, const Answer *answer)
         timer_soon(lease->timer);
         return;
     }
-    if (!lease->retry)
+    if (!lease->retry && bucket_take(lease->warnings, loop_uptime()) == 0)
         log_warning("cannot renew a node's lease; trying again", "node", lease->name, "error", answer->message);
     Duration wait = back_off(&lease->retry);
     timer_start(lease->timer, MIN(wait, lease->period));
@@ -80,11 +80,11 @@ static void beat(void *context)
     lease->request = client_call(lease->client, &call, on_answer, lease);
 }
 
-NodeLease *node_lease_new(Client *client, const Node *node, Duration period, Duration delay)
+NodeLease *node_lease_new(Client *client, const Node *node, Duration period, Duration delay, Bucket *warnings)
 {
     NodeLease *lease = g_new(NodeLease, 1);
-    *lease = (NodeLease){client, symbol_ref(node->meta.name), symbol_ref(node->meta.uid), period,
-                         .timer = timer_new(client_loop(client), beat, lease)};
+    *lease = (NodeLease){client, symbol_ref(node->meta.name), symbol_ref(node->meta.uid),
+                         period, .warnings = warnings,        .timer = timer_new(client_loop(client), beat, lease)};
     timer_start(lease->timer, delay);
     return lease;
 }

@@ -6,6 +6,8 @@
 /* Reserved for benchmarks, so that it is no real machine's. */
 #define NODE_RANGE "198.18.0.0/15"
 
+enum { WARNINGS_PER_MINUTE = 5 };
+
 static Host *host_named(Simulation *simulation, const char *name)
 {
     Host *host = g_hash_table_lookup(simulation->hosts, name);
@@ -101,6 +103,7 @@ Simulation *simulation_new(Client *client, const SimulationOptions *options)
         feed_follow(client, kind_resource(KIND_POD), NULL, (Follower){on_pod, on_pod_gone, on_listed, simulation}),
         .n_unsynced = 2,
         .synced = timer_new(client_loop(client), on_synced, simulation),
+        .warnings = bucket_of(WARNINGS_PER_MINUTE / 60.0, WARNINGS_PER_MINUTE),
     };
     simulation->options.heartbeat = options->heartbeat ?: 10 * INSTANT_SECOND;
     simulation->options.nodes = NULL;
