@@ -108,7 +108,12 @@ Value *node_missing_labels(Arena *arena, const Value *node)
     const Value *metadata = value_get(node, "metadata");
     const char *name = value_text_at(metadata, "name");
     const Pair labels[] = {
-        {LABEL_HOSTNAME, name}, {"kubernetes.io/os", os_of(node)}, {"kubernetes.io/arch", architecture_of(node)}};
+        {LABEL_HOSTNAME, name},
+        {"kubernetes.io/os", os_of(node)},
+        {"kubernetes.io/arch", architecture_of(node)},
+        {"beta.kubernetes.io/os", os_of(node)},
+        {"beta.kubernetes.io/arch", architecture_of(node)},
+    };
     Value *patch = value_new(arena, VALUE_MAP);
     /* A node's name may be longer than a label's value can be. */
     for (size_t i = syntax_label_value(name) ? 1 : 0; i < G_N_ELEMENTS(labels) && !is_marked(node); i++)
