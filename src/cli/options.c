@@ -316,6 +316,10 @@ void options_print_help(Page *page, FlagSets sets, const Setting *const *tables)
         page_print(page, TONE_COMMAND, "--%s", flag->name);
         if (flag->value)
             page_print(page, TONE_PLAIN, " %s", flag->value);
+        if (page->column >= HELP_COLUMN) {
+            page_end(page);
+            page_begin(page, 0, HELP_COLUMN);
+        }
         page_skip_to(page, HELP_COLUMN);
         page_print(page, TONE_PLAIN, "%s", flag->help);
         page_end(page);

@@ -84,20 +84,25 @@ def on_terminal(*args, columns=100, env=None):
 
 
 class Usage(TestCase):
+    def commands(self):
+        listed = berth("--help").stdout.split("Commands:")[1].split("Examples:")[0]
+        commands = re.findall(r"^  (\w+) ", listed, re.MULTILINE)
+        self.assertLessEqual({"plan", "why", "validate", "scheduler", "up", "version", "help"}, set(commands))
+        return commands
+
     def test_each_command_has_help_with_examples(self):
         overview = berth("--help")
         self.assertEqual((overview.returncode, overview.stderr), (0, ""))
-        for command in ("plan", "why", "validate", "version", "help"):
-            self.assertRegex(overview.stdout, rf"\n  {command} ")
+        for command in self.commands():
             run = berth(command, "--help")
             self.assertEqual((run.returncode, run.stdout), (0, berth("help", command).stdout))
             self.assertRegex(run.stdout, rf"Examples:\n  # .*\n  berth {command}")
+            self.assertNotRegex(run.stdout, r"--[a-z-]+( [A-Z]+)?[A-Z][a-z]", "a flag runs into its help")
 
     def test_the_reference_has_every_flag(self):
-        reference = (EXAMPLE.parents[1] / "docs" / "commands.md").read_text()
-        for command in ("plan", "why", "validate"):
-            for flag in re.findall(r"--[a-z-]+", berth(command, "-h").stdout):
-                self.assertIn(flag, reference)
+        reference = "".join(page.read_text() for page in (EXAMPLE.parents[1] / "docs").glob("*.md"))
+        flags = {flag for name in self.commands() for flag in re.findall(r"--[a-z-]+", berth(name, "-h").stdout)}
+        self.assertEqual({flag for flag in flags if flag not in reference}, set())
 
     def test_version(self):
         version = self.answer("version", status=0)
