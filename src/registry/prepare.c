@@ -3,8 +3,6 @@
 #include "api/apparmor.h"
 #include "api/defaults/defaults.h"
 
-#define ANNOTATION_TEMPLATE_GENERATION "deprecated.daemonset.template.generation"
-
 static void require_own_values(Arena *arena, Value *term, const char *keys, const char *op, const Value *labels)
 {
     Value *selector = value_get(term, "labelSelector");

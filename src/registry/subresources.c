@@ -1,7 +1,7 @@
 #include "registry/subresources.h"
 
 #include "api/defaults/defaults.h"
-#include "api/selector.h"
+#include "api/selector_syntax.h"
 #include "api/validation/rule.h"
 #include "api/validation/validation.h"
 #include "registry/admission.h"
@@ -63,30 +63,13 @@ static void restore_metadata(Arena *arena, const char *kind, Value *metadata, co
     }
 }
 
-/* podIP is the first of podIPs, and wins where they disagree. */
-static void mirror_pod_address(Arena *arena, Value *status)
-{
-    const Value *only = value_get(status, "podIP"), *first = value_get(value_first(value_get(status, "podIPs")), "ip");
-    if (only && !value_equal(only, first)) {
-        Value *addresses = value_set(status, "podIPs", value_new(arena, VALUE_LIST));
-        value_add(value_append(addresses, value_new(arena, VALUE_MAP)), "ip", value_alias(arena, only));
-    } else if (!only && first) {
-        value_set(status, "podIP", value_alias(arena, first));
-    }
-}
-
 static void complete_status(const Request *request, Kind kind, Value *object, const Value *old)
 {
     Arena *arena = request->arena;
     Value *status = value_ensure(arena, object, "status", VALUE_MAP);
     const Value *before = value_get(old, "status");
-    if (kind == KIND_POD) {
-        if (!value_get(status, "qosClass"))
-            take(arena, status, before, "qosClass");
-        mirror_pod_address(arena, status);
-    } else if (kind == KIND_NODE || kind == KIND_NAMESPACE || kind == KIND_VOLUME || kind == KIND_CLAIM) {
-        defaults_apply(arena, kind, object);
-    }
+    if (kind == KIND_POD && !value_get(status, "qosClass"))
+        take(arena, status, before, "qosClass");
     if (kind != KIND_VOLUME)
         return;
     if (!value_get(status, "lastPhaseTransitionTime"))
@@ -168,14 +151,13 @@ Value *scale_of(Arena *arena, const Value *workload)
     if (value_int(value_at(workload, "spec.replicas"), 0) != 0)
         take(arena, spec, value_get(workload, "spec"), "replicas");
 
-    const Value *given = value_at(workload, "spec.selector");
-    bool is_plain_map = value_text_is(value_get(workload, "kind"), "ReplicationController");
-    Selector selector = is_plain_map ? selector_read_map(arena, given) : selector_read(arena, given);
-    g_autoptr(GString) text = g_string_new(NULL);
-    selector_format(text, &selector);
+    const Value *selector = value_at(workload, "spec.selector");
+    const char *text = value_text_is(value_get(workload, "kind"), "ReplicationController")
+        ? selector_spell(arena, selector, NULL)
+        : selector_spell(arena, value_get(selector, "matchLabels"), value_get(selector, "matchExpressions"));
     Value *status = value_ensure(arena, scale, "status", VALUE_MAP);
     value_set_int(arena, status, "replicas", value_int(value_at(workload, "status.replicas"), 0));
-    value_set_text(arena, status, "selector", arena_strdup(arena, text->str));
+    value_set_text(arena, status, "selector", text);
     return scale;
 }
 

@@ -128,7 +128,7 @@ void create_object(Call *call)
         return;
     }
     const FieldWrite write = field_write_of(call);
-    defaults_apply_resource(call->scratch, call->route.resource, object);
+    defaults_apply_sent(call->scratch, call->route.resource, object);
     fields_update(&write, NULL, object);
     create_from(call, object);
 }

@@ -23,14 +23,17 @@ static Value *propose(Call *call, const Value *live)
     Value *object = route_is(route, "patch") ? patch_object(call, live) : body_read(call, body_type(route));
     if (!object || !body_check_identity(call, object))
         return NULL;
-    if (!route->subresource && live && call->collection->kind == KIND_SERVICE)
-        addresses_inherit(call->scratch, object, live);
-    if (!route->subresource)
-        defaults_apply_resource(call->scratch, route->resource, object);
+    bool writes_pod_spec = g_str_equal(route_part(route), "resize") || g_str_equal(route_part(route), "ephemeralcontainers");
+    if (!route->subresource || writes_pod_spec)
+        defaults_apply_sent(call->scratch, route->resource, object);
+    else if (g_str_equal(route->subresource->kind, route->resource->kind))
+        defaults_apply_status(call->scratch, call->collection->kind, object);
     if (!patch_is_apply(call)) {
         const FieldWrite write = field_write_of(call);
         fields_update(&write, live, object);
     }
+    if (!route->subresource && live && call->collection->kind == KIND_SERVICE)
+        addresses_inherit(call->scratch, object, live);
     return object;
 }
 

@@ -63,6 +63,41 @@ void defaults_apply_resource(Arena *arena, const Resource *resource, Value *obje
     }
 }
 
+void defaults_apply_sent(Arena *arena, const Resource *resource, Value *object)
+{
+    const Preset daemon_set_metadata[] = {
+        {"annotations", ENSURE(PRESETS({ANNOTATION_TEMPLATE_GENERATION, TEXT("0")}))}, {0}};
+    Kind kind = kind_named(resource->kind);
+    if (kind == KIND_SERVICE)
+        presets_apply(arena, sent_service_presets, object);
+    else
+        defaults_apply_resource(arena, resource, object);
+    if (kind == KIND_DAEMON_SET)
+        presets_apply(arena, daemon_set_metadata, value_get(object, "metadata"));
+}
+
+/* podIP is the first of podIPs, and wins where they disagree. */
+static void mirror_pod_address(Arena *arena, Value *status)
+{
+    const Value *only = value_get(status, "podIP"), *first = value_get(value_first(value_get(status, "podIPs")), "ip");
+    if (only && !value_equal(only, first)) {
+        Value *addresses = value_set(status, "podIPs", value_new(arena, VALUE_LIST));
+        value_add(value_append(addresses, value_new(arena, VALUE_MAP)), "ip", value_alias(arena, only));
+    } else if (!only && first) {
+        value_set(status, "podIP", value_alias(arena, first));
+    }
+}
+
+void defaults_apply_status(Arena *arena, Kind kind, Value *object)
+{
+    if (kind == KIND_POD)
+        mirror_pod_address(arena, value_get(object, "status"));
+    else if (kind == KIND_SERVICE)
+        presets_apply(arena, service_status_presets, value_get(object, "status"));
+    else if (kind == KIND_NODE || kind == KIND_NAMESPACE || kind == KIND_VOLUME || kind == KIND_CLAIM)
+        defaults_apply(arena, kind, object);
+}
+
 void defaults_apply_template(Arena *arena, Value *template)
 {
     presets_apply(arena, template_presets, template);

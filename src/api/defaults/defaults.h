@@ -3,11 +3,19 @@
 #pragma once
 #include "api/object.h"
 
+#define ANNOTATION_TEMPLATE_GENERATION "deprecated.daemonset.template.generation"
+
 /* Does nothing for KIND_OTHER. */
 void defaults_apply(Arena *arena, Kind kind, Value *object);
 
 /* The same for any served resource, also one that has no view. */
 void defaults_apply_resource(Arena *arena, const Resource *resource, Value *object);
+
+/* Those defaults that the writer of a request comes to own: not the IP families and list of addresses of a Service. */
+void defaults_apply_sent(Arena *arena, const Resource *resource, Value *object);
+
+/* Those that bear on a write to the status. */
+void defaults_apply_status(Arena *arena, Kind kind, Value *object);
 
 /* A template's metadata and spec. It gets fewer defaults than a pod: no requests from limits, no host ports. */
 void defaults_apply_template(Arena *arena, Value *template);

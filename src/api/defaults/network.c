@@ -27,6 +27,10 @@ static const char *family_of(const Value *address)
 /* As on a cluster whose Services are IPv4 only, unless the Service itself shows that its cluster has more. */
 static void complete_families(Arena *arena, Value *spec)
 {
+    if (value_text_is(value_get(spec, "type"), "ExternalName")) {
+        value_remove(spec, "internalTrafficPolicy");
+        return;
+    }
     const Value *address = value_get(spec, "clusterIP");
     if (address && !value_get(spec, "clusterIPs"))
         value_append(value_ensure(arena, spec, "clusterIPs", VALUE_LIST), value_alias(arena, address));
@@ -43,17 +47,14 @@ static void complete_families(Arena *arena, Value *spec)
 static void complete_by_type(Arena *arena, Value *spec)
 {
     const Value *type = value_get(spec, "type");
-    if (value_text_is(type, "ExternalName")) {
-        value_remove(spec, "internalTrafficPolicy");
+    if (value_text_is(type, "ExternalName"))
         return;
-    }
     bool is_balanced = value_text_is(type, "LoadBalancer");
     if (is_balanced || value_text_is(type, "NodePort") || value_get(spec, "externalIPs"))
         presets_apply(arena, PRESETS({"externalTrafficPolicy", TEXT("Cluster")}), spec);
     if (is_balanced)
         presets_apply(arena, PRESETS({"allocateLoadBalancerNodePorts", BOOL(true)}), spec);
     presets_apply(arena, PRESETS({"internalTrafficPolicy", TEXT("Cluster")}), spec);
-    complete_families(arena, spec);
 }
 
 static const Preset service_spec[] = {
@@ -65,7 +66,19 @@ static const Preset service_spec[] = {
     {0},
 };
 
-const Preset service_presets[] = {{"spec", ENSURE(service_spec)}, {0}};
+const Preset sent_service_presets[] = {{"spec", ENSURE(service_spec)}, {0}};
+const Preset service_presets[] = {{"spec", ENSURE(service_spec)}, {"spec", STEP(complete_families)}, {0}};
+
+static void default_ip_mode(Arena *arena, Value *ingress)
+{
+    if (value_get(ingress, "ip") && !value_get(ingress, "ipMode"))
+        value_set_text(arena, ingress, "ipMode", "VIP");
+}
+
+const Preset service_status_presets[] = {
+    {"loadBalancer", WITHIN(PRESETS({"ingress", WITHIN(PRESETS({ITSELF, STEP(default_ip_mode)}))}))},
+    {0},
+};
 
 static void default_policy_types(Arena *arena, Value *spec)
 {

@@ -46,7 +46,7 @@ extern const Preset pod_volume_presets[], field_source_presets[], claim_presets[
     storage_class_presets[], csi_driver_presets[], attachment_presets[];
 extern const Preset replication_controller_presets[], replica_set_presets[], deployment_presets[],
     stateful_set_presets[], daemon_set_presets[], job_presets[], cron_job_presets[], autoscaler_presets[];
-extern const Preset service_presets[], network_policy_presets[];
+extern const Preset service_presets[], sent_service_presets[], service_status_presets[], network_policy_presets[];
 extern const Preset namespace_presets[], node_presets[], priority_class_presets[], limit_range_presets[],
     quota_presets[], secret_presets[], role_binding_presets[];
 extern const Preset validating_webhook_presets[], mutating_webhook_presets[], admission_policy_presets[],
