@@ -165,7 +165,7 @@ void workload_read(Object *object, const Value *document)
     workload->replicas = read_count(spec, "replicas", 1);
     workload->min_ready_seconds = read_count(spec, "minReadySeconds", 0);
     workload->history_limit = read_count(spec, "revisionHistoryLimit", INT32_MAX);
-    workload->template_generation = read_annotation(document, "deprecated.daemonset.template.generation");
+    workload->template_generation = read_annotation(document, ANNOTATION_TEMPLATE_GENERATION);
     workload->paused = value_bool(value_get(spec, "paused"), false);
     workload->deployed.revision = read_annotation(document, ANNOTATION_REVISION);
     workload->deployed.desired_replicas = read_annotation(document, ANNOTATION_DESIRED_REPLICAS);

@@ -5,6 +5,8 @@
 #include "api/portion.h"
 #include "api/selector.h"
 
+#define ANNOTATION_TEMPLATE_GENERATION "deprecated.daemonset.template.generation"
+
 #define LABEL_TEMPLATE_HASH "pod-template-hash"
 #define LABEL_REVISION_HASH "controller-revision-hash"
 #define ANNOTATION_REVISION "deployment.kubernetes.io/revision"

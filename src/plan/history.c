@@ -55,7 +55,7 @@ static Testimony testimony_on(Arena *arena, const Workload *workload, const Pod 
         own = labels_find(pod->meta.labels, LABEL_REVISION_HASH);
     } else {
         current = value_text(
-            value_get(value_at(document, "metadata.annotations"), "deprecated.daemonset.template.generation"));
+            value_get(value_at(document, "metadata.annotations"), ANNOTATION_TEMPLATE_GENERATION));
         own = labels_find(pod->meta.labels, "pod-template-generation");
     }
     return !*current || !own ? UNTOLD : g_str_equal(current, own) ? CURRENT : OUTDATED;

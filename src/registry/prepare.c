@@ -2,6 +2,7 @@
 
 #include "api/apparmor.h"
 #include "api/defaults/defaults.h"
+#include "api/workload.h"
 
 static void require_own_values(Arena *arena, Value *term, const char *keys, const char *op, const Value *labels)
 {

@@ -154,6 +154,8 @@ bool registry_update(const Request *request, const Resource *resource, Value *ob
     Kind kind = kind_named(resource->kind);
     old = complete_old(request, resource, old);
     inherit_history(request, object, old);
+    if (g_str_equal(resource->kind, "CertificateSigningRequest")) /* What was asked for stays what is approved. */
+        inherit(request->arena, object, old, "spec", false);
     defaults_apply_resource(request->arena, resource, object);
     if (kind == KIND_POD)
         admission_complete_pod_update(request, object, old);

@@ -3,6 +3,7 @@
 #include "doc/decode.h"
 #include "doc/input_limits.h"
 #include "doc/protobuf.h"
+#include "registry/fields/fields.h"
 #include "server/status.h"
 
 /* Well within what the reader takes, also inside a list or a table. */
@@ -115,6 +116,7 @@ bool body_decode(Call *call, BodyType type, Value *object, Keys repeated, BodyOr
         return refuse_undecodable(call, type, origin, "it is not an object");
     if (!check_kind(call, type, object))
         return false;
+    fields_note_reset(call->scratch, object);
     g_auto(Faults) faults = {0};
     if (decode_object(call->scratch, type.message, object, DECODE_DROP_UNKNOWN, &faults))
         return judge_strays(call, type, origin, repeated, faults.warnings);

@@ -61,6 +61,21 @@ static void admit_service_account(const Call *call, const Request *request, Valu
                                  account ? record_open(call->scratch, account, accounts->resource) : NULL);
 }
 
+/* Whoever approves a request for a certificate must know who made it, so the body has no say in that. */
+static void name_requestor(const Call *call, Value *signing_request)
+{
+    Arena *arena = call->scratch;
+    const Identity *identity = &call->exchange->identity;
+    Value *spec = value_ensure(arena, signing_request, "spec", VALUE_MAP);
+    value_remove(spec, "uid");
+    value_remove(spec, "extra");
+    value_set_text(arena, spec, "username", identity->user);
+    Value *groups = value_set(spec, "groups", value_new(arena, VALUE_LIST));
+    SPAN_EACH (group, identity->groups)
+        value_append(groups, value_new_text(arena, *group));
+    value_append(groups, value_new_text(arena, "system:authenticated"));
+}
+
 static void refuse_existing(Call *call, const Record *existing)
 {
     const Resource *resource = call->route.resource;
@@ -105,6 +120,8 @@ void create_from(Call *call, Value *object)
         admit_service_account(call, &request, object);
     else if (call->collection->kind == KIND_NODE)
         registry_taint_new_node(call->scratch, object);
+    else if (call->exchange && g_str_equal(call->route.resource->kind, "CertificateSigningRequest"))
+        name_requestor(call, object);
     if (registry_create(&request, call->route.resource, object))
         pod_security_warn(&request, object);
     const char *path = record_path(call->scratch, call->route.namespace, name_of(object));

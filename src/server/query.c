@@ -44,6 +44,13 @@ static bool add_test(Arena *arena, Query *query, const Resource *resource, const
     return true;
 }
 
+static bool refuse_label(const Resource *resource, const char *label, GError **error)
+{
+    if (selectable_of(resource)->label)
+        return error_set(error, BERTH_ERROR_USAGE, "field label not supported: %s", label);
+    return error_set(error, BERTH_ERROR_USAGE, "\"%s\" is not a known field selector: only \"metadata.name\", \"metadata.namespace\"", label);
+}
+
 bool query_add_fields(Arena *arena, Query *query, const Resource *resource, const char *selector, GError **error)
 {
     for (const char *at = selector; *(at += strspn(at, ","));) {
@@ -60,7 +67,7 @@ bool query_add_fields(Arena *arena, Query *query, const Resource *resource, cons
             return error_set(error, BERTH_ERROR_USAGE, "invalid field selector: the value of %s is badly escaped",
                              label);
         if (!add_test(arena, query, resource, label, (FieldTest){0, symbol_in(arena, value), must_differ}))
-            return error_set(error, BERTH_ERROR_USAGE, "field label not supported: %s", label);
+            return refuse_label(resource, label, error);
     }
     return true;
 }

@@ -51,7 +51,17 @@ bool read_query(Call *call, Arena *arena, Query *query)
 
 void answer_scale(Call *call)
 {
-    call_answer_value(call, 200, scale_of(call->scratch, record_print(call->scratch, call->record, call->revision)));
+    static const Resource scales = {.kind = "Scale"};
+    Arena *arena = call->scratch;
+    Value *answer = scale_of(arena, record_print(arena, call->record, call->revision));
+    if (call->form.view == AS_TABLE) {
+        Value *row = tables_row(arena, &scales, answer, call->form.include, loop_now());
+        Value *metadata = value_new(arena, VALUE_MAP);
+        value_set_text(arena, metadata, "resourceVersion", revision_format(arena, call->revision));
+        answer = tables_new(arena, &scales, metadata, true);
+        value_append(value_get(answer, "rows"), row);
+    }
+    call_answer_value(call, 200, answer);
 }
 
 void read_object(Call *call)

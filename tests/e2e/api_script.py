@@ -48,7 +48,7 @@ CHANCE_IN_TEXT = {
     re.compile(r"20[2-9]\d-\d\d-\d\dT\d\d:\d\d:\d\dZ"): "NOW",
     re.compile(r"(?<=generated-)\w{5}"): "RANDOM",
 }
-YOUNG = re.compile(r"^\d+[ms](\d+s)?$")
+UNSTEADY_CELL = re.compile(r"^(\d+[ms](\d+s)?|.*admin.*)$")
 
 
 @dataclass
@@ -87,6 +87,8 @@ def steady(value):
     if not isinstance(value, dict):
         return value
     kept = {key: "set" if key in CHANCE and member != "None" else steady(member) for key, member in value.items()}
+    if "signerName" in value and "username" in value:  # The two servers know their administrators by other names.
+        kept |= {"username": "set", "uid": "set"}
     for unordered in kept.keys() & {"managedFields", "causes"}:
         kept[unordered].sort(key=lambda entry: json.dumps(entry, sort_keys=True))
     if value.get("reason") == "Invalid" and "causes" in value.get("details", {}):
@@ -96,7 +98,7 @@ def steady(value):
         for column in kept["columnDefinitions"] or []:
             del column["description"]
         for row in kept["rows"] or []:
-            row["cells"] = [YOUNG.sub("young", cell) if isinstance(cell, str) else cell for cell in row["cells"]]
+            row["cells"] = [UNSTEADY_CELL.sub("set", cell) if isinstance(cell, str) else cell for cell in row["cells"]]
     return kept
 
 

@@ -1,6 +1,7 @@
 #include "api/defaults/defaults.h"
 
 #include "api/defaults/preset.h"
+#include "api/workload.h"
 
 static const Preset *const presets_of_kind[KIND_OTHER + 1] = {
     [KIND_NAMESPACE] = namespace_presets,

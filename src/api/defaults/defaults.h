@@ -3,8 +3,6 @@
 #pragma once
 #include "api/object.h"
 
-#define ANNOTATION_TEMPLATE_GENERATION "deprecated.daemonset.template.generation"
-
 /* Does nothing for KIND_OTHER. */
 void defaults_apply(Arena *arena, Kind kind, Value *object);
 

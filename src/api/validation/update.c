@@ -263,6 +263,17 @@ static void check_frozen_data(const Checker *checker, const Field *field, const 
                     "cannot be changed once `immutable` is true: " RECREATE);
 }
 
+/* In its newer form an event can only be repeated. A fault names the field as the older form does. */
+static void check_event(const Checker *checker, const Field *field, const Value *old)
+{
+    static const char *const older_names[][2] = {{"note", "message"}, {"regarding", "involvedObject"}};
+    const char *name = field->key;
+    for (size_t i = 0; i < G_N_ELEMENTS(older_names); i++)
+        name = g_str_equal(name, older_names[i][0]) ? older_names[i][1] : name;
+    if (value_text_is(value_get(checker->object, "apiVersion"), "events.k8s.io/v1"))
+        check_same(checker, RENAMED(field, name), old);
+}
+
 static const struct {
     const char *kind, *outer, *key; /* outer is NULL for a member of the object itself. */
     ChangeCheck *check;
@@ -318,6 +329,19 @@ static const struct {
     {"Secret", NULL, "data", check_frozen_data},
     {"Secret", NULL, "type", check_same},
     {"EndpointSlice", NULL, "addressType", check_same},
+    {"Event", NULL, "regarding", check_event},
+    {"Event", NULL, "related", check_event},
+    {"Event", NULL, "reason", check_event},
+    {"Event", NULL, "note", check_event},
+    {"Event", NULL, "type", check_event},
+    {"Event", NULL, "action", check_event},
+    {"Event", NULL, "eventTime", check_event},
+    {"Event", NULL, "reportingController", check_event},
+    {"Event", NULL, "reportingInstance", check_event},
+    {"ResourceClaim", NULL, "spec", check_same},
+    {"ResourceClaimTemplate", NULL, "spec", check_same},
+    {"VolumeAttributesClass", NULL, "driverName", check_same},
+    {"VolumeAttributesClass", NULL, "parameters", check_same},
     {"IngressClass", "spec", "controller", check_same},
     {"RoleBinding", NULL, "roleRef", check_same},
     {"ClusterRoleBinding", NULL, "roleRef", check_same},

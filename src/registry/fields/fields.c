@@ -18,6 +18,13 @@ const char *fields_manager_name(Arena *arena, const char *parameter, const char 
     return *name ? name : "unknown";
 }
 
+void fields_note_reset(Arena *arena, Value *object)
+{
+    Value *entries = value_at(object, "metadata.managedFields");
+    if (value_is(entries, VALUE_LIST) && !entries->first)
+        value_append(entries, value_new(arena, VALUE_MAP));
+}
+
 /* A client may edit the entries, or clear them with [{}]. One that leaves them out, or breaks them, changes nothing. */
 static Owners owners_asked_for(const FieldWrite *write, const Value *live, const Value *object)
 {

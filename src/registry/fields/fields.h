@@ -16,6 +16,9 @@ typedef struct {
 /* The fieldManager parameter (may be NULL) or, without one, the start of the User-Agent (may be NULL). */
 const char *fields_manager_name(Arena *arena, const char *parameter, const char *user_agent);
 
+/* Before a body is decoded, which would drop the empty list that asks for managedFields to be cleared. */
+void fields_note_reset(Arena *arena, Value *object);
+
 /* For a create, an update, or a patch other than apply: sets the managedFields of object.
  * object has its defaults. Admission comes later, so that nobody owns what it adds. */
 void fields_update(const FieldWrite *write, const Value *live, Value *object);
