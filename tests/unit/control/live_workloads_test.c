@@ -20,16 +20,6 @@ static Rig *with_nodes(void)
     return rig;
 }
 
-/* Those that take over list the cluster afresh, and remember nothing. */
-static void restart(Rig *rig)
-{
-    while (rig_deliver(rig))
-        ;
-    control_free(rig->control);
-    rig->control =
-        control_new_live(rig->cache, &(Timings){.node_startup_grace_period = 1000000 * INSTANT_SECOND}, rig->now);
-}
-
 static void take_a_turn(Turmoil *turmoil)
 {
     Rig *rig = turmoil->rig;
@@ -49,7 +39,7 @@ static void take_a_turn(Turmoil *turmoil)
         rig_deliver(rig);
     } else if (rng_below(rng, 150) == 0) {
         g_queue_clear(&turmoil->out);
-        restart(rig);
+        rig_restart(rig);
     }
 }
 
@@ -120,7 +110,7 @@ static void roll_in_turmoil(Kind kind, const char *updated, uint64_t seed)
         assert_string_equal(reason_of(rig, kind, "Progressing"), "NewReplicaSetAvailable");
 
     int version = rig->version;
-    restart(rig);
+    rig_restart(rig);
     rig_settle(rig);
     assert_int_equal(rig->version, version);
 }
@@ -235,7 +225,7 @@ TEST(the_progress_deadline_outlasts_a_restart_and_stands_still_in_a_pause)
     rig_apply(rig, "{kind: Deployment, metadata: {name: a}, spec: {paused: false}}");
     rig_run(rig);
     rig->now += 600 * INSTANT_SECOND;
-    restart(rig);
+    rig_restart(rig);
     rig_run(rig);
     assert_string_equal(reason_of(rig, KIND_DEPLOYMENT, "Progressing"), "DeploymentResumed");
     rig->now += INSTANT_SECOND;
