@@ -20,3 +20,8 @@ void tcp_tune(int fd)
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         setsockopt(fd, settings[i].level, settings[i].name, &settings[i].value, sizeof(int));
 }
+
+void tcp_cork(int fd, bool is_on)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_CORK, &(int){is_on}, sizeof(int));
+}
