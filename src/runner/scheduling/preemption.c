@@ -79,6 +79,14 @@ static void on_marked(void *context, const Answer *answer)
         send_deletion(context);
 }
 
+/* The server would put a new condition first, where kube-scheduler puts it last. */
+static void put_after_scheduled(Arena *arena, Value *patch)
+{
+    Value *order = value_ensure(arena, value_get(patch, "status"), "$setElementOrder/conditions", VALUE_LIST);
+    value_set_text(arena, value_append(order, value_new(arena, VALUE_MAP)), "type", "PodScheduled");
+    value_set_text(arena, value_append(order, value_new(arena, VALUE_MAP)), "type", "DisruptionTarget");
+}
+
 static void send_mark(Victim *victim)
 {
     Scheduler *scheduler = victim->preemption->scheduler;
@@ -92,6 +100,7 @@ static void send_mark(Victim *victim)
                    arena_printf(arena, "%s: preempting to accommodate a higher priority pod",
                                 victim->preemption->pod->spec->scheduler_name));
     value_set_text(arena, condition, "lastTransitionTime", instant_format(arena, loop_now()));
+    put_after_scheduled(arena, patch);
     Call call = message_call("PATCH", &victim->pod->meta, "status", patch);
     victim->call = client_call(scheduler->client, &call, on_marked, victim);
 }
