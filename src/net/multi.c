@@ -4,7 +4,8 @@
 
 #include "net/tcp.h"
 
-enum { MOST_IDLE_CONNECTIONS = 64 };
+/* libcurl counts the busy ones too, and over HTTP/1.1 each watch has its own. With too few, each call shakes hands. */
+enum { MOST_KEPT_CONNECTIONS = 256 };
 
 /* Whenever a socket is ready, libcurl visits every transfer that shares it, and asks the kernel about each. So a crowded
  * socket rests after it is read, and the next visit finds many answers instead of one. */
@@ -155,7 +156,7 @@ Multi *multi_new(Loop *loop, Callback *after_turn, void *context)
     libcurl.multi_setopt(multi->handle, CURLMOPT_SOCKETDATA, multi);
     libcurl.multi_setopt(multi->handle, CURLMOPT_TIMERFUNCTION, (curl_multi_timer_callback){set_timer});
     libcurl.multi_setopt(multi->handle, CURLMOPT_TIMERDATA, multi);
-    libcurl.multi_setopt(multi->handle, CURLMOPT_MAXCONNECTS, (long)MOST_IDLE_CONNECTIONS);
+    libcurl.multi_setopt(multi->handle, CURLMOPT_MAXCONNECTS, (long)MOST_KEPT_CONNECTIONS);
     return multi;
 }
 
