@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 TOKEN = "local-test-token"
 PATIENCE_SECONDS = 180
+LOOPBACK_NAME = "subjectAltName=IP:127.0.0.1"
 NAMESPACED = {
     "Pod",
     "Service",
@@ -198,6 +199,15 @@ def scratch_folder() -> str | None:
     return "/dev/shm" if os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 2**30 else None
 
 
+def make_certificate(stem: Path, subject: str, *options: str) -> tuple[Path, Path]:
+    """STEM.crt and STEM.key. It signs itself, unless the options of `openssl req` say otherwise."""
+    certificate, key = Path(f"{stem}.crt"), Path(f"{stem}.key")
+    request = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    files = ["-subj", subject, "-out", str(certificate), "-keyout", str(key)]
+    subprocess.run([*request, *files, *options], check=True, capture_output=True)
+    return certificate, key
+
+
 class ControlPlane:
     """etcd and kube-apiserver for the length of a `with` block."""
 
@@ -279,23 +289,17 @@ class ControlPlane:
         """A certificate that the API server believes, and its key."""
         subject = "".join(f"/O={group}" for group in groups) + f"/CN={user}"
         signer = ("-CA", f"{self.dir}/client-ca.crt", "-CAkey", f"{self.dir}/client-ca.key")
-        return self._make_certificate(f"user-{user}", subject, *signer)
-
-    def _make_certificate(self, name: str, subject: str, *signer: str) -> tuple[Path, Path]:
-        certificate, key = self.dir / f"{name}.crt", self.dir / f"{name}.key"
-        request = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-        files = ["-subj", subject, "-out", str(certificate), "-keyout", str(key)]
-        subprocess.run([*request, *files, *signer], check=True, capture_output=True)
-        return certificate, key
+        return make_certificate(self.dir / "-".join(("user", user, *groups)), subject, *signer)
 
     def _start(self) -> None:
         self.port, *etcd_ports = free_ports(3)
         store, peer = (f"http://127.0.0.1:{port}" for port in etcd_ports)
+        self.etcd_url = store
         key, tokens = self.dir / "sa.key", self.dir / "tokens.csv"
         subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
         tokens.write_text(f'{TOKEN},admin,admin,"system:masters"\n')
         self.write_kubeconfig("kubeconfig", {"token": TOKEN}, {"insecure-skip-tls-verify": True})
-        self._make_certificate("client-ca", "/CN=clients")
+        make_certificate(self.dir / "client-ca", "/CN=clients")
         self.spawn(
             "etcd",
             [
