@@ -11,7 +11,6 @@ typedef struct {
     int32_t failed, succeeded;
     bool was_deleted; /* And what it owned may still be there. */
     bool has_fallen;  /* A node has stopped being Ready since its last reconcile. */
-    bool doubts_pods; /* Marking its pods not Ready may have failed. */
     bool is_new;      /* A node has come since then. */
 } Memory;
 

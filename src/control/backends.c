@@ -1,5 +1,7 @@
 #include "control/backends.h"
 
+#include "control/documents.h"
+
 #define REST_FOR_EACH_POD 100
 
 bool service_selects_pods(Arena *arena, const Service *service)
@@ -8,12 +10,45 @@ bool service_selects_pods(Arena *arena, const Service *service)
            !value_text_is(value_at(object_document(arena, &service->meta), "spec.type"), "ExternalName");
 }
 
-static Backend backend_of(Arena *arena, const Pod *pod, const Service *service)
+static int64_t find_port(const Value *containers, bool sidecars_only, const char *name, const Value *protocol)
 {
-    const Value *details = pod_details(arena, pod);
+    VALUE_EACH (container, containers) {
+        if (sidecars_only && !value_text_is(value_get(container, "restartPolicy"), "Always"))
+            continue;
+        const Value *port = value_find(value_get(container, "ports"), "name", name);
+        if (port && value_equal(value_get(port, "protocol"), protocol))
+            return value_int(value_get(port, "containerPort"), 0);
+    }
+    return 0;
+}
+
+static int64_t target_port(const Value *details, const Value *service_port)
+{
+    const Value *target = value_get(service_port, "targetPort"), *protocol = value_get(service_port, "protocol");
+    if (!value_is(target, VALUE_STRING))
+        return value_int(target, 0);
+    int64_t number = find_port(value_at(details, "spec.containers"), false, target->text, protocol);
+    return number ? number : find_port(value_at(details, "spec.initContainers"), true, target->text, protocol);
+}
+
+/* Its texts are borrowed from the pod, so it outlasts the tree of details. */
+static Backend backend_of(Arena *arena, const Backends *backends, const Pod *pod, const Value *details)
+{
+    Backend backend = {pod, value_text_at(details, "status.podIP")};
+    VALUE_EACH (each, value_at(details, "status.podIPs")) {
+        const char *address = value_text_at(each, "ip");
+        if (!g_str_equal(address_family(address), address_family(backend.address)))
+            backend.other_address = address;
+    }
     const char *hostname = value_text_at(details, "spec.hostname");
-    bool is_named = *hostname && value_text_is(value_at(details, "spec.subdomain"), service->meta.name);
-    return (Backend){pod, details, is_named ? hostname : NULL};
+    if (*hostname && value_text_is(value_at(details, "spec.subdomain"), backends->service->meta.name))
+        backend.hostname = hostname;
+    const Value *ports = value_get(backends->spec, "ports");
+    int32_t *number = arena_new(arena, int32_t, value_count(ports));
+    backend.ports = number;
+    VALUE_EACH (port, ports)
+        *number++ = (int32_t)target_port(details, port);
+    return backend;
 }
 
 Backends backends_of(Pass *pass, const Service *service)
@@ -23,10 +58,12 @@ Backends backends_of(Pass *pass, const Service *service)
     Backends backends = {service, spec, value_text_is(value_get(spec, "clusterIP"), "None"),
                          value_bool(value_get(spec, "publishNotReadyAddresses"), false)};
     Pods pods = catalog_pods_selected(pass->catalog, service->meta.namespace, &service->selector, arena);
+    g_auto(Arena) scratch = {0};
     SPAN_EACH (pod, pods) {
-        Backend backend = backend_of(arena, *pod, service);
-        if (!pod_is_finished(*pod) && *value_text_at(backend.details, "status.podIP"))
-            span_append(arena, backends.pods, backend);
+        const Value *details = pod_is_finished(*pod) ? NULL : pod_details(&scratch, *pod);
+        if (*value_text_at(details, "status.podIP"))
+            span_append(arena, backends.pods, backend_of(arena, &backends, *pod, details));
+        arena_reset(&scratch);
     }
     pass_rest(pass, pods.n, REST_FOR_EACH_POD);
     return backends;
@@ -48,33 +85,13 @@ const char *address_family(const char *address)
 
 const char *backend_address(const Backend *backend, const char *family)
 {
-    const Value *status = value_get(backend->details, "status");
-    const char *address = value_text_at(status, "podIP");
-    for (const Value *other = value_first(value_get(status, "podIPs"));
-         other && !g_str_equal(address_family(address), family); other = other->next)
-        address = value_text_at(other, "ip");
-    return g_str_equal(address_family(address), family) ? address : NULL;
+    return g_str_equal(address_family(backend->address), family) ? backend->address : backend->other_address;
 }
 
-static int64_t find_port(const Value *containers, bool sidecars_only, const char *name, const Value *protocol)
+void backends_drop_trigger_time(Arena *arena, Value *patch)
 {
-    VALUE_EACH (container, containers) {
-        if (sidecars_only && !value_text_is(value_get(container, "restartPolicy"), "Always"))
-            continue;
-        const Value *port = value_find(value_get(container, "ports"), "name", name);
-        if (port && value_equal(value_get(port, "protocol"), protocol))
-            return value_int(value_get(port, "containerPort"), 0);
-    }
-    return 0;
-}
-
-int64_t backend_port(const Backend *backend, const Value *service_port)
-{
-    const Value *target = value_get(service_port, "targetPort"), *protocol = value_get(service_port, "protocol");
-    if (!value_is(target, VALUE_STRING))
-        return value_int(target, 0);
-    int64_t number = find_port(value_at(backend->details, "spec.containers"), false, target->text, protocol);
-    return number ? number : find_port(value_at(backend->details, "spec.initContainers"), true, target->text, protocol);
+    value_set(document_map(arena, patch, "metadata.annotations"), "endpoints.kubernetes.io/last-change-trigger-time",
+              value_new(arena, VALUE_NULL));
 }
 
 Value *endpoint_port(Arena *arena, const Value *model, int64_t number)

@@ -7,8 +7,9 @@
 
 typedef struct {
     const Pod *pod;
-    const Value *details;
-    const char *hostname; /* NULL unless the Service is its subdomain. */
+    const char *address, *other_address; /* Its first, and that of the other family or NULL. */
+    const char *hostname;                /* NULL unless the Service is its subdomain. */
+    const int32_t *ports; /* Where each of the Service's leads; 0 when the pod has no port of that name. */
 } Backend;
 
 typedef struct {
@@ -33,8 +34,8 @@ const char *address_family(const char *address);
 /* NULL when it has none of that family. */
 const char *backend_address(const Backend *backend, const char *family);
 
-/* Where one of the Service's ports leads on this pod; 0 when the pod has no port of that name. */
-int64_t backend_port(const Backend *backend, const Value *service_port);
+/* berth does not tell when the change began that it writes. A time that another controller left would mislead. */
+void backends_drop_trigger_time(Arena *arena, Value *patch);
 
 /* A port of Endpoints or of a slice, after one of a Service or of Endpoints. It has a name only if that has. */
 Value *endpoint_port(Arena *arena, const Value *model, int64_t number);

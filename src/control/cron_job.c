@@ -102,8 +102,10 @@ static void review_run(const Sync *sync, const Run *run)
         pass_event(pass, sync->owner, "SawCompletedJob", "Saw completed job: %s, condition: %s", run->object->name,
                    run->ending);
     } else if (!listed && !run->ending && !run->object->deleted && run->scheduled) {
-        value_set_text(pass->arena, value_append(active, document_reference(pass->arena, run->object)), "apiVersion",
-                       "batch/v1");
+        Value *reference = value_append(active, document_reference(pass->arena, run->object));
+        value_set_text(pass->arena, reference, "apiVersion", kind_api_version(KIND_JOB));
+        value_set_text(pass->arena, reference, "resourceVersion",
+                       arena_printf(pass->arena, "%" G_GINT64_FORMAT, run->object->version));
     } else if (!listed && !run->ending && !run->object->deleted) {
         pass_warn(pass, sync->owner, "UnexpectedJob", "Saw a job that the controller did not create or forgot: %s",
                   run->object->name);

@@ -45,8 +45,9 @@ static Value *endpoint_of(Arena *arena, const Backends *backends, const Backend 
 static Value *ports_of(Arena *arena, const Backends *backends, const Backend *backend)
 {
     Value *ports = value_new(arena, VALUE_LIST);
+    size_t index = 0;
     VALUE_EACH (port, value_get(backends->spec, "ports")) {
-        int64_t number = backend_port(backend, port);
+        int32_t number = backend->ports[index++];
         if (number)
             value_append(ports, slice_port(arena, port, number));
     }
@@ -58,12 +59,15 @@ static void add_family(Pass *pass, Slicing *slicing, const Backends *backends, c
 {
     Arena *arena = pass->arena;
     size_t groups = slicing->groups.n;
+    size_t ports_size = value_count(value_get(backends->spec, "ports")) * sizeof(int32_t);
+    Value *ports = NULL;
     SPAN_EACH (backend, backends->pods) {
+        if (!ports || (ports_size > 0 && memcmp(backend->ports, backend[-1].ports, ports_size) != 0))
+            ports = ports_of(arena, backends, backend);
         const char *address = backend_address(backend, family);
         const Node *node = catalog_get(pass->catalog, KIND_NODE, SYMBOL_EMPTY, backend->pod->node);
         if (address && (node || backends->publishes_unready))
-            slicing_add(arena, slicing, family, ports_of(arena, backends, backend),
-                        endpoint_of(arena, backends, backend, address, node));
+            slicing_add(arena, slicing, family, ports, endpoint_of(arena, backends, backend, address, node));
     }
     if (slicing->groups.n == groups)
         slicing_add(arena, slicing, family, NULL, NULL);

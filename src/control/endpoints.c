@@ -40,7 +40,7 @@ static Addresses addresses_of(Arena *arena, const Backends *backends)
     SPAN(Address) all;
     span_reserve(arena, all, backends->pods.n);
     SPAN_EACH (backend, backends->pods) {
-        const char *ip = *family ? backend_address(backend, family) : value_text_at(backend->details, "status.podIP");
+        const char *ip = *family ? backend_address(backend, family) : backend->address;
         if (ip && (backends->publishes_unready || !backend->pod->meta.deleted))
             *span_next(all) = (Address){backend, ip, backends->publishes_unready || backend->pod->ready};
     }
@@ -67,13 +67,13 @@ static void add_port(Arena *arena, Subsets *subsets, Value *port, Addresses addr
 }
 
 /* A port that has a name can be another number on each pod. */
-static void add_service_port(Arena *arena, Subsets *subsets, const Value *port, Addresses rest)
+static void add_service_port(Arena *arena, Subsets *subsets, const Value *port, size_t index, Addresses rest)
 {
     while (rest.n > 0) {
-        int64_t number = backend_port(rest.items[0]->backend, port);
+        int64_t number = rest.items[0]->backend->ports[index];
         Addresses same = {0}, others = {0};
         SPAN_EACH (address, rest) {
-            Addresses *side = backend_port((*address)->backend, port) == number ? &same : &others;
+            Addresses *side = (*address)->backend->ports[index] == number ? &same : &others;
             span_append(arena, *side, *address);
         }
         if (number)
@@ -107,8 +107,9 @@ static Value *subsets_of(Arena *arena, const Backends *backends, bool *is_cut)
     addresses.n = MIN(addresses.n, MOST_ADDRESSES);
     Subsets subsets = {0};
     const Value *ports = value_get(backends->spec, "ports");
+    size_t index = 0;
     VALUE_EACH (port, ports)
-        add_service_port(arena, &subsets, port, addresses);
+        add_service_port(arena, &subsets, port, index++, addresses);
     if (!value_first(ports) && backends->is_headless && addresses.n > 0)
         span_append(arena, subsets, (Subset){NULL, addresses});
     Value *list = value_new(arena, subsets.n > 0 ? VALUE_LIST : VALUE_NULL);
@@ -141,6 +142,7 @@ static void update(Pass *pass, const Object *endpoints, const Value *labels, Val
     Value *patch = pass_patch(pass, endpoints);
     value_set(document_map(arena, patch, "metadata"), "labels", new_labels);
     value_set(patch, "subsets", subsets);
+    backends_drop_trigger_time(arena, patch);
     if (was_cut != is_cut)
         value_set(document_map(arena, patch, "metadata.annotations"), ANNOTATION_OVER_CAPACITY,
                   is_cut ? value_new_text(arena, "truncated") : value_new(arena, VALUE_NULL));

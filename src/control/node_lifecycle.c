@@ -89,10 +89,8 @@ static void put_right(Pass *pass, const Node *node, Shedding shedding)
     }
 }
 
-/* Returns whether there were any to mark. */
-static bool mark_pods_unready(Pass *pass, const Node *node)
+static void mark_pods_unready(Pass *pass, const Node *node)
 {
-    size_t before = pass->batch.actions.n;
     Objects pods = catalog_by_arrival(catalog_on_node(pass->catalog, KIND_POD, node->meta.name), pass->arena);
     SPAN_EACH (object, pods) {
         const Pod *pod = (const Pod *)*object;
@@ -102,7 +100,6 @@ static bool mark_pods_unready(Pass *pass, const Node *node)
         pass_on_success(pass, *object, "NodeNotReady", "Node is not ready");
         pass_last(pass)->on_success.is_warning = true;
     }
-    return pass->batch.actions.n > before;
 }
 
 static void tell_news(Pass *pass, const Node *node)
@@ -110,9 +107,15 @@ static void tell_news(Pass *pass, const Node *node)
     Symbol name = node->meta.name;
     if (pass->memory->is_new)
         pass_event(pass, &node->meta, "RegisteredNode", "Node %s event: Registered Node %s in Controller", name, name);
-    if (pass->memory->has_fallen && !node_is_ready(node))
+    if (pass->memory->has_fallen && node_is_lost(node))
         pass_event(pass, &node->meta, "NodeNotReady", "Node %s status is now: NodeNotReady", name);
-    pass->memory->is_new = pass->memory->has_fallen = false;
+    pass->memory->is_new = pass->memory->has_fallen = pass->memory->was_deleted = false;
+}
+
+static void tell_of_removal(Pass *pass, Symbol name)
+{
+    AUTO_UNREF const Object *stand_in = object_new(KIND_NODE, document_new(pass->arena, KIND_NODE, "", name, NULL));
+    pass_event(pass, stand_in, "RemovingNode", "Node %s event: Removing Node %s from Controller", name, name);
 }
 
 static void reconcile_node(Pass *pass, const Object *object)
@@ -120,16 +123,19 @@ static void reconcile_node(Pass *pass, const Object *object)
     const Node *node = (const Node *)object;
     Memory *memory = pass->memory;
     if (!node) {
+        if (memory->was_deleted && pass_is_live(pass))
+            tell_of_removal(pass, pass->batch.key.name);
         *memory = (Memory){0};
         return;
     }
-    /* A kubelet that is there to say that its node is not Ready has the last word on its pods. */
-    bool doubts_pods = node_is_lost(node) || ((memory->has_fallen || memory->doubts_pods) && !node_is_ready(node));
+    /* A kubelet that is there to say that its node is not Ready has the last word on its pods. A plan speaks for it. */
+    bool doubts_pods = node_is_lost(node) || (!pass_is_live(pass) && memory->has_fallen && !node_is_ready(node));
     if (watch_heartbeats(pass, node))
         return;
     tell_news(pass, node);
     put_right(pass, node, zones_are_all_down(&pass->control->zones) ? SHEDDING_OFF : SHEDDING_AS_IS);
-    memory->doubts_pods = doubts_pods && mark_pods_unready(pass, node) && pass_is_live(pass);
+    if (doubts_pods)
+        mark_pods_unready(pass, node);
 }
 
 /* Nodes that fall together are seen one by one, as are those that return, and the brake must go by them all. */
@@ -243,6 +249,8 @@ static void observe_node(Control *control, const Object *old, const Object *new)
  * grace period. */
 static void observe_heartbeat(Control *control, const Object *before, const Object *after)
 {
+    if (!after && before->kind == KIND_NODE)
+        agenda_recall(control->agenda, key_of(before))->was_deleted = true;
     if (!after)
         return;
     const Node *node = catalog_get(control->catalog, KIND_NODE, SYMBOL_EMPTY, after->name);

@@ -29,7 +29,8 @@ static const char *identity_of(Arena *arena, const Value *endpoint)
 static SliceGroup *find_group(const Slicing *slicing, const char *family, const Value *ports)
 {
     SPAN_EACH (group, slicing->groups) {
-        bool has_ports = value_first(ports) ? value_equal(ports, (*group)->ports) : !value_first((*group)->ports);
+        bool has_ports = value_first(ports) ? ports == (*group)->ports || value_equal(ports, (*group)->ports)
+                                            : !value_first((*group)->ports);
         if (has_ports && g_str_equal(family, (*group)->family))
             return *group;
     }
@@ -133,7 +134,9 @@ static void write_draft(Pass *pass, const Slicing *slicing, const SliceGroup *gr
     value_set(document, "ports",
               value_first(group->ports) ? value_alias(arena, group->ports) : value_new(arena, VALUE_NULL));
     value_set(document, "endpoints", draft->n > 0 ? draft->endpoints : value_new(arena, VALUE_NULL));
-    if (!slice) {
+    if (slice) {
+        backends_drop_trigger_time(arena, document);
+    } else {
         value_set_text(arena, metadata, "generateName", arena_printf(arena, "%s-", owner->name));
         value_set_text(arena, document, "addressType", group->family);
         pass_create(pass, KIND_ENDPOINT_SLICE, document, 1);

@@ -93,6 +93,31 @@ TEST(late_news_and_failed_requests_make_no_second_slice)
     assert_int_equal(count_addresses(rig, "addresses"), 10);
 }
 
+TEST(each_family_has_its_slices_and_endpoints_have_the_first)
+{
+    g_autoptr(Rig) rig = with_service(2);
+    rig_apply(rig, "{kind: Pod, metadata: {name: p0}, status: {podIPs: [{ip: 10.0.0.0}, {ip: 'fd00::1'}]}}");
+    rig_apply(rig, "{kind: Service, metadata: {name: s}, spec: {ipFamilies: [IPv6, IPv4]}}");
+    rig_run(rig);
+    assert_string_equal(slice_sizes(rig), "1 2");
+    const Value *subset = value_first(value_get(rig_document(rig, KIND_ENDPOINTS, "s"), "subsets"));
+    assert_string_equal(value_text_at(value_first(value_get(subset, "addresses")), "ip"), "fd00::1");
+}
+
+TEST(a_terminating_service_keeps_its_slices_true_and_gets_no_new_one)
+{
+    g_autoptr(Rig) rig = with_service(2);
+    rig_apply(rig, "{kind: Service, metadata: {name: s, finalizers: [foregroundDeletion]}}");
+    rig_run(rig);
+    rig_remove(rig, KIND_SERVICE, "s");
+    rig_remove(rig, KIND_POD, "p0");
+    rig_run(rig);
+    assert_string_equal(slice_sizes(rig), "1");
+    rig_remove(rig, KIND_ENDPOINT_SLICE, catalog_all(rig->server, KIND_ENDPOINT_SLICE)->first->object->name);
+    rig_run(rig);
+    assert_string_equal(slice_sizes(rig), "");
+}
+
 TEST(endpoints_written_by_hand_may_come_before_their_service)
 {
     g_autoptr(Rig) rig = rig_new_live((Timings){0});
@@ -111,6 +136,8 @@ int main(void)
         cmocka_unit_test(endpoints_are_cut_at_a_thousand_and_the_unready_go_first),
         cmocka_unit_test(a_burst_of_changes_to_a_large_service_is_written_once),
         cmocka_unit_test(late_news_and_failed_requests_make_no_second_slice),
+        cmocka_unit_test(each_family_has_its_slices_and_endpoints_have_the_first),
+        cmocka_unit_test(a_terminating_service_keeps_its_slices_true_and_gets_no_new_one),
         cmocka_unit_test(endpoints_written_by_hand_may_come_before_their_service),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
