@@ -24,11 +24,21 @@ typedef struct {
 
 static void append_item(GString *text, Value *item, bool is_yaml)
 {
-    item->next = NULL;
     if (is_yaml)
         writer_yaml(text, &(Value){.type = VALUE_LIST, .first = item, .last = item});
     else
         writer_json(text, item, JSON_COMPACT);
+}
+
+/* For whoever reads the file before passing it on. */
+static Value *with_type_first(Arena *arena, const Resource *resource, const Value *object)
+{
+    Value *item = value_new(arena, VALUE_MAP);
+    value_set_text(arena, item, "apiVersion", resource->api_version);
+    value_set_text(arena, item, "kind", resource->kind);
+    VALUE_EACH (member, object)
+        value_set(item, member->key, value_alias(arena, member));
+    return item;
 }
 
 static bool take(void *context, Value *object, Arena *arena)
@@ -38,7 +48,8 @@ static bool take(void *context, Value *object, Arena *arena)
     if (!resource || kind_named(resource->kind) == KIND_OTHER)
         return true;
     redactor_apply(draft->redactor, arena, resource, object);
-    append_item(g_string_append(draft->text, draft->is_yaml ? "" : ",\n"), object, draft->is_yaml);
+    g_string_append(draft->text, draft->is_yaml ? "" : ",\n");
+    append_item(draft->text, with_type_first(arena, resource, object), draft->is_yaml);
     draft->n_objects++;
     return true;
 }

@@ -65,6 +65,17 @@ static bool check_file(const ConfigFile *file, GError **error)
            check_entries(file, "context", error);
 }
 
+/* The reader's own message may quote the text, which holds secrets. */
+static bool fail_to_parse(const char *path, const char *text, uint32_t line, GError **error)
+{
+    const char *hint = strstr(text, "\n\t")     ? "; YAML cannot be indented with tabs"
+                       : strstr(text, "\u00a0") ? "; it has a non-breaking space"
+                       : strstr(text, "```")    ? "; remove the ``` around it"
+                                                : "";
+    return error_set(error, BERTH_ERROR_INPUT, "%s:%u: this is not the YAML or JSON of a kubeconfig%s", path,
+                     MAX(line, 1), hint);
+}
+
 static bool add_file(Arena *arena, const char *path, ConfigFiles *files, GError **error)
 {
     Bytes text = access_read_file(arena, path, error);
@@ -72,10 +83,9 @@ static bool add_file(Arena *arena, const char *path, ConfigFiles *files, GError 
         return false;
     g_auto(Faults) faults = {0};
     FirstDocument first = {arena};
-    /* The reader's own message may quote the text, which holds secrets. */
-    if (!reader_read((ByteSource){read_bytes, &text}, keep_first, &first, &faults))
-        return error_set(error, BERTH_ERROR_INPUT, "%s:%u: this is not the YAML or JSON of a kubeconfig", path,
-                         faults.errors.n ? MAX(faults.errors.items->line, 1) : 1);
+    Bytes rest = text;
+    if (!reader_read((ByteSource){read_bytes, &rest}, keep_first, &first, &faults))
+        return fail_to_parse(path, text.data, faults.errors.n ? faults.errors.items->line : 0, error);
     span_append(arena, *files, (ConfigFile){arena_strdup(arena, path), first.root});
     return check_file(&files->items[files->n - 1], error);
 }
