@@ -44,6 +44,8 @@ static bool check_same_object(Call *call, const Value *object, const Value *live
     bool is_precondition = route_is(&call->route, "update") || is_scale(call) || !live;
     if (!*uid || !is_precondition || g_str_equal(uid, live_uid))
         return true;
+    if (!live && patch_is_apply(call))
+        return call_refuse_conflict(call, arena_printf(call->scratch, "uid mismatch: the provided object specified uid %s, and no existing object was found", uid));
     return call_refuse_conflict(
         call, arena_printf(call->scratch, "Precondition failed: UID in precondition: %s, UID in object meta: %s", uid,
                            live_uid));

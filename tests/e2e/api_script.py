@@ -9,7 +9,8 @@ apiVersion, kind and name from the line. The body "again" repeats the last one. 
 
     key=value     a parameter            Key:value    a header
     ~             the wording of an error is berth's own, so only its code and reason count
-    !             kube-apiserver takes this bad input for a fault of its own, so only the refusal counts
+    !             only the refusal counts: for most of these bad inputs kube-apiserver answers 500
+    -owners       managedFields do not count
     @name         keep the answer: ${name.uid} is then a field of its metadata
     any other     the field manager; for WATCH, the number of events to read
 
@@ -156,7 +157,7 @@ class Player:
         method, headers = VERBS[verb]
         headers = headers | dict(word.split(":", 1) for word in words if re.match(r"[A-Z][\w-]*:", word))
         parameters = [tuple(word.split("=", 1)) for word in words if re.match(r"\w+=", word)]
-        plain = next((word for word in words if re.fullmatch(r"[\w-]+", word)), "tester")
+        plain = next((word for word in words if re.fullmatch(r"\w[\w-]*", word)), "tester")
         if verb == "WATCH":
             parameters.append(("watch", "true"))
         elif method not in ("GET", "DELETE") and "fieldManager" not in dict(parameters):
@@ -172,6 +173,8 @@ class Player:
 
         warnings = [text for text in response.headers.get_all("Warning", []) if "berth" not in text]
         kept = {"status": response.status, "warnings": steady(warnings), "answer": steady(answer)}
+        if "-owners" in words:
+            kept["answer"]["metadata"].pop("managedFields", None)
         if "~" in words:
             kept["answer"] = answer.get("reason") if isinstance(answer, dict) else "NotFound"
         if "!" in words:

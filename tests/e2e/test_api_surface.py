@@ -25,7 +25,7 @@ PUT {plural}/life
   metadata: {{labels: {{life: third}}}}
   {body}
 DELETE {plural}/life
-DELETE {plural}/never
+DELETE {plural}/never propagationPolicy=Background
 PUT {plural}/never dryRun=All
   {body}
 """

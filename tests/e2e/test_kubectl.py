@@ -271,9 +271,10 @@ class Kubectl(ClusterCase):
     def test_what_berth_lacks_is_named(self):
         self.kubectl("run p --image=i")
         self.kubectl("wait --for=condition=Ready pod/p", PATIENT)
-        for command in ("logs p", "exec p -- true", "debug p --image=i"):
+        for command in ("logs p", "exec p -- true"):
             with self.subTest(command):
                 self.assertIn("berth runs no containers", self.refusal(command))
+        self.assertIn("starts no ephemeral containers", self.call("kubectl", "debug p --image=i").stderr)
         definition = """\
             apiVersion: apiextensions.k8s.io/v1
             kind: CustomResourceDefinition

@@ -186,6 +186,6 @@ const Layout network_layouts[] = {
              AGE_COLUMN)},
     {"ServiceCIDR",
      COLUMNS(NAME_COLUMN, {"CIDRs", "spec.cidrs", shows_words, "", "Ranges of cluster IPs."}, AGE_COLUMN)},
-    {"IPAddress", COLUMNS(NAME_COLUMN, {"ParentRef", "spec.parentRef", shows_parent, NONE, "What holds the address."}, AGE_COLUMN)},
+    {"IPAddress", COLUMNS(NAME_COLUMN, {"ParentRef", "spec.parentRef", shows_parent, NONE, "What holds the address."})},
     {0},
 };
