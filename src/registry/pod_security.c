@@ -1,6 +1,7 @@
 /* Pod Security admission: the level that a namespace's label enforces. Exemptions are in a server's own configuration,
  * which berth does not see. */
 #include "registry/admission.h"
+#include "registry/advice.h"
 
 #define LABEL_ENFORCE "pod-security.kubernetes.io/enforce"
 #define LABEL_WARN "pod-security.kubernetes.io/warn"
@@ -201,11 +202,8 @@ void pod_security_check_pod(const Request *request, const Value *pod)
 
 void pod_security_warn(const Request *request, const Value *object)
 {
-    const Field *root = &(Field){.value = object}, *spec = FIELD(root, "spec");
-    const Field *job = FIELD(FIELD(spec, "jobTemplate"), "spec");
-    const Field *template = FIELD(FIELD(job->value ? job : spec, "template"), "spec");
-    const Field *pod = template->value ? template : spec;
-    if (!value_get(pod->value, "containers"))
+    const Field *pod = advice_pod_spec(request->arena, object);
+    if (!pod)
         return;
     Policy policy = policy_of(request, object, LABEL_WARN, pod);
     if (!policy.level)

@@ -152,9 +152,10 @@ Value *scale_of(Arena *arena, const Value *workload)
         take(arena, spec, value_get(workload, "spec"), "replicas");
 
     const Value *selector = value_at(workload, "spec.selector");
-    const char *text = value_text_is(value_get(workload, "kind"), "ReplicationController")
-        ? selector_spell(arena, selector, NULL)
-        : selector_spell(arena, value_get(selector, "matchLabels"), value_get(selector, "matchExpressions"));
+    const char *text =
+        value_text_is(value_get(workload, "kind"), "ReplicationController")
+            ? selector_spell(arena, selector, NULL)
+            : selector_spell(arena, value_get(selector, "matchLabels"), value_get(selector, "matchExpressions"));
     Value *status = value_ensure(arena, scale, "status", VALUE_MAP);
     value_set_int(arena, status, "replicas", value_int(value_at(workload, "status.replicas"), 0));
     value_set_text(arena, status, "selector", text);

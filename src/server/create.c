@@ -1,5 +1,6 @@
 #include "api/defaults/defaults.h"
 #include "registry/admission.h"
+#include "registry/advice.h"
 #include "registry/versions.h"
 #include "server/body.h"
 #include "server/books.h"
@@ -108,6 +109,14 @@ static void answer_created(Call *call)
     call_answer_record(call, 201);
 }
 
+void warn_of_pod_spec(Call *call, const Request *request, const Value *object, bool is_spec_new)
+{
+    pod_security_warn(request, object);
+    const Advice advice = is_spec_new ? advice_for(call->scratch, object) : (Advice){0};
+    SPAN_EACH (text, advice)
+        call_warn(call, "%s", *text);
+}
+
 void create_from(Call *call, Value *object)
 {
     g_auto(Faults) faults = {0}, refusals = {0};
@@ -123,7 +132,7 @@ void create_from(Call *call, Value *object)
     else if (call->exchange && g_str_equal(call->route.resource->kind, "CertificateSigningRequest"))
         name_requestor(call, object);
     if (registry_create(&request, call->route.resource, object))
-        pod_security_warn(&request, object);
+        warn_of_pod_spec(call, &request, object, true);
     const char *path = record_path(call->scratch, call->route.namespace, name_of(object));
     if (!call_heed_faults(call, &request, name_of(object)) || !commit_take_turn(call, call->collection, path))
         return;

@@ -48,7 +48,8 @@ static bool refuse_label(const Resource *resource, const char *label, GError **e
 {
     if (selectable_of(resource)->label)
         return error_set(error, BERTH_ERROR_USAGE, "field label not supported: %s", label);
-    return error_set(error, BERTH_ERROR_USAGE, "\"%s\" is not a known field selector: only \"metadata.name\", \"metadata.namespace\"", label);
+    return error_set(error, BERTH_ERROR_USAGE,
+                     "\"%s\" is not a known field selector: only \"metadata.name\", \"metadata.namespace\"", label);
 }
 
 bool query_add_fields(Arena *arena, Query *query, const Resource *resource, const char *selector, GError **error)

@@ -1,6 +1,5 @@
 /* PUT and PATCH, of an object or a part of it. */
 #include "api/defaults/defaults.h"
-#include "registry/admission.h"
 #include "registry/deletion.h"
 #include "registry/subresources.h"
 #include "registry/traits.h"
@@ -23,7 +22,8 @@ static Value *propose(Call *call, const Value *live)
     Value *object = route_is(route, "patch") ? patch_object(call, live) : body_read(call, body_type(route));
     if (!object || !body_check_identity(call, object))
         return NULL;
-    bool writes_pod_spec = g_str_equal(route_part(route), "resize") || g_str_equal(route_part(route), "ephemeralcontainers");
+    bool writes_pod_spec =
+        g_str_equal(route_part(route), "resize") || g_str_equal(route_part(route), "ephemeralcontainers");
     if (!route->subresource || writes_pod_spec)
         defaults_apply_sent(call->scratch, route->resource, object);
     else if (g_str_equal(route->subresource->kind, route->resource->kind))
@@ -45,7 +45,10 @@ static bool check_same_object(Call *call, const Value *object, const Value *live
     if (!*uid || !is_precondition || g_str_equal(uid, live_uid))
         return true;
     if (!live && patch_is_apply(call))
-        return call_refuse_conflict(call, arena_printf(call->scratch, "uid mismatch: the provided object specified uid %s, and no existing object was found", uid));
+        return call_refuse_conflict(
+            call,
+            arena_printf(call->scratch,
+                         "uid mismatch: the provided object specified uid %s, and no existing object was found", uid));
     return call_refuse_conflict(
         call, arena_printf(call->scratch, "Precondition failed: UID in precondition: %s, UID in object meta: %s", uid,
                            live_uid));
@@ -141,7 +144,8 @@ void update_object(Call *call)
         subresource_update(&request, route->resource, route_part(route), object, live);
     else if (registry_update(&request, route->resource, object, live) && !route->subresource &&
              call->collection->kind != KIND_POD)
-        pod_security_warn(&request, object);
+        warn_of_pod_spec(call, &request, object,
+                         !value_equal(value_at(object, "metadata.generation"), value_at(live, "metadata.generation")));
     if (!call_heed_faults(call, &request, route->name))
         return;
     fields_settle_times(live, object);

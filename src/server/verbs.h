@@ -15,6 +15,7 @@ Step create_object;
 void create_from(Call *call, Value *object);               /* Decoded, and with its managedFields. */
 bool create_check_namespace(Call *call, const char *name); /* That it is there, and is not being deleted. */
 FieldWrite field_write_of(const Call *call);
+void warn_of_pod_spec(Call *call, const Request *request, const Value *object, bool is_spec_new);
 
 /* The end of a create or an update, once the registry has had its say. old and stored are NULL for a new object. */
 void admit_and_commit(Call *call, const Request *request, const Record *old, const Value *stored, Value *object,

@@ -172,7 +172,7 @@ class Player:
         self.named |= {word[1:]: answer.get("metadata", {}) for word in words if word.startswith("@")}
 
         warnings = [text for text in response.headers.get_all("Warning", []) if "berth" not in text]
-        kept = {"status": response.status, "warnings": steady(warnings), "answer": steady(answer)}
+        kept = {"status": response.status, "warnings": steady(sorted(warnings)), "answer": steady(answer)}
         if "-owners" in words:
             kept["answer"]["metadata"].pop("managedFields", None)
         if "~" in words:

@@ -1,4 +1,4 @@
-"""The same requests to kube-apiserver and to `berth server` get the same answers. The requests are in tests/data/api."""
+"""The same requests to kube-apiserver and to `berth server` get the same answers. tests/data/api holds them."""
 
 from api_script import play, problems, resources
 from support import BERTH, DATA, TestCase, needs_control_plane

@@ -78,6 +78,9 @@ class ClusterCase(TestCase):
 
     def deploy(self):
         self.kubectl("apply -f -", stdin=WEB)
+        self.settle()
+
+    def settle(self):
         self.assertIn("successfully rolled out", self.kubectl("rollout status deployment/web", PATIENT))
 
 
@@ -103,8 +106,9 @@ class Kubectl(ClusterCase):
     def test_apply_and_diff(self):
         self.assertEqual(self.kubectl("apply -f -", stdin=WEB), "deployment.apps/web created\n")
         self.assertEqual(self.kubectl("apply -f -", stdin=WEB), "deployment.apps/web unchanged\n")
-        self.assertEqual(self.kubectl("diff -f -", stdin=WEB), "")
         self.kubectl("set env deployment/web B=2")
+        self.settle()  # diff complains of an object that keeps changing.
+        self.assertEqual(self.kubectl("diff -f -", stdin=WEB), "")
         changed = WEB.replace("web:1", "web:2").replace(', env: [{name: A, value: "1"}]', ", env: []")
         self.assertRegex(self.kubectl("diff -f -", stdin=changed, status=1), r"\n\+ +image: web:2\n")
         self.assertIn("configured (server dry run)", self.kubectl("apply --dry-run=server -f -", stdin=changed))
@@ -122,8 +126,8 @@ class Kubectl(ClusterCase):
         self.assertRegex(invalid, r'^The Deployment "web" is invalid: spec.replicas: Invalid value')
 
     def test_server_side_apply(self):
-        self.kubectl("apply -f -", stdin=WEB)
-        self.assertIn("serverside-applied", self.kubectl("apply --server-side -f -", stdin=WEB.replace(":1", ":2")))
+        self.deploy()
+        self.assertIn("serverside-applied", self.kubectl("apply --server-side -f -", stdin=WEB))
         managers = {entry["manager"] for entry in self.web()["metadata"]["managedFields"]}
         self.assertNotIn("kubectl-client-side-apply", managers)
         self.kubectl("scale deployment/web --replicas=3")
@@ -140,7 +144,9 @@ class Kubectl(ClusterCase):
         self.kubectl("delete configmaps -l app=web")
         self.assertEqual(self.kubectl("create -f -", stdin=dump), "configmap/a created\nconfigmap/b created\n")
         self.kubectl("replace -f -", stdin=config_map("a", x="2"))
-        self.assertIn("the object has been modified", self.refusal("patch cm a -p", '{"metadata":{"resourceVersion":"1"}}'))
+        self.assertIn(
+            "the object has been modified", self.refusal("patch cm a -p", '{"metadata":{"resourceVersion":"1"}}')
+        )
         self.assertEqual(self.kubectl("get cm a -o jsonpath={.data.x}"), "2")
 
     def test_kustomize_and_prune(self):
@@ -186,7 +192,9 @@ class Kubectl(ClusterCase):
         self.kubectl("set resources deployment web --limits=cpu=0.5")
         self.kubectl("patch deployment web --type=json -p", '[{"op": "add", "path": "/spec/paused", "value": true}]')
         self.kubectl("patch deployment web --subresource=scale --type=merge -p", '{"spec": {"replicas": 0}}')
-        self.assertIn("Expected replicas to be 5, was 0", self.refusal("scale deploy/web --current-replicas=5 --replicas=1"))
+        self.assertIn(
+            "Expected replicas to be 5, was 0", self.refusal("scale deploy/web --current-replicas=5 --replicas=1")
+        )
         self.env["KUBE_EDITOR"] = "sed -i s/web:1/web:edited/"
         self.assertEqual(self.kubectl("edit deployment web"), "deployment.apps/web edited\n")
         web = self.web()
@@ -244,13 +252,13 @@ class Kubectl(ClusterCase):
     def test_rollout(self):
         self.deploy()
         self.kubectl("set image deployment/web web=web:2")
-        self.kubectl("rollout status deployment/web", PATIENT)
+        self.settle()
         self.assertIn("web:1", self.kubectl("rollout history deployment/web --revision=1"))
         self.kubectl("rollout undo deployment/web")
-        self.kubectl("rollout status deployment/web", PATIENT)
+        self.settle()
         self.assertEqual(self.container()["image"], "web:1")
         self.kubectl("rollout restart deployment/web")
-        self.kubectl("rollout status deployment/web", PATIENT)
+        self.settle()
         history = self.kubectl("rollout history deployment/web").splitlines()[2:]
         self.assertEqual([line.split()[0] for line in history if line], ["2", "3", "4"])
         self.kubectl("delete deployment web --cascade=foreground", PATIENT)

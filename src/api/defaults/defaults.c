@@ -66,8 +66,8 @@ void defaults_apply_resource(Arena *arena, const Resource *resource, Value *obje
 
 void defaults_apply_sent(Arena *arena, const Resource *resource, Value *object)
 {
-    const Preset daemon_set_metadata[] = {
-        {"annotations", ENSURE(PRESETS({ANNOTATION_TEMPLATE_GENERATION, TEXT("0")}))}, {0}};
+    const Preset daemon_set_metadata[] = {{"annotations", ENSURE(PRESETS({ANNOTATION_TEMPLATE_GENERATION, TEXT("0")}))},
+                                          {0}};
     Kind kind = kind_named(resource->kind);
     if (kind == KIND_SERVICE)
         presets_apply(arena, sent_service_presets, object);
