@@ -10,10 +10,11 @@ from workload_stage import Stage, read_recording, write_recording
 
 from berth_cluster import BerthServer
 from berth_process import SANITIZER_SETTINGS
-from kube import Client, ControlPlane, program, wait_for
+from kube import Client, ControlPlane, is_served, program, wait_for
 
 BERTH_CONTROLLERS = ["env", *(f"{name}={value}" for name, value in SANITIZER_SETTINGS.items()), BERTH, "controllers"]
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager"
+STEADY = [case for case in CASES if hasattr(case, "is_steady")]
 FLAGS = [
     "--node-monitor-grace-period=24h",
     "--node-startup-grace-period=24h",
@@ -80,14 +81,10 @@ class Swap(Played):
 
     def test_each_takes_over_from_the_other_and_does_the_same(self):
         upstream = start_upstream(self.cluster)
-        wait_for(
-            "a leader",
-            lambda: self.call("GET", LEASE.rpartition("/")[0] + "?fieldSelector=metadata.name=kube-controller-manager")[
-                "items"
-            ],
-        )
+        with contextlib.closing(Client(self.cluster.port)) as api:
+            wait_for("a leader", lambda: is_served(api, LEASE))
         berth = start_berth(self.cluster)
-        self.assert_played(self.stage.play(CASES, "first", self.recording, may_tell_more=True))
+        self.assert_played(self.stage.play(STEADY, "first", self.recording, is_lenient=True))
         self.assertEqual(self.call("GET", LEASE)["spec"]["leaseTransitions"], 0)
 
         self.cluster.stop(upstream)
@@ -96,8 +93,7 @@ class Swap(Played):
 
         start_upstream(self.cluster)
         self.assert_ends_cleanly(self.cluster, berth)  # It hands the Lease back.
-        one_of_each_kind = {case.__name__.split("_")[0]: case for case in CASES}
-        self.play_beside_the_others_work(one_of_each_kind.values(), "third", may_tell_more=True)
+        self.play_beside_the_others_work(STEADY, "third", is_lenient=True)
 
 
 @needs("kubectl")

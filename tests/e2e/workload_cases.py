@@ -12,10 +12,41 @@ CLAIMS = [
         "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
     }
 ]
+# Zero values, quantities and escapes, all of which must reach a ControllerRevision as Kubernetes spells them.
+RICH = {
+    "metadata": {"labels": APP | {"empty": ""}, "annotations": {"note": "<é> & \u2028"}},
+    "spec": {
+        "automountServiceAccountToken": False,
+        "terminationGracePeriodSeconds": 0,
+        "nodeSelector": {"name": "n1"},
+        "securityContext": {"runAsUser": 0},
+        "volumes": [{"name": "scratch", "emptyDir": {}}, {"name": "settings", "configMap": {"name": "settings"}}],
+        "containers": [
+            {
+                "name": "c",
+                "image": "rich",
+                "command": ["sh", "-c", "a && b > c", ""],
+                "env": [{"name": "EMPTY"}, {"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}],
+                "ports": [{"name": "http", "containerPort": 80}],
+                "resources": {"requests": {"cpu": "0.5", "memory": "1024Mi"}},
+                "readinessProbe": {"httpGet": {"port": "http"}},
+                "livenessProbe": {"grpc": {"port": 81}},
+                "securityContext": {"privileged": False, "capabilities": {}},
+                "volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}],
+            }
+        ],
+    },
+}
 
 
 def case(function):
     CASES.append(function)
+    return function
+
+
+def steady(function):
+    """Under any load, kube-controller-manager ends each of its steps in the same way."""
+    function.is_steady = True
     return function
 
 
@@ -39,6 +70,20 @@ def roll(scene, kind, image):
     change(scene, kind, f"changed to {image}", template=template(image))
 
 
+def return_to_rich_template(scene, kind):
+    scene.make(kind, "a", spec={"selector": {"matchLabels": APP}, "template": RICH})
+    scene.rests("created")
+    roll(scene, kind, "v2")
+    scene.kubectl(f"rollout undo {kind}/a")
+    scene.rests("undone")
+
+
+def linger(scene):
+    pod = scene.pod()
+    scene.patch("Pod", pod, metadata={"annotations": {"lingers": ""}})
+    return pod
+
+
 def start_job(scene, restart="Never", **spec):
     scene.make("Job", "a", spec={"template": template("v1", restartPolicy=restart), **spec})
     scene.rests("created")
@@ -50,6 +95,7 @@ def end(scene, code, index=None, **more):
 
 
 @case
+@steady
 def deployment_rolls_and_is_undone(scene):
     cause = {"annotations": {"kubernetes.io/change-cause": "first"}}
     start(scene, "Deployment", meta=cause, replicas=1, strategy=ONE_BY_ONE)
@@ -102,8 +148,7 @@ def deployment_scales_in_proportion(scene):
 @case
 def deployment_recreates(scene):
     start(scene, "Deployment", replicas=1, strategy={"type": "Recreate"})
-    old = scene.pod()
-    scene.patch("Pod", old, metadata={"annotations": {"lingers": ""}})
+    old = linger(scene)
     roll(scene, "Deployment", "v2")
     scene.delete("Pod", old, gracePeriodSeconds=0)
     scene.rests("the old pod is gone")
@@ -131,6 +176,36 @@ def deployment_is_orphaned_and_made_again(scene):
 
 
 @case
+def deployment_has_no_deadline(scene):
+    start(scene, "Deployment", progressDeadlineSeconds=2**31 - 1)
+    change(scene, "Deployment", "a deadline", progressDeadlineSeconds=600)
+
+
+@case
+def deployment_is_deleted_in_the_foreground(scene):
+    start(scene, "Deployment")
+    pod = linger(scene)
+    scene.delete("Deployment", "a", propagationPolicy="Foreground")
+    scene.rests("deleted")
+    scene.delete("Pod", pod, gracePeriodSeconds=0)
+    scene.rests("its pod is gone")
+
+
+@case
+def deployment_keeps_a_rich_template(scene):
+    return_to_rich_template(scene, "Deployment")
+
+
+@case
+def replica_set_changes_its_template(scene):
+    start(scene, "ReplicaSet", replicas=1)
+    scene.patch("Pod", scene.pod(), metadata={"annotations": {"controller.kubernetes.io/pod-deletion-cost": "-1"}})
+    labelled = template("v2") | {"metadata": {"labels": APP | {"more": "labels"}}}
+    change(scene, "ReplicaSet", "more labels", replicas=2, template=labelled)
+    change(scene, "ReplicaSet", "scaled down", replicas=1)
+
+
+@case
 def replica_set_adopts_and_releases(scene):
     scene.make("Pod", "stray", {"labels": APP}, spec=template("v0")["spec"])
     scene.rests("a stray")
@@ -143,6 +218,7 @@ def replica_set_adopts_and_releases(scene):
 
 
 @case
+@steady
 def replication_controller_scales(scene):
     start(scene, "ReplicationController", replicas=2)
     change(scene, "ReplicationController", "scaled down", replicas=1)
@@ -206,6 +282,42 @@ def stateful_set_is_orphaned_and_made_again(scene):
     scene.delete("StatefulSet", "a", propagationPolicy="Orphan")
     scene.rests("orphaned")
     start(scene, "StatefulSet", replicas=1)
+
+
+@case
+def stateful_set_waits_for_a_terminating_pod(scene):
+    start(scene, "StatefulSet", replicas=1)
+    scene.delete("Pod", linger(scene))
+    change(scene, "StatefulSet", "scaled up", replicas=2)
+    scene.delete("Pod", "a-0", gracePeriodSeconds=0)
+    scene.rests("the pod is gone")
+
+
+@case
+def stateful_set_waits_for_min_ready_seconds(scene):
+    start(scene, "StatefulSet", replicas=2, minReadySeconds=500)
+    change(scene, "StatefulSet", "a short wait", "availableReplicas: 2", minReadySeconds=1)
+
+
+@case
+@steady
+def stateful_set_keeps_a_rich_template(scene):
+    return_to_rich_template(scene, "StatefulSet")
+
+
+@case
+@steady
+def daemon_set_keeps_a_rich_template(scene):
+    return_to_rich_template(scene, "DaemonSet")
+
+
+@case
+def daemon_set_waits_for_a_terminating_pod(scene):
+    start(scene, "DaemonSet", pod={"nodeSelector": {"name": "n1"}})
+    pod = linger(scene)
+    roll(scene, "DaemonSet", "v2")
+    scene.delete("Pod", pod, gracePeriodSeconds=0)
+    scene.rests("the pod is gone")
 
 
 @case
@@ -286,6 +398,7 @@ def job_follows_its_failure_policy(scene):
 
 
 @case
+@steady
 def job_has_a_limit_for_each_index(scene):
     start_job(scene, completionMode="Indexed", completions=2, parallelism=2, backoffLimitPerIndex=1)
     end(scene, 1, index=0)
@@ -299,6 +412,38 @@ def job_succeeds_by_policy(scene):
     start_job(scene, completionMode="Indexed", completions=3, parallelism=2, successPolicy=policy)
     end(scene, 0, index=0)
     end(scene, 0, index=1)
+
+
+@case
+def job_waits_for_a_terminating_pod(scene):
+    start_job(scene, podReplacementPolicy="Failed")
+    pod = linger(scene)
+    scene.delete("Pod", pod)
+    scene.rests("its pod is deleted")
+    scene.end(pod, 137)
+    scene.rests("the pod ends")
+
+
+@case
+def job_fails_only_once_its_pods_are_gone(scene):
+    start_job(scene, backoffLimit=0)
+    pod = linger(scene)
+    scene.delete("Pod", pod)
+    scene.rests("its pod is deleted")
+    scene.delete("Pod", pod, gracePeriodSeconds=0)
+    scene.rests("the pod is gone")
+
+
+@case
+def job_loses_indexes(scene):
+    start_job(scene, completionMode="Indexed", completions=3, parallelism=3)
+    end(scene, 0, index=2)
+    change(scene, "Job", "one index", completions=1, parallelism=1)
+
+
+@case
+def job_has_nothing_to_do(scene):
+    start_job(scene, completions=0)
 
 
 @case

@@ -74,7 +74,9 @@ def describe(kind, obj):
     if "observedGeneration" in status:
         status["observedGeneration"] = "latest" if status["observedGeneration"] == metadata["generation"] else "old"
     if kind == "Pod":
-        facts |= pick(spec["containers"][0], ("image", "env")) | pick(status, ("phase",))
+        facts |= pick(spec["containers"][0], ("image", "env")) | {
+            "phase": status["phase"] if "nodeName" in spec else "Unbound"
+        }
         if "affinity" in spec:
             facts["tolerations"] = [" ".join(map(str, t.values())) for t in spec["tolerations"]]
     elif kind == "ControllerRevision":  # Its bytes count, so the order of its keys does.
@@ -192,14 +194,14 @@ class Stage:
             if follower.done():
                 follower.result()
 
-    def play(self, cases, prefix, recording=None, may_tell_more=False):
+    def play(self, cases, prefix, recording=None, is_lenient=False):
         """Plays the cases side by side, and gives each one's future. Without a recording, its result is a new one."""
 
         def play_one(number, case):
             name = f"{prefix}{number}x"
             self.namespaces[name] = Namespace(name)
             with contextlib.closing(Client(self.cluster.port)) as api:
-                scene = Scene(self, api, name, recording and iter(recording[case.__name__]), may_tell_more)
+                scene = Scene(self, api, name, recording and iter(recording[case.__name__]), is_lenient)
                 case(scene)
                 return scene.steps
 
@@ -210,9 +212,9 @@ class Stage:
 class Scene:
     """What one case can do, in a namespace of its own."""
 
-    def __init__(self, stage, api, name, recorded, may_tell_more):
+    def __init__(self, stage, api, name, recorded, is_lenient):
         self.stage, self.api, self.name, self.namespace = stage, api, name, stage.namespaces[name]
-        self.recorded, self.may_tell_more, self.steps = recorded, may_tell_more, []
+        self.recorded, self.is_lenient, self.steps = recorded, is_lenient, []
         api.call("POST", path("Namespace"), make("v1", "Namespace", name))
 
     def make(self, kind, name, meta=None, **fields):
@@ -252,12 +254,17 @@ class Scene:
             if wanted is None:
                 if time.monotonic() > changed + QUIET_SECONDS and once in "\n".join(found):
                     break
-            elif wanted <= found and all(self.may_tell_more and line.startswith("Event") for line in found - wanted):
+            elif found == wanted or (self.is_lenient and less_history(found) == less_history(wanted)):
                 break
             time.sleep(0.05)
         else:
             raise AssertionError("\n".join([f"at {title!r}:", *difference(wanted or set(), found)]))
         self.steps.append((title, found))
+
+
+def less_history(portrait):
+    """When its caches lag, kube-controller-manager may do a thing twice, or tell of a failure that passes."""
+    return {line for line in portrait if not line.startswith(("Event", "Pods made"))}
 
 
 def difference(before, after):
