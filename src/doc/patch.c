@@ -66,7 +66,7 @@ static const char *directive_of(Patcher *patcher, const Value *map)
 
 static bool is_directive(const Patcher *patcher, const char *key)
 {
-    return patcher->style == STYLE_STRATEGIC &&
+    return patcher->style == STYLE_STRATEGIC && *key == '$' &&
            (g_str_equal(key, DIRECTIVE_PATCH) || g_str_equal(key, DIRECTIVE_RETAIN_KEYS) ||
             g_str_has_prefix(key, DIRECTIVE_ORDER) || g_str_has_prefix(key, DIRECTIVE_DELETE_FROM));
 }
@@ -75,12 +75,13 @@ typedef struct {
     Place place;
     PatchIndex target, last_applied, patch;
     PatchIndex retained;
+    bool has_directives;
     bool retains; /* Then the target keeps only the members that retained names. */
 } MapMerge;
 
 static const Value *list_directive(Patcher *patcher, const MapMerge *merge, const char *prefix, const char *key)
 {
-    if (patcher->style != STYLE_STRATEGIC)
+    if (!merge->has_directives)
         return NULL;
     const Value *list = patch_index_get(&merge->patch, arena_printf(&patcher->scratch, "%s%s", prefix, key));
     if (list && list->type != VALUE_LIST)
@@ -140,6 +141,8 @@ static Value *merge_map(Patcher *patcher, Place place)
         .last_applied = patch_index_members(&patcher->scratch, place.last_applied),
         .patch = patch_index_members(&patcher->scratch, place.patch),
     };
+    VALUE_EACH (member, if_is(place.patch, VALUE_MAP))
+        merge.has_directives |= is_directive(patcher, member->key);
     find_retained(patcher, &merge);
     SPAN_EACH (member, merge.target)
         merge_member(patcher, &merge, member->identity, result);

@@ -2,12 +2,14 @@
 
 #include "doc/writer.h"
 
+enum { MOST_SCANNED = 24 }; /* Up to here a search is quicker than making a hash table. */
+
 static PatchIndex index_new(Arena *arena, const Value *parent)
 {
-    PatchIndex index = {0};
-    if (!value_first(parent))
+    size_t count = value_count(parent);
+    PatchIndex index = {count ? arena_new(arena, PatchEntry, count) : NULL};
+    if (count <= MOST_SCANNED)
         return index;
-    index.items = arena_new(arena, PatchEntry, value_count(parent));
     index.firsts = g_hash_table_new(g_str_hash, g_str_equal);
     arena_defer(arena, (GDestroyNotify)g_hash_table_unref, index.firsts);
     return index;
@@ -17,7 +19,7 @@ static void index_add(PatchIndex *index, const char *identity, const Value *valu
 {
     PatchEntry *entry = &index->items[index->n++];
     *entry = (PatchEntry){identity, value};
-    if (!g_hash_table_contains(index->firsts, identity))
+    if (index->firsts && !g_hash_table_contains(index->firsts, identity))
         g_hash_table_insert(index->firsts, (char *)identity, entry);
 }
 
@@ -55,8 +57,15 @@ PatchIndex patch_index_items(Arena *arena, const Value *list, const char *merge_
 
 size_t patch_index_find(const PatchIndex *index, const char *identity)
 {
-    const PatchEntry *entry = index->firsts ? g_hash_table_lookup(index->firsts, identity) : NULL;
-    return entry ? (size_t)(entry - index->items) : SIZE_MAX;
+    if (index->firsts) {
+        const PatchEntry *entry = g_hash_table_lookup(index->firsts, identity);
+        return entry ? (size_t)(entry - index->items) : SIZE_MAX;
+    }
+    for (size_t i = 0; i < index->n; i++) {
+        if (*index->items[i].identity == *identity && g_str_equal(index->items[i].identity, identity))
+            return i;
+    }
+    return SIZE_MAX;
 }
 
 const Value *patch_index_get(const PatchIndex *index, const char *identity)

@@ -11,7 +11,7 @@ typedef struct {
 typedef struct {
     PatchEntry *items; /* In the document's order. */
     size_t n;
-    GHashTable *firsts; /* The first entry of each identity. */
+    GHashTable *firsts; /* The first entry of each identity. NULL where there are few. */
 } PatchIndex;
 
 /* By key. Empty for anything but a map. */

@@ -82,16 +82,24 @@ static size_t put_special(Writer *writer, const char *text, size_t left)
     return length;
 }
 
+/* What stands for itself in every layout. */
+static const bool is_plain[256] = {
+    [' ' ... '!'] = true, ['#' ... '%'] = true, ['\'' ... ';'] = true,
+    ['='] = true,         ['?' ... '['] = true, [']' ... '~'] = true,
+};
+
 static void put_string(Writer *writer, const char *text, size_t length)
 {
     put_char(writer, '"');
     for (const char *end = text + length; text < end;) {
-        const char *run = text;
-        while (text < end && *text >= ' ' && *text <= '~' && *text != '"' && *text != '\\' &&
-               !(writer->as_go && is_markup(*text)))
-            text++;
-        put(writer, run, text - run);
-        if (text < end)
+        if (writer->used == BUFFER_SIZE)
+            flush(writer);
+        const char *stop = text + MIN((size_t)(end - text), BUFFER_SIZE - writer->used);
+        char *out = writer->buffer + writer->used;
+        while (text < stop && is_plain[(guchar)*text])
+            *out++ = *text++;
+        writer->used = out - writer->buffer;
+        if (text < stop)
             text += put_special(writer, text, end - text);
     }
     put_char(writer, '"');

@@ -3,6 +3,7 @@
 #include "doc/decode.h"
 #include "doc/input_limits.h"
 #include "doc/protobuf.h"
+#include "doc/wire_json.h"
 #include "registry/fields/fields.h"
 #include "server/status.h"
 
@@ -53,7 +54,10 @@ Value *body_parse(Call *call, bool must_be_json, Keys *repeated)
         return NULL;
     }
     g_autoptr(GError) error = NULL;
-    Value *value = reader_parse_body(call->scratch, body.size ? body.data : "", must_be_json, repeated, &error);
+    /* This process repeats no key, and needs no hint. */
+    Value *value = must_be_json && !call->exchange->peer
+                       ? wire_json_read(call->scratch, body, WIRE_WHOLE, &error)
+                       : reader_parse_body(call->scratch, body.size ? body.data : "", must_be_json, repeated, &error);
     if (!value)
         call_refuse(call, REASON_BAD_REQUEST, "cannot read the body: %s", error->message);
     return value && body_check_size(call, value) ? value : NULL;

@@ -3,7 +3,7 @@
 #include "server/state.h"
 
 /* The bytes of replaced objects that the history may keep. A watcher that falls further behind must list again. */
-enum { LARGEST_HISTORY = 32 << 20 };
+enum { LARGEST_HISTORY = 64 << 20 };
 
 StoreFollower follower_of(Server *server);
 
