@@ -8,7 +8,6 @@ import random
 import socket
 import ssl
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -207,15 +206,12 @@ class Connections(ServerCase):
     flags = ("--max-connections=3",)
 
     def test_one_too_many_waits_for_a_place(self):
-        holders = [self.connect() for _ in range(3)]
-        for holder in holders:
-            holder.call("GET", "/version")
-        late, answered = self.connect(), threading.Event()
-        waiter = threading.Thread(target=lambda: late.call("GET", "/version") and answered.set())
-        waiter.start()
-        for _ in range(100):
-            holders[0].call("GET", "/version")
-        self.assertFalse(answered.is_set())
-        holders[0].close()
-        waiter.join()
-        self.assertTrue(answered.is_set())
+        """A watch that times out marks the moment at which a place is free: nothing is written before it."""
+        lasting = [self.connect().send("GET", "/api/v1/secrets?watch=true") for _ in range(2)]
+        with contextlib.closing(Client(self.server.port)) as passing, ThreadPoolExecutor(1) as pool:
+            stream = passing.send("GET", "/api/v1/secrets?watch=true&timeoutSeconds=1")
+            late = pool.submit(self.connect().call, "POST", "/api/v1/namespaces/default/secrets", named("late"))
+            self.assertEqual(stream.read(), b"")
+            passing.close()
+            created = late.result()
+        self.assertEqual([json.loads(watch.readline())["object"] for watch in lasting], [created, created])

@@ -238,6 +238,7 @@ static inline Peer *bench_send_typed(Bench *bench, const char *method, const cha
     body.data = arena_strndup(&exchange->arena, body.data, body.size);
     exchange->request = (HttpRequest){method, arena_strdup(&exchange->arena, target), .body = body};
     exchange->identity = bench->identity;
+    exchange->peer = "127.0.0.1";
     headers_add(&exchange->arena, &exchange->request.headers, "Content-Type", type);
     Handler handler = server_handler(bench->server);
     handler.handle(handler.context, exchange);
