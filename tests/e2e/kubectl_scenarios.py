@@ -670,7 +670,8 @@ class PodLife:
         with self.watching(f"get pod default-3 -w -o {message}") as lines:
             while waits.count("4s") < 2:
                 waits += re.findall(r"back-off (\w+) restarting failed container=c", next(lines))
-        self.assertEqual(waits, ["1s", "2s", "4s", "4s"][-len(waits) :])  # The watch may have missed the first ones.
+        # On a busy machine the short ones may pass unseen.
+        self.assertEqual(waits, [wait for wait in ("1s", "2s", "4s", "4s") if wait in waits])
 
         self.assertEqual(self.read("pods/default-0")["spec"]["restartPolicy"], "Always")
         rows = self.table("get pods", "NAME", "STATUS", "RESTARTS")

@@ -175,6 +175,13 @@ class Up(KubectlCase):
         self.kubectl("annotate node n2 berth/assume-config=true")
         self.assert_runs(mounts="n1", reads="n1", assumes="n2", shrugs="n1")
 
+    def test_logs_and_exec_say_why_there_are_none(self):
+        self.start_usual()
+        self.apply(pod(nodeName="n1"))
+        self.await_running("p")
+        self.assert_fails("logs p", "berth runs no containers")
+        self.assert_fails("exec p -- ls", "berth runs no containers")
+
     def test_a_restart_of_the_cluster_changes_no_pod_and_brings_no_node_back(self):
         self.start_usual()
         self.kubectl("delete node n2")
