@@ -7,7 +7,7 @@ enum { MOST_SCANNED = 24 }; /* Up to here a search is quicker than making a hash
 static PatchIndex index_new(Arena *arena, const Value *parent)
 {
     size_t count = value_count(parent);
-    PatchIndex index = {count ? arena_new(arena, PatchEntry, count) : NULL};
+    PatchIndex index = {arena_new(arena, PatchEntry, count)};
     if (count <= MOST_SCANNED)
         return index;
     index.firsts = g_hash_table_new(g_str_hash, g_str_equal);

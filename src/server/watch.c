@@ -129,7 +129,8 @@ static void send_event(Watcher *watcher, const char *type, const Record *record,
 /* An object that leaves the selection is shown as it last was within it, under the revision of the change. */
 static void send_change(Watcher *watcher, const Change *change, Frames *frames)
 {
-    bool was_in = query_matches(&watcher->query, change->before), is_in = query_matches(&watcher->query, change->after);
+    bool was_in = change->before && query_matches(&watcher->query, change->before);
+    bool is_in = change->after && query_matches(&watcher->query, change->after);
     watcher->position = change->revision;
     if (!was_in && !is_in)
         return;
@@ -190,6 +191,7 @@ void watchers_tell(const Change *change)
         return;
     const Record *before = change->before ? change->before : change->after,
                  *after = change->after ? change->after : before;
+    g_assert(after);
     const char *keys[] = {"", after->name, after->namespace, collection->by_node ? before->fields[0] : "",
                           collection->by_node ? after->fields[0] : ""};
     g_auto(Frames) frames = {0};
