@@ -6,7 +6,8 @@
 typedef struct {
     Instant since;
     Instant garbage_since; /* Two controllers count time for a pod. */
-    Instant next_look;     /* At a zone's first node to taint, or at all that a quota counts. */
+    Instant next_look;     /* At a zone's first node to taint, at all that a quota counts, or at a claim that waits. */
+    const char *told;      /* The reason that such a claim was last given. Static. */
     uint64_t turn;         /* The serial of the node that a zone last tainted. */
     int32_t failed, succeeded;
     bool was_deleted; /* And what it owned may still be there. */

@@ -4,6 +4,7 @@
 #include "control/documents.h"
 
 #define ANNOTATION_BETA_PROVISIONER "volume.beta.kubernetes.io/storage-provisioner"
+#define REMINDER_PERIOD (300 * INSTANT_SECOND)
 #define REST_FOR_EACH_CLAIM 200
 
 /* Stands for every unbound claim, so that many new volumes cost one pass over them. */
@@ -83,6 +84,19 @@ static const char *why_unsatisfying(const Volume *volume, const Claim *claim)
     return offers_modes(volume, claim) ? NULL : "incompatible accessMode";
 }
 
+/* Says why a claim waits. Each new volume has all of them tried again, so the same reason is repeated only now and
+ * then, lest its event expire. */
+static void tell_wait(Pass *pass, const Claim *claim, bool is_warning, const char *reason, const char *note)
+{
+    Memory *memory = pass->memory;
+    if (!pass_is_live(pass) || (g_strcmp0(memory->told, reason) == 0 && !pass_has_reached(pass, memory->next_look)))
+        return;
+    (is_warning ? pass_warn : pass_event)(pass, &claim->meta, reason, "%s", note);
+    memory->told = reason;
+    memory->next_look = pass->now + REMINDER_PERIOD;
+    pass_has_reached(pass, memory->next_look);
+}
+
 static void bind_named(Pass *pass, const Claim *claim)
 {
     const Volume *volume = catalog_get(pass->catalog, KIND_VOLUME, SYMBOL_EMPTY, claim->volume_name);
@@ -90,11 +104,11 @@ static void bind_named(Pass *pass, const Claim *claim)
         return;
     const char *mismatch = *volume->claim_name ? NULL : why_unsatisfying(volume, claim);
     if (mismatch)
-        pass_warn(pass, &claim->meta, "VolumeMismatch", "Cannot bind to requested volume \"%s\": %s", volume->meta.name,
-                  mismatch);
+        tell_wait(pass, claim, true, "VolumeMismatch",
+                  arena_printf(pass->arena, "Cannot bind to requested volume \"%s\": %s", volume->meta.name, mismatch));
     else if (*volume->claim_name && !volume_is_reserved_for(volume, claim))
-        pass_warn(pass, &claim->meta, "FailedBinding", "volume \"%s\" already bound to a different claim.",
-                  volume->meta.name);
+        tell_wait(pass, claim, true, "FailedBinding",
+                  arena_printf(pass->arena, "volume \"%s\" already bound to a different claim.", volume->meta.name));
     else
         bind_to(pass, claim, volume);
 }
@@ -154,8 +168,8 @@ static void assign_default_class(Pass *pass, const Claim *claim)
             newest = class;
     }
     if (!newest || value_at(object_document(pass->arena, &claim->meta), "spec.storageClassName")) {
-        pass_event(pass, &claim->meta, "FailedBinding",
-                   "no persistent volumes available for this claim and no storage class is set");
+        tell_wait(pass, claim, false, "FailedBinding",
+                  "no persistent volumes available for this claim and no storage class is set");
         return;
     }
     Value *spec = document_map(pass->arena, pass_patch(pass, &claim->meta), "spec");
@@ -167,10 +181,11 @@ static void ask_provisioner(Pass *pass, const Claim *claim, const StorageClass *
     const Object *object = &claim->meta;
     const char *driver = class ? storage_provisioner_driver(class->provisioner) : NULL;
     if (!class) {
-        pass_warn(pass, object, "ProvisioningFailed", "storageclass.storage.k8s.io \"%s\" not found",
-                  claim->terms.class_name);
+        tell_wait(pass, claim, true, "ProvisioningFailed",
+                  arena_printf(pass->arena, "storageclass.storage.k8s.io \"%s\" not found", claim->terms.class_name));
     } else if (!storage_class_provisions(class)) {
-        pass_warn(pass, object, "ProvisioningFailed", "no volume plugin matched name: %s", driver);
+        tell_wait(pass, claim, true, "ProvisioningFailed",
+                  arena_printf(pass->arena, "no volume plugin matched name: %s", driver));
     } else if (!*claim->provisioner) {
         Value *patch = pass_patch(pass, object);
         document_annotate(pass->arena, patch, ANNOTATION_PROVISIONER, driver);
@@ -196,8 +211,8 @@ static void find_volume(Pass *pass, const Claim *claim)
     else if (!*claim->terms.class_name)
         assign_default_class(pass, claim);
     else if (waits && !*claim->selected_node)
-        pass_event(pass, &claim->meta, "WaitForFirstConsumer",
-                   "waiting for first consumer to be created before binding");
+        tell_wait(pass, claim, false, "WaitForFirstConsumer",
+                  "waiting for first consumer to be created before binding");
     else
         ask_provisioner(pass, claim, class);
 }
@@ -217,6 +232,10 @@ static void mark_unbound_claims(Pass *pass)
 static void reconcile_claim(Pass *pass, const Object *object)
 {
     const Claim *claim = (const Claim *)object;
+    if (!claim || claim->is_bound) {
+        pass->memory->told = NULL;
+        pass->memory->next_look = INSTANT_UNSET;
+    }
     if (key_equal(pass->batch.key, ALL_CLAIMS))
         mark_unbound_claims(pass);
     else if (claim && !claim->is_bound && !object->deleted)
@@ -230,6 +249,8 @@ static void observe_for_claims(Control *control, const Object *before, const Obj
     const Volume *former = before && before->kind == KIND_VOLUME && control->is_live ? (const Volume *)before : NULL;
     if (former && *former->claim_name)
         agenda_mark(control->agenda, (Key){KIND_CLAIM, former->claim_namespace, former->claim_name});
+    if (!after && before->kind == KIND_CLAIM && control->is_live) /* A namesake has been told nothing. */
+        agenda_recall(control->agenda, key_of(before))->told = NULL;
     if (!after || control->counts[KIND_CLAIM] == 0)
         return;
     const Volume *volume = after->kind == KIND_VOLUME ? (const Volume *)after : NULL;

@@ -96,6 +96,22 @@ TEST(a_volume_is_not_released_for_a_claim_that_the_cache_has_not_seen)
     assert_false(((const Object *)rig_get(rig, KIND_VOLUME, "v"))->deleted);
 }
 
+TEST(a_claim_that_waits_is_told_why_every_five_minutes)
+{
+    const char *told = "Warning ProvisioningFailed c: storageclass.storage.k8s.io \"s\" not found";
+    g_autoptr(Rig) rig = rig_new_live((Timings){0});
+    add_claim(rig, "c");
+    rig_run(rig);
+    rig_apply(rig, "{kind: PersistentVolume, metadata: {name: of-no-use}}");
+    rig_wait(rig, 299);
+    assert_string_equal(rig_told(rig), told);
+    rig_wait(rig, 1);
+    assert_string_equal(rig_told(rig), told);
+    rig_remove(rig, KIND_CLAIM, "c");
+    rig_wait(rig, 300);
+    assert_true(control_wake_time(rig->control, LANE_MAIN) == INSTANT_NEVER);
+}
+
 TEST(only_a_simulated_class_is_served)
 {
     static const struct {
@@ -127,6 +143,7 @@ int main(void)
         cmocka_unit_test(a_binding_that_breaks_off_at_any_step_is_finished_by_the_next_controllers),
         cmocka_unit_test(a_claim_stays_for_a_pod_that_the_cache_has_not_seen),
         cmocka_unit_test(a_volume_is_not_released_for_a_claim_that_the_cache_has_not_seen),
+        cmocka_unit_test(a_claim_that_waits_is_told_why_every_five_minutes),
         cmocka_unit_test(only_a_simulated_class_is_served),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
