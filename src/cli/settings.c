@@ -16,7 +16,7 @@ static bool parse(const Setting *setting, const char *text, int64_t *number, GEr
     if (setting->type == SETTING_NUMBER)
         return g_ascii_string_to_signed(text, 10, setting->least, setting->most, number, NULL) ||
                error_set(error, BERTH_ERROR_USAGE,
-                         "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"", setting->name,
+                         "--%s takes a whole number from %" PRId32 " to %" PRId64 ", not \"%s\"", setting->name,
                          setting->least, setting->most, text);
     if (setting->type == SETTING_DURATION)
         return (duration_parse(text, number) && *number > 0) ||

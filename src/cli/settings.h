@@ -11,7 +11,8 @@ typedef struct {
     const char *value; /* What the help calls it; NULL for a switch. */
     const char *help;  /* NULL for a flag that the help leaves out. */
     SettingType type;
-    int64_t least, most; /* Of a number. */
+    int32_t least; /* Of a number. */
+    int64_t most;
     char letter;
 } Setting;
 
