@@ -296,6 +296,7 @@ static void trim(Cluster *cluster, bool to_nothing)
         size_t limit;
     } caches[] = {
         {&cluster->preemption_memos, 16},
+        {&cluster->censuses, 16},
         {&cluster->demands, 64},
         {&cluster->spec_memos, 512},
         {&cluster->shapes, 1024},

@@ -63,7 +63,7 @@ typedef struct {
     uint64_t load_changes;
 
     Cache columns, topologies, scopes, tallies, shapes;
-    Cache spec_memos, demands, preemption_memos;
+    Cache spec_memos, demands, preemption_memos, censuses;
     LabelIndex shapes_by_label, selecting_tallies, carried_tallies;
     uint64_t tallies_made;
     Symbol hostname_key;

@@ -1,4 +1,5 @@
 /* The message that kube-scheduler writes on a pod that it cannot place. */
+#include "engine/census.h"
 #include "engine/internal.h"
 #include "engine/preempt.h"
 
@@ -40,6 +41,8 @@ const char *message_of_failure(Cycle *cycle, bool preemption_helps)
     bool preempts = cycle->profile->preempts;
     const char *obstacle = preempts ? preempt_obstacle(cycle) : NULL;
     Histogram filters = {0}, preemption = {0};
+    if (preemption_helps && census_count(cycle, &filters))
+        return histogram_format(&filters, cluster->n_nodes, cycle->arena);
     BITSET_EACH (slot, cluster->present) {
         Verdict verdict = cycle_judge_host(cycle, &cluster->hosts[slot]);
         histogram_add_findings(&filters, cycle);
