@@ -4,7 +4,7 @@ enum { FIRST_BLOCK_SIZE = 512, LARGEST_BLOCK_SIZE = 1 << 20 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *older;
-    size_t size;
+    size_t size, next_size;
     char bytes[];
 } ArenaBlock;
 
@@ -16,10 +16,12 @@ typedef struct ArenaCleanup {
 
 void arena_grow(Arena *arena, size_t size)
 {
-    size_t planned = arena->blocks ? MIN(2 * arena->blocks->size, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
+    size_t planned = arena->blocks ? MIN(arena->blocks->next_size, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
     size = MAX(size + 8, planned);
+    /* An object's arena begins with its document, and the view that follows needs less. */
+    bool begins_large = !arena->blocks && size > planned;
     ArenaBlock *block = g_malloc(sizeof *block + size);
-    *block = (ArenaBlock){.older = arena->blocks, .size = size};
+    *block = (ArenaBlock){.older = arena->blocks, .size = size, .next_size = begins_large ? size : 2 * size};
     arena->blocks = block;
     arena->next = block->bytes;
     arena->room = size;

@@ -13,7 +13,7 @@ static void place(Table *table, TableSlot slot)
 static void grow(Table *table)
 {
     Table old = *table;
-    table->capacity = MAX(8, 2 * old.capacity);
+    table->capacity = old.capacity ? MAX(8, 2 * old.capacity) : 2; /* Most buckets of an index hold one thing. */
     table->slots = g_new0(TableSlot, table->capacity);
     for (size_t i = 0; i < old.capacity; i++) {
         if (old.slots[i].entry)

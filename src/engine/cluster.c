@@ -86,14 +86,17 @@ static Resident **place_of(Host *host, const Pod *pod)
 static bool differ_only_in_status(const Pod *a, const Pod *b)
 {
     return a->spec == b->spec && a->node == b->node && a->meta.labels == b->meta.labels &&
-           a->meta.deleted == b->meta.deleted && a->meta.owner.name == b->meta.owner.name;
+           a->meta.deleted == b->meta.deleted && a->meta.owner.name == b->meta.owner.name &&
+           a->meta.owner.kind == b->meta.owner.kind;
 }
 
 static void observe_pod(Cluster *cluster, const Pod *before, const Pod *after)
 {
     Host *from = before ? host_of(cluster, before) : NULL, *to = after ? host_of(cluster, after) : NULL;
     if (from && from == to && differ_only_in_status(before, after)) {
-        (*place_of(from, before))->pod = after;
+        Resident *resident = *place_of(from, before);
+        resident->pod = after;
+        shape_renew_example(resident->shape, after);
         touch(cluster, from);
         return;
     }
@@ -295,15 +298,9 @@ static void trim(Cluster *cluster, bool to_nothing)
         Cache *cache;
         size_t limit;
     } caches[] = {
-        {&cluster->preemption_memos, 16},
-        {&cluster->censuses, 16},
-        {&cluster->demands, 64},
-        {&cluster->spec_memos, 512},
-        {&cluster->shapes, 1024},
-        {&cluster->tallies, MAX(1024, cluster->width)},
-        {&cluster->scopes, 64},
-        {&cluster->topologies, 128},
-        {&cluster->columns, 32},
+        {&cluster->preemption_memos, 16}, {&cluster->censuses, 16},    {&cluster->demands, 64},
+        {&cluster->spec_memos, 512},      {&cluster->shapes, 1024},    {&cluster->tallies, MAX(1024, cluster->width)},
+        {&cluster->scopes, 64},           {&cluster->topologies, 128}, {&cluster->columns, 32},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(caches); i++)
         cache_trim(caches[i].cache, to_nothing ? 0 : caches[i].limit);

@@ -237,6 +237,7 @@ Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena)
     if (shape)
         return shape;
     shape = cache_add(&cluster->shapes, key, sizeof *shape);
+    shape->entry.arena = (Arena){.next = (char *)shape->arena_start, .room = sizeof shape->arena_start};
     shape->cluster = cluster;
     shape->example = pod_ref(pod);
     const Object *namespace = catalog_get(cluster->catalog, KIND_NAMESPACE, SYMBOL_EMPTY, meta->namespace);
@@ -245,6 +246,12 @@ Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena)
     arena_defer(&shape->entry.arena, release_shape, shape);
     join_tallies(shape, arena);
     return shape;
+}
+
+void shape_renew_example(Shape *shape, const Pod *pod)
+{
+    AUTO_UNREF const Pod *earlier = shape->example;
+    shape->example = pod_ref(pod);
 }
 
 void shape_count_resident(Resident *resident, int sign)

@@ -21,9 +21,14 @@ struct Shape {
     /* What held at a revision of the cluster, for the next replica. */
     uint64_t no_fit_at, rejected_at;
     Rejection rejection; /* Its message is on the heap. */
+
+    void *arena_start[4]; /* Most shapes need no more, and there may be one for each pod. */
 };
 
 Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena);
+
+/* pod is of this shape. Taking it for the example lets an earlier version go. */
+void shape_renew_example(Shape *shape, const Pod *pod);
 
 /* Adds a bound pod to its shape's tallies (1), or takes it out (-1). */
 void shape_count_resident(Resident *resident, int sign);
