@@ -7,8 +7,8 @@
 /* libcurl counts the busy ones too, and over HTTP/1.1 each watch has its own. With too few, each call shakes hands. */
 enum { MOST_KEPT_CONNECTIONS = 256 };
 
-/* Whenever a socket is ready, libcurl visits every transfer that shares it, and asks the kernel about each. So a crowded
- * socket rests after it is read, and the next visit finds many answers instead of one. */
+/* Whenever a socket is ready, libcurl visits every transfer that shares it, and asks the kernel about each. So a
+ * crowded socket rests after it is read, and the next visit finds many answers instead of one. */
 enum { CROWD = 16 };
 #define REST_FOR_EACH_MORE (INSTANT_SECOND / 5000)
 

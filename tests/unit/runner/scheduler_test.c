@@ -75,6 +75,8 @@ TEST(binds_by_priority_and_only_once_it_leads)
     stage_expect_metric(stage,
                         "scheduler_unschedulable_pods{plugin=\"NodeResourcesFit\",profile=\"default-scheduler\"} 1");
     stage_expect_metric(stage, "scheduler_pod_scheduling_sli_duration_seconds_count{attempts=\"1\"} 1");
+    stage_expect_metric(stage, "scheduler_framework_extension_point_duration_seconds_count{extension_point=\"Bind\","
+                               "profile=\"default-scheduler\",status=\"Success\"} 1");
     put_pod(stage, "urgent", 1, .spec = "priority: 5, nodeName: n1");
     stage_expect_metric(stage, "scheduler_cache_size{type=\"assumed_pods\"} 0");
 }
@@ -333,6 +335,7 @@ TEST(victims_are_marked_then_deleted_and_not_chosen_again_while_they_leave)
     assert_text(condition_in(nomination), "message", NO_CPU);
     const Asked *mark = stage_expect(stage, "PATCH pods/low/status");
     assert_text(condition_in(mark), "message", "default-scheduler: preempting to accommodate a higher priority pod");
+    assert_int_equal(value_count(value_get(value_get(mark->body, "status"), "$setElementOrder/conditions")), 2);
     assert_int_equal(stage_count(stage, "DELETE"), 0);
     stage_answer(stage, nomination, 200);
     stage_answer(stage, mark, 200);
