@@ -54,8 +54,7 @@ static Testimony testimony_on(Arena *arena, const Workload *workload, const Pod 
         current = value_text_at(status, "updateRevision");
         own = labels_find(pod->meta.labels, LABEL_REVISION_HASH);
     } else {
-        current = value_text(
-            value_get(value_at(document, "metadata.annotations"), ANNOTATION_TEMPLATE_GENERATION));
+        current = value_text(value_get(value_at(document, "metadata.annotations"), ANNOTATION_TEMPLATE_GENERATION));
         own = labels_find(pod->meta.labels, "pod-template-generation");
     }
     return !*current || !own ? UNTOLD : g_str_equal(current, own) ? CURRENT : OUTDATED;

@@ -36,6 +36,8 @@ static bool same_items(const Value *a, const Value *b)
 
 bool changes_none(const Value *a, const Value *b)
 {
+    if (!a || !b)
+        return value_equal(a, b);
     if (value_is(a, VALUE_MAP) && value_is(b, VALUE_MAP))
         return a->first == b->first || same_members(a, b);
     if (value_is(a, VALUE_LIST) && value_is(b, VALUE_LIST))
@@ -57,6 +59,7 @@ static bool same_repeats(const Part *before, const Part *after)
 /* Items that share a key cannot be told apart, so they have one owner, and no places within them. */
 static Changes between_parts(Arena *arena, const Part *before, const Part *after)
 {
+    g_assert(before || after);
     bool were_many = before && before->n_repeats, are_many = after && after->n_repeats;
     FieldSet *root = fieldset_close(arena, NULL, true);
     if (were_many && are_many)
