@@ -259,13 +259,15 @@ static bool open_listener(HealthPort *port, GError **error)
 
 HealthPort *health_port_new(Settings settings, const HealthPortOptions *options, GError **error)
 {
-    g_autoptr(HealthPort) port = g_new(HealthPort, 1);
+    HealthPort *port = g_new(HealthPort, 1);
     *port = (HealthPort){*options, settings, .health = {options->checks, options->context, metrics_new()}};
-    if (!open_gate(port, error) || !open_listener(port, error))
+    if (!open_gate(port, error) || !open_listener(port, error)) {
+        health_port_free(port);
         return NULL;
+    }
     port->refresh = timer_new(client_loop(options->client), refresh, port);
     timer_soon(port->refresh);
-    return g_steal_pointer(&port);
+    return port;
 }
 
 void health_port_free(HealthPort *port)

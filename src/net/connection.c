@@ -288,8 +288,8 @@ static void disown(Connection *connection)
 
 void connections_disown(Connections *connections)
 {
-    while (connections->open.head)
-        disown(connections->open.head->data);
+    while (!g_queue_is_empty(&connections->open))
+        disown(g_queue_peek_head(&connections->open));
 }
 
 static void on_session_freed(G_GNUC_UNUSED void *session, void *data, G_GNUC_UNUSED CRYPTO_EX_DATA *all,

@@ -142,14 +142,14 @@ static void serve(Listener *listener, struct event_base *base, int fd, size_t la
 
 Listener *listener_new(Loop *loop, const ListenerOptions *options, GError **error)
 {
-    g_autoptr(Listener) listener = g_new0(Listener, 1);
-    listener->policy = options->policy;
-    if (!listener_rekey(listener, &options->serving, options->client_authority, error))
+    SSL_CTX *tls = tls_context_new(&options->serving, options->client_authority, &options->policy, error);
+    int fd = tls ? open_socket(options->address, options, error) : -1;
+    if (fd < 0) {
+        SSL_CTX_free(tls);
         return NULL;
-    int fd = open_socket(options->address, options, error);
-    if (fd < 0)
-        return NULL;
-    listener->port = port_of(fd);
+    }
+    Listener *listener = g_new(Listener, 1);
+    *listener = (Listener){.tls = tls, .policy = options->policy, .port = port_of(fd)};
     listener->most_connections = options->most_connections ? options->most_connections : SIZE_MAX;
     listener->pause = timer_new(loop, accept_if_room, listener);
     size_t largest_input = options->largest_body + 4 * LARGEST_HEAD;
@@ -164,7 +164,7 @@ Listener *listener_new(Loop *loop, const ListenerOptions *options, GError **erro
     };
     serve(listener, loop_base(loop), fd, options->largest_body);
     listeners = g_slist_prepend(listeners, listener);
-    return g_steal_pointer(&listener);
+    return listener;
 }
 
 void listener_free(Listener *listener)

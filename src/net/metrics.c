@@ -69,7 +69,7 @@ Series *metrics_series(Metrics *metrics, const Metric *metric, ...)
     va_list arguments;
     va_start(arguments, metric);
     for (size_t i = 0; i < MOST_LABELS && metric->labels[i]; i++)
-        values[i] = va_arg(arguments, const char *);
+        values[i] = va_arg(arguments, const char *); // NOLINT: clang-tidy 14 sees va_start only in its first file.
     va_end(arguments);
 
     Family *family = family_of(metrics, metric);
