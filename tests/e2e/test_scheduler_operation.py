@@ -117,6 +117,7 @@ class Running(TestCase):
 
     def setUp(self):
         self.addCleanup(drop_lease, self.api)
+        self.addCleanup(self.api.close)  # The server may have dropped it as idle. It opens again by itself.
 
     def start(self, *flags, user=ACCOUNT):
         return self.enterContext(Scheduler(f"--kubeconfig={credentials(self.plane, 'berth', user)}", *flags))
