@@ -12,11 +12,11 @@
 static const Duration report_period = 5 * 60 * INSTANT_SECOND;
 
 static const AnnotationRule rules[] = {
-    {ANNOTATION_PREFIX "heartbeat", offsetof(NodeScript, has_heartbeat), TAKES_SWITCH},
+    {ANNOTATION_HEARTBEAT, offsetof(NodeScript, has_heartbeat), TAKES_SWITCH},
     {ANNOTATION_READY, offsetof(NodeScript, is_ready), TAKES_SWITCH},
     {ANNOTATION_PRESSURE, offsetof(NodeScript, pressures), TAKES_WORDS,
      .words = (const char *const[]){"memory", "disk", "pid", "network", NULL}},
-    {ANNOTATION_PREFIX "assume-config", offsetof(NodeScript, assumes_config), TAKES_SWITCH},
+    {ANNOTATION_ASSUME_CONFIG, offsetof(NodeScript, assumes_config), TAKES_SWITCH},
     {0},
 };
 

@@ -4,6 +4,9 @@
 #include "agent/runtime/annotations.h"
 #include "api/node.h"
 
+#define ANNOTATION_HEARTBEAT ANNOTATION_PREFIX "heartbeat"
+#define ANNOTATION_ASSUME_CONFIG ANNOTATION_PREFIX "assume-config"
+
 /* What the node's annotations ask for. */
 typedef struct {
     int64_t has_heartbeat, is_ready, assumes_config;

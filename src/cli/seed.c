@@ -1,6 +1,6 @@
 #include "cli/seed.h"
 
-#include "agent/simulation.h"
+#include "agent/node_status.h"
 #include "cli/input.h"
 #include "report/faults.h"
 
@@ -56,10 +56,10 @@ static void set_mark(Arena *arena, Value *object, const char *section, const cha
 static void simulate_node(Arena *arena, Value *node)
 {
     set_mark(arena, node, "labels", LABEL_SIMULATED, "true");
-    set_mark(arena, node, "annotations", "berth/assume-config", "true");
+    set_mark(arena, node, "annotations", ANNOTATION_ASSUME_CONFIG, "true");
     const Value *ready = value_find(value_at(node, "status.conditions"), "type", "Ready");
     if (value_text_is(value_get(ready, "status"), "Unknown"))
-        set_mark(arena, node, "annotations", "berth/heartbeat", "false");
+        set_mark(arena, node, "annotations", ANNOTATION_HEARTBEAT, "false");
 }
 
 /* The garbage collector would delete an object whose owner is not there. It leaves those of custom kinds alone. */
