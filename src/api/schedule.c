@@ -56,6 +56,7 @@ static bool read_range(const Column *column, char *text, uint64_t *bits)
     }
     if (step <= 0 || from < column->least || from > to || to > column->most)
         return false;
+    g_assert(from >= 0);
     for (gint64 value = from; value <= to; value += MIN(step, 64))
         *bits |= UINT64_C(1) << value;
     *bits |= is_star && step == 1 ? STAR : 0;

@@ -75,7 +75,7 @@ static void observe_pod(Control *control, const Pod *before, const Pod *after)
         Memory *memory = agenda_recall(control->agenda, key_of(&before->meta));
         if (!is_same) /* A namesake starts its own count. */
             memory->garbage_since = INSTANT_UNSET;
-    } else if (is_garbage(control, after)) {
+    } else if (after && is_garbage(control, after)) {
         agenda_mark(control->agenda, key_of(&after->meta));
     }
 }

@@ -169,6 +169,7 @@ void slicing_apply(Pass *pass, Slicing *slicing)
             span_append(arena, spares, *slice);
     }
     SPAN_EACH (group, slicing->groups) {
+        g_assert(slicing->owner);
         place_the_rest(arena, *group, slicing->most);
         SPAN_EACH (draft, (*group)->drafts) {
             draft->slice = draft->slice ? draft->slice : take_spare(arena, &spares, (*group)->family);

@@ -249,7 +249,7 @@ static void observe_for_claims(Control *control, const Object *before, const Obj
     const Volume *former = before && before->kind == KIND_VOLUME && control->is_live ? (const Volume *)before : NULL;
     if (former && *former->claim_name)
         agenda_mark(control->agenda, (Key){KIND_CLAIM, former->claim_namespace, former->claim_name});
-    if (!after && before->kind == KIND_CLAIM && control->is_live) /* A namesake has been told nothing. */
+    if (before && !after && before->kind == KIND_CLAIM && control->is_live) /* A namesake has been told nothing. */
         agenda_recall(control->agenda, key_of(before))->told = NULL;
     if (!after || control->counts[KIND_CLAIM] == 0)
         return;
