@@ -71,6 +71,7 @@ need_test_tools() {
         need_program "$name"
     done
     need_program tsc node-typescript
+    [[ -e /usr/share/zoneinfo/UTC ]] || missing_packages+=(tzdata)
 }
 
 # Unpacks Debian's package, because installing it would start a service.
