@@ -87,6 +87,7 @@ static Rollout survey(Pass *pass, const Workload *deployment)
 
     const Workload *current = deployment_current_set(pass->catalog, deployment);
     SPAN_EACH (member, rollout.members) {
+        g_assert(member->set);
         const Workload *rules = member->set == current ? deployment : member->set;
         int64_t available = count_available(pass, member, rules->min_ready_seconds);
         member->available = MIN(available, member->size); /* Any more are about to go. */

@@ -90,7 +90,7 @@ void history_prune(Pass *pass, const Workload *deployment, const Workload *curre
         if (set != current && !set->meta.deleted)
             span_append(pass->arena, old, set);
     }
-    if (old.n <= (size_t)deployment->history_limit)
+    if (old.n == 0 || old.n <= (size_t)deployment->history_limit)
         return;
     qsort(old.items, old.n, sizeof *old.items, compare_revisions);
     for (size_t i = 0; i < old.n - deployment->history_limit; i++) {

@@ -263,6 +263,7 @@ static void reconcile(Pass *pass, const Object *object)
 static void observe_claim(Control *control, const Object *before, const Object *after)
 {
     const Object *claim = after ? after : before;
+    g_assert(claim);
     if (!control->is_live || (before && after && before->owner.uid == after->owner.uid))
         return;
     CATALOG_EACH (Workload, set, catalog_in_namespace(control->catalog, KIND_STATEFUL_SET, claim->namespace)) {

@@ -37,6 +37,15 @@ def start_berth(cluster):
     return cluster.spawn("controllers", [*BERTH_CONTROLLERS, f"--kubeconfig={cluster.kubeconfig}", *FLAGS])
 
 
+def wait_for_a_leader(cluster):
+    try:
+        with contextlib.closing(Client(cluster.port)) as api:
+            wait_for("a leader", lambda: is_served(api, LEASE))
+    except TimeoutError as error:
+        error.add_note("\n".join(log.read_text()[-2000:] for log in cluster.dir.glob("*.log")))
+        raise
+
+
 class Played(TestCase):
     def assert_played(self, outcomes):
         for name, outcome in outcomes.items():
@@ -81,8 +90,7 @@ class Swap(Played):
 
     def test_each_takes_over_from_the_other_and_does_the_same(self):
         upstream = start_upstream(self.cluster)
-        with contextlib.closing(Client(self.cluster.port)) as api:
-            wait_for("a leader", lambda: is_served(api, LEASE))
+        wait_for_a_leader(self.cluster)
         berth = start_berth(self.cluster)
         self.assert_played(self.stage.play(STEADY, "first", self.recording, is_lenient=True))
         self.assertEqual(self.call("GET", LEASE)["spec"]["leaseTransitions"], 0)
@@ -101,6 +109,7 @@ class OwnServer(Played):
     def test_the_cases(self):
         with BerthServer(BERTH) as cluster, Stage(cluster) as stage:
             berth = start_berth(cluster)
+            wait_for_a_leader(cluster)
             self.assert_played(stage.play(CASES, "own", read_recording()))
             self.assert_ends_cleanly(cluster, berth)
 
