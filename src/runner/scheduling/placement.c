@@ -242,5 +242,5 @@ bool placements_are_calling(const Scheduler *scheduler)
 void placements_clear(Scheduler *scheduler)
 {
     while (scheduler->placements.head)
-        placement_free(scheduler->placements.head->data);
+        placement_free(g_queue_peek_head(&scheduler->placements));
 }

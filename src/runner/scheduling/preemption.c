@@ -210,5 +210,5 @@ bool preemptions_are_calling(const Scheduler *scheduler)
 void preemptions_clear(Scheduler *scheduler)
 {
     while (scheduler->preemptions.head)
-        preemption_free(scheduler->preemptions.head->data);
+        preemption_free(g_queue_peek_head(&scheduler->preemptions));
 }

@@ -300,5 +300,5 @@ void volumes_abandon(Reservation *reservation)
 void volumes_clear(Scheduler *scheduler)
 {
     while (scheduler->reservations.head)
-        reservation_free(scheduler->reservations.head->data);
+        reservation_free(g_queue_peek_head(&scheduler->reservations));
 }
