@@ -23,8 +23,14 @@ static inline bool answer_leaves_doubt(const Answer *answer)
     return answer->status < 400 || answer->status == 408 || answer->status >= 500;
 }
 
-/* Whether it failed because the object has changed or gone, as the watch will tell. */
+/* A 404 can also be a proxy's, or be about a namespace that was removed from over its pods. No watch tells of those. */
+static inline bool answer_says_pod_is_gone(const Answer *answer)
+{
+    return answer->status == 404 && value_text_is(value_at(answer->object, "details.kind"), "pods");
+}
+
+/* Whether it failed because the pod has changed or gone, as the watch will tell. */
 static inline bool answer_is_outdated(const Answer *answer)
 {
-    return answer->status == 404 || answer->status == 409;
+    return answer->status == 409 || answer_says_pod_is_gone(answer);
 }

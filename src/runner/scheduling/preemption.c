@@ -34,7 +34,7 @@ static bool end_call(Victim *victim, const Answer *answer)
 {
     victim->call = NULL;
     scheduler_soon(victim->preemption->scheduler);
-    if (!answer_is_ok(answer) && answer->status != 404)
+    if (!answer_is_ok(answer) && !answer_says_pod_is_gone(answer))
         give_up(victim, answer->message);
     return answer_is_ok(answer);
 }

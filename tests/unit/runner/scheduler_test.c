@@ -195,6 +195,17 @@ TEST(a_namesake_owes_nothing_to_the_pod_that_it_replaced_mid_binding)
     assert_int_equal(stage_count(stage, "status"), 0);
 }
 
+TEST(a_pod_whose_namespace_is_gone_holds_no_room)
+{
+    g_autoptr(Stage) stage = leading(1);
+    stage_config(stage)->first_backoff = stage_config(stage)->longest_backoff = 3600 * INSTANT_SECOND;
+    put_pod(stage, "orphan", 1, 0);
+    stage_answer_not_found(stage, stage_expect(stage, "POST pods/orphan/binding"), "namespaces");
+    stage_answer_not_found(stage, stage_expect(stage, "PATCH pods/orphan/status"), "namespaces");
+    put_pod(stage, "other", 1, 0);
+    stage_expect(stage, "POST pods/other/binding");
+}
+
 TEST(a_binding_to_a_node_that_goes_is_called_off)
 {
     g_autoptr(Stage) stage = leading(1);
@@ -378,7 +389,7 @@ TEST(a_preemption_that_fails_midway_is_reported_and_taken_up_again)
     put_victim(stage, "gone", NULL, NULL);
     put_victim(stage, "guarded", NULL, NULL);
     put_pod(stage, "high", 2, .spec = "priority: 9");
-    stage_answer(stage, stage_expect(stage, "PATCH pods/gone/status"), 404);
+    stage_answer_not_found(stage, stage_expect(stage, "PATCH pods/gone/status"), "pods");
     stage_remove(stage, "Pod", "gone");
     stage_answer(stage, stage_expect(stage, "PATCH pods/guarded/status"), 200);
     put_victim(stage, "guarded", NULL, DISRUPTED);
@@ -388,6 +399,16 @@ TEST(a_preemption_that_fails_midway_is_reported_and_taken_up_again)
     stage_remove(stage, "Pod", "guarded");
     stage_expect(stage, "POST pods/high/binding");
     assert_int_equal(stage_count_events(stage, "Preempted"), 1);
+}
+
+TEST(a_victim_has_not_gone_because_a_proxy_says_404)
+{
+    g_autoptr(Stage) stage = leading(1);
+    put_victim(stage, "low", NULL, NULL);
+    put_pod(stage, "high", 1, .spec = "priority: 9");
+    stage_answer(stage, stage_expect(stage, "PATCH pods/low/status"), 404);
+    stage_answer(stage, stage_expect(stage, "PATCH pods/low/status"), 200);
+    stage_expect(stage, "DELETE pods/low");
 }
 
 TEST(no_victim_is_deleted_for_a_pod_that_has_gone)
@@ -515,6 +536,7 @@ int main(void)
         cmocka_unit_test(a_binding_of_unknown_outcome_keeps_its_room_until_it_cannot_land),
         cmocka_unit_test(a_binding_whose_answer_was_lost_counts_once_the_watch_shows_it),
         cmocka_unit_test(a_namesake_owes_nothing_to_the_pod_that_it_replaced_mid_binding),
+        cmocka_unit_test(a_pod_whose_namespace_is_gone_holds_no_room),
         cmocka_unit_test(a_binding_to_a_node_that_goes_is_called_off),
         cmocka_unit_test(a_stop_waits_for_the_calls_under_way_and_starts_no_other),
         cmocka_unit_test(only_a_change_that_can_help_wakes_a_pod_and_only_news_is_written),
@@ -525,6 +547,7 @@ int main(void)
         cmocka_unit_test(victims_are_marked_then_deleted_and_not_chosen_again_while_they_leave),
         cmocka_unit_test(a_nominee_of_lower_priority_loses_its_nomination),
         cmocka_unit_test(a_preemption_that_fails_midway_is_reported_and_taken_up_again),
+        cmocka_unit_test(a_victim_has_not_gone_because_a_proxy_says_404),
         cmocka_unit_test(no_victim_is_deleted_for_a_pod_that_has_gone),
         cmocka_unit_test(a_volume_goes_to_one_claim_and_the_pod_is_bound_after_it),
         cmocka_unit_test(a_volume_that_could_not_be_reserved_is_free_again),

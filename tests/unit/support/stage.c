@@ -222,6 +222,13 @@ void stage_answer(Stage *stage, const Asked *asked, int status)
         arena_printf(&stage->arena, "{\"kind\": \"Status\", \"code\": %d, \"message\": \"said %d\"}", status, status));
 }
 
+void stage_answer_not_found(Stage *stage, const Asked *asked, const char *plural)
+{
+    reply((Exchanged *)asked, 404,
+          arena_printf(&stage->arena, "{\"message\": \"%s not found\", \"details\": {\"kind\": \"%s\"}}", plural,
+                       plural));
+}
+
 size_t stage_count(Stage *stage, const char *text)
 {
     settle(stage);
