@@ -28,6 +28,7 @@ typedef struct Feed {
     Duration back_off, watch_began;
     bool watch_advanced;
     bool was_served;   /* A list has succeeded. */
+    bool knew_server;  /* When this list began, so had one of any feed. */
     bool has_newcomer; /* The feed keeps no objects, so a follower that comes late needs a new list. */
     bool is_calling;   /* Followers are being called, so nothing of theirs may be freed. */
 } Feed;
@@ -151,10 +152,20 @@ static void on_item(void *context, Value *object, G_GNUC_UNUSED Arena *arena)
     audience_put(&feed->audience, object);
 }
 
+static bool any_was_served(Client *client)
+{
+    for (const GList *link = client_feeds(client)->head; link; link = link->next) {
+        if (((const Feed *)link->data)->was_served)
+            return true;
+    }
+    return false;
+}
+
 static void on_list_failure(Feed *feed, const Answer *failure)
 {
-    /* Once a resource has been served, a 404 is more likely a lost proxy's than the end of all its objects. */
-    if (failure->status == 404 && !feed->was_served) {
+    /* A proxy that has lost its server says 404 too: to everything, and of resources that were served before. */
+    bool may_be_absent = failure->status == 404 && !feed->was_served;
+    if (may_be_absent && feed->knew_server) {
         log_debug("the server does not have this resource", "resource", feed->resource->plural);
         go_on_after(feed, jittered(ABSENT_RECHECK, 1));
         audience_end_list(&feed->audience);
@@ -163,7 +174,8 @@ static void on_list_failure(Feed *feed, const Answer *failure)
     /* The version expired between two pages. Fewer pages take less time. */
     if (failure->status == 410)
         feed->page_size = MIN(4 * feed->page_size, LARGEST_PAGE_SIZE);
-    log_warning("a list failed", "resource", feed->resource->plural, "cause", failure->message);
+    if (!may_be_absent || (feed->back_off >= INSTANT_SECOND && !any_was_served(feed->client)))
+        log_warning("a list failed", "resource", feed->resource->plural, "cause", failure->message);
     go_on_after(feed, back_off(&feed->back_off));
 }
 
@@ -199,6 +211,7 @@ static void start_list(Feed *feed)
         .context = feed,
     };
     feed->has_newcomer = false;
+    feed->knew_server = any_was_served(feed->client);
     g_string_truncate(feed->version, 0);
     audience_begin_list(&feed->audience);
     feed->listing = listing_new(feed->client, &options);

@@ -17,7 +17,8 @@ typedef struct {
 } Follower;
 
 /* Follows all namespaces; field_selector may be NULL. Nothing is called before the loop's next turn. A resource that
- * the server does not have counts as empty. Any other failure is logged and tried again, for ever. */
+ * the server does not have counts as empty, once it has served another. Any other failure is logged and tried again,
+ * for ever. */
 Following *feed_follow(Client *client, const Resource *resource, const char *field_selector, Follower follower);
 void feed_leave(Following *following); /* Accepts NULL. */
 

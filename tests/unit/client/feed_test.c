@@ -176,9 +176,19 @@ TEST(failures_are_tried_again_ever_more_slowly)
 TEST(a_resource_that_is_not_served_counts_as_empty_until_it_is)
 {
     Listener listener = {0};
+    Following *nodes = feed_follow(script.client, kind_resource(KIND_NODE), NULL, (Follower){0});
+    Request *first = script_take("GET /api/v1/nodes?*");
     follow(&listener);
+    /* Until the server has served something, it may be a proxy that says 404 to everything. */
     script_answer(script_take(FIRST_PAGE), 404, "");
+    Request *early = script_await(FIRST_PAGE);
+    script_answer(first, 200, "{'kind':'NodeList','metadata':{'resourceVersion':'9'}}");
+    script_take("GET /api/v1/nodes?watch=*");
+    script_answer(early, 404, "");
+    assert_heard(&listener, "");
+    script_answer(script_await(FIRST_PAGE), 404, "");
     assert_heard(&listener, "synced ");
+    feed_leave(nodes);
     script_answer(script_await(FIRST_PAGE), 200, LIST("10", POD("a", "1", "5")));
     assert_heard(&listener, "+a1 ");
     feed_leave(listener.following);
@@ -307,7 +317,7 @@ TEST(a_mirror_keeps_a_catalog)
     script.n_taken = 2;
     script_answer(script.requests.items[!pods_first], 200, LIST("10", POD("a", "1", "5")));
     assert_false(mirror_is_synced(mirror));
-    script_answer(script.requests.items[pods_first], 404, "");
+    script_answer(script.requests.items[pods_first], 200, "{'kind':'NodeList'}");
     assert_true(mirror_is_synced(mirror));
     AUTO_UNREF const Object *assumed = test_object("{kind: Pod, metadata: {namespace: x, name: a}}");
     mirror_assume(mirror, assumed);
