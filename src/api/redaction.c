@@ -37,6 +37,7 @@ static const Rule rules[] = {
     {"SecretProjection", "name", REDACTED},
     {"SecretReference", "name", REDACTED},
     {"LocalObjectReference", "name", REDACTED},
+    {"StorageOSPersistentVolumeSource", "secretRef"},
     /* What is handed to a storage driver. */
     {"StorageClass", "parameters"},
     {NULL, "mountOptions"},

@@ -30,6 +30,15 @@ spec:
   mountOptions: [password=HUSH]
   csi: {driver: files.example.com, volumeHandle: one, volumeAttributes: {key: HUSH}}
 ---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: old}
+spec:
+  storageClassName: old
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  storageos: {volumeName: old, secretRef: {namespace: shop, name: HUSH}}
+---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata: {name: high}
