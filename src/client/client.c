@@ -16,6 +16,10 @@
  * too, the transport gives the connection up, and the watches start anew. */
 #define SILENCE (30 * INSTANT_SECOND)
 #define PROBE_TIMEOUT (15 * INSTANT_SECOND)
+/* Under libcurl 7.88 a long answer on a shared HTTP/2 connection now and then stops halfway, until another request goes
+ * out. So one is sent when calls have waited this long in silence. It gives up too soon to condemn the connection. */
+#define LULL INSTANT_SECOND
+#define NUDGE_TIMEOUT (2 * INSTANT_SECOND)
 
 enum {
     N_URGENCIES = URGENCY_BACKGROUND + 1,
@@ -62,6 +66,8 @@ struct Client {
     Lane lanes[N_URGENCIES];
     GQueue sent, resting;
     Timer *dispatch, *probe;
+    Timer *nudge; /* NULL in this process. */
+    Duration lull;
     Duration fence, fence_grace, last_heard;
     size_t n_watches;
     uint64_t warnings[WARNINGS_REMEMBERED]; /* A ring of hashes. */
@@ -345,6 +351,8 @@ static void send_request(Pending *pending, Duration now)
         pending->deadline = now + pending->timeout;
     move_to(pending, &client->sent);
     pending->lane->in_flight++;
+    if (client->nudge && pending->lane == &client->lanes[URGENCY_NORMAL] && is_get(pending))
+        timer_start(client->nudge, client->lull = LULL);
     pending->transfer = client->transport->send(client->transport, &request, pending->deadline - now,
                                                 (Receiver){on_head, on_data, on_end, pending});
 }
@@ -403,6 +411,19 @@ static void probe_if_silent(void *context)
     if (left <= 0)
         client_call(client, &probe, NULL, NULL);
     timer_start(client->probe, left <= 0 ? SILENCE : left);
+}
+
+static void nudge_if_silent(void *context)
+{
+    Client *client = context;
+    if (!client->lanes[URGENCY_NORMAL].in_flight)
+        return;
+    const Call nudge = {"GET", .path = "/version", .urgency = URGENCY_URGENT, .timeout = NUDGE_TIMEOUT};
+    if (loop_uptime() - client->last_heard >= LULL / 2) {
+        client_call(client, &nudge, NULL, NULL);
+        client->lull = MIN(2 * client->lull, SILENCE);
+    }
+    timer_start(client->nudge, client->lull);
 }
 
 Pending *client_call(Client *client, const Call *call, AnswerHandler *on_answer, void *context)
@@ -478,6 +499,7 @@ Client *client_new(Loop *loop, Access *access, const ClientOptions *options, GEr
     const char *host = strstr(access->endpoint.server, "//") + 2;
     client->host = g_strndup(host, strcspn(host, "/"));
     client->wants_compression = options->wants_compression && !access->disables_compression;
+    client->nudge = timer_new(loop, nudge_if_silent, client);
     client->credentials = credentials_new(loop, access, transport, dispatch, client);
     return client;
 }
@@ -507,6 +529,7 @@ void client_free(Client *client)
     client->transport->free(client->transport);
     timer_free(client->dispatch);
     timer_free(client->probe);
+    timer_free(client->nudge);
     g_free(client->user_agent);
     g_free(client->host);
     g_free(client);
