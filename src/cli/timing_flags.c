@@ -13,7 +13,8 @@ const Setting timing_settings[] = {
      SETTING_DURATION},
     {"missing-node-grace-period", "TIME", "Until the pods of a node that does not exist are deleted (default: 1m).",
      SETTING_DURATION},
-    {"namespace-deletion-delay", "TIME", "Until a deleted namespace is emptied (default: 5s).", SETTING_DURATION},
+    {"namespace-deletion-delay", "TIME", "Until a deleted namespace is emptied (default: 5s; in `up`, at once).",
+     SETTING_DURATION},
     {"node-eviction-rate", "NUMBER", "Failed nodes a second, in each zone, whose pods are evicted (default: 0.1)."},
     {"secondary-node-eviction-rate", "NUMBER", "The same in a zone that is unhealthy and large (default: 0.01)."},
     {"unhealthy-zone-threshold", "NUMBER", "The share of unready nodes that makes a zone unhealthy (default: 0.55)."},
@@ -23,6 +24,11 @@ const Setting timing_settings[] = {
      SETTING_NUMBER, INT32_MIN, INT32_MAX},
     {0},
 };
+
+static void read_duration(Settings settings, const char *name, Duration *place)
+{
+    *place = settings_number(settings, name, *place);
+}
 
 /* In Timings, 0 stands for the default, and a negative number for zero. */
 static int64_t read_threshold(Settings settings, const char *name)
@@ -46,11 +52,11 @@ static bool read_real(Settings settings, const char *name, double *place, GError
 
 bool timing_settings_read(Settings settings, Timings *timings, GError **error)
 {
-    timings->node_monitor_grace_period = settings_number(settings, "node-monitor-grace-period", 0);
-    timings->node_monitor_period = settings_number(settings, "node-monitor-period", 0);
-    timings->node_startup_grace_period = settings_number(settings, "node-startup-grace-period", 0);
-    timings->missing_node_grace_period = settings_number(settings, "missing-node-grace-period", 0);
-    timings->namespace_deletion_delay = settings_number(settings, "namespace-deletion-delay", 0);
+    read_duration(settings, "node-monitor-grace-period", &timings->node_monitor_grace_period);
+    read_duration(settings, "node-monitor-period", &timings->node_monitor_period);
+    read_duration(settings, "node-startup-grace-period", &timings->node_startup_grace_period);
+    read_duration(settings, "missing-node-grace-period", &timings->missing_node_grace_period);
+    read_duration(settings, "namespace-deletion-delay", &timings->namespace_deletion_delay);
     timings->large_cluster_size_threshold = read_threshold(settings, "large-cluster-size-threshold");
     timings->terminated_pod_gc_threshold = read_threshold(settings, "terminated-pod-gc-threshold");
     return read_real(settings, "node-eviction-rate", &timings->node_eviction_rate, error) &&

@@ -5,5 +5,5 @@
 
 extern const Setting timing_settings[];
 
-/* Leaves root_ca alone. */
+/* Leaves alone root_ca, and each duration whose flag is not given. */
 bool timing_settings_read(Settings settings, Timings *timings, GError **error);
