@@ -1,10 +1,11 @@
 #include "control/provisioning.h"
 
+#include "api/validation/syntax.h"
 #include "control/controller.h"
 #include "control/documents.h"
 #include "control/volume_binder.h"
 
-#define SIMULATED_DRIVER "simulated.berth" /* A CSI driver's name has no slash. */
+#define SIMULATED_DRIVER "simulated.berth" /* For a provisioner whose name no CSI driver can have, such as a/b. */
 
 static Value *required_terms(Arena *arena, Value *volume)
 {
@@ -61,7 +62,7 @@ Value *provisioning_volume(Arena *arena, const Claim *claim, const StorageClass 
     value_set_int(arena, document_map(arena, spec, "capacity"), "storage", claim->terms.bytes);
     value_set_text(arena, spec, "storageClassName", class->meta.name);
     value_set_text(arena, document_map(arena, spec, "csi"), "driver",
-                   g_str_equal(driver, PROVISIONER_SIMULATED) ? SIMULATED_DRIVER : driver);
+                   syntax_driver_name(driver) ? SIMULATED_DRIVER : driver);
     value_set_text(arena, document_map(arena, spec, "csi"), "volumeHandle", name);
     document_annotate(arena, volume, ANNOTATION_PROVISIONED_BY, driver);
     volume_binder_reserve(arena, volume, claim);

@@ -1,4 +1,5 @@
 /* Claims and volumes on a live cluster, where a mistake loses data. */
+#include "api/validation/syntax.h"
 #include "support/rig.h"
 
 #include "api/storage.h"
@@ -119,6 +120,7 @@ TEST(only_a_simulated_class_is_served)
     } rows[] = {
         {"berth/simulated", "", "Bound"},
         {"disks.example.com", LABEL_SIMULATED ": 'true'", "Bound"},
+        {"rancher.io/local-path", LABEL_SIMULATED ": 'true'", "Bound"},
         {"disks.example.com", LABEL_SIMULATED ": 'false'", "Pending"},
         {"kubernetes.io/no-provisioner", LABEL_SIMULATED ": 'true'", "Pending"},
     };
@@ -130,6 +132,9 @@ TEST(only_a_simulated_class_is_served)
                   rows[i].provisioner);
         rig_wait(rig, 10);
         assert_string_equal(phase_of(rig, KIND_CLAIM, "c"), rows[i].phase);
+        g_auto(Arena) arena = {0};
+        CATALOG_EACH (Object, volume, catalog_all(rig->server, KIND_VOLUME))
+            assert_null(syntax_driver_name(value_text_at(object_document(&arena, volume), "spec.csi.driver")));
         rig_remove(rig, KIND_CLAIM, "c");
         rig_wait(rig, 10);
         assert_int_equal(catalog_all(rig->server, KIND_VOLUME)->n, 0);
