@@ -2,6 +2,7 @@
 
 #include "agent/node_status.h"
 #include "cli/input.h"
+#include "plan/history.h"
 #include "report/faults.h"
 
 enum { PLANTED_AT_ONCE = 500, MOST_FAILURES_SHOWN = 10 };
@@ -38,11 +39,40 @@ static void keep(void *context, const Value *object)
     seed->n_nodes += g_str_equal(kind, "Node");
 }
 
+/* Without these the controllers would take the copied pods for outdated, and admission would refuse their successors.
+ */
+static void keep_rebuilt(Seed *seed, World *world)
+{
+    static const Kind kinds[] = {KIND_PRIORITY_CLASS, KIND_REPLICA_SET, KIND_CONTROLLER_REVISION};
+    const Catalog *catalog = world_catalog(world);
+    size_t n_given[G_N_ELEMENTS(kinds)];
+    for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++)
+        n_given[k] = catalog_all(catalog, kinds[k])->n;
+    history_rebuild(world);
+    g_auto(Arena) arena = {0};
+    for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
+        Objects objects = catalog_by_arrival(catalog_all(catalog, kinds[k]), &arena);
+        for (size_t i = n_given[k]; i < objects.n; i++) {
+            Value *object = object_document(&arena, objects.items[i]), *metadata = value_get(object, "metadata");
+            if (kinds[k] == KIND_REPLICA_SET) {
+                note_uid(seed, object); /* Its pods name it. */
+                value_set_int(&arena, metadata, "generation", 1);
+            } else {
+                value_remove(metadata, "uid");
+            }
+            keep(seed, object);
+        }
+    }
+}
+
 bool seed_read(Seed *seed, const Options *options, Console *console)
 {
     seed->uids = g_hash_table_new(g_str_hash, g_str_equal);
     g_auto(Input) input = {.on_read = note_uid, .on_stored = keep, .context = seed, .keeps_manifests = true};
-    bool is_sound = input_read(&input, options, console);
+    bool is_sound = input_load_world(&input, options, console);
+    if (is_sound)
+        keep_rebuilt(seed, input.world);
+    g_clear_pointer(&input.world, world_free);
     g_clear_pointer(&input.catalog, catalog_free);
     g_clear_pointer(&input.intake, intake_free);
     return is_sound;
@@ -152,7 +182,7 @@ bool seed_plant(const Seed *seed, Host *host, Client *client, Console *console)
     if (planting.n_disowned > 0)
         fault_warning(&planting.faults, NULL,
                       "the input lacks the owners of %zu objects, which have none in the copy: nothing replaces such a "
-                      "pod, and a Deployment without its ReplicaSets starts new pods beside the old",
+                      "pod",
                       planting.n_disowned);
     faults_print(&console->err, &planting.faults);
     page_flush(&console->err);

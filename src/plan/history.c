@@ -1,6 +1,8 @@
 /* Controllers tell current pods from outdated ones by ReplicaSets and ControllerRevisions. Where a dump has the pods
  * and their workload but not these, they are rebuilt before anything runs, so that a healthy cluster stays as it is
  * and a changed template still rolls out. So are the priority classes that its new pods would need. */
+#include "plan/history.h"
+
 #include "api/pod_essence.h"
 #include "control/documents.h"
 #include "plan/world_state.h"

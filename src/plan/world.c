@@ -1,5 +1,6 @@
 #include "control/daemon_set.h"
 #include "control/job.h"
+#include "plan/history.h"
 #include "plan/limits.h"
 #include "plan/world_state.h"
 

@@ -115,6 +115,3 @@ void provisioner_serve(World *world, const Claim *claim, const Node *node);
 void departure_remove(World *world, const Pod *pod, Cause cause, const char *detail);
 void departure_force(World *world, const Pod *pod, Cause cause, const char *detail);
 void departure_fail(World *world, const Pod *pod, const char *detail);
-
-/* history.c */
-void history_rebuild(World *world);

@@ -114,6 +114,18 @@ class Copy(TestCase):
             self.assertEqual(placement(settle(cluster)["Pod"]), placement(dumped))
             self.assertIn("the input lacks the owners of", cluster.log())
 
+    def test_what_the_pods_tell_of_is_rebuilt(self):
+        left_out = ("ReplicaSet", "ControllerRevision", "PriorityClass")
+        dumped = [obj for obj in self.answer("validate", "-f", WHOLE)["objects"] if obj["kind"] not in left_out]
+        pods = [obj for obj in dumped if obj["kind"] == "Pod"]
+        path = self.folder() / "partial.json"
+        path.write_text(as_list(dumped))
+        with BerthUp(BERTH, "-f", path) as cluster:
+            self.assertEqual(placement(settle(cluster)["Pod"]), placement(pods))
+            classes = items(cluster, "/apis/scheduling.k8s.io/v1/priorityclasses")
+        named = {pod["spec"].get("priorityClassName") for pod in pods} - {None}
+        self.assertLessEqual(named, {each["metadata"]["name"] for each in classes})
+
     def test_manifests_with_no_node_get_the_usual_three(self):
         path = self.folder() / "service.json"
         path.write_text(as_list([make("v1", "Service", "web", spec={"ports": [{"port": 80}]})]))
