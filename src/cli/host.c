@@ -84,7 +84,7 @@ static bool listen_on(Host *host, Settings settings, const char *bound, GError *
         .address = bound,
         .port = (int)settings_number(settings, "port", settings_number(settings, "secure-port", DEFAULT_PORT)),
         .client_authority = host->authority.certificate,
-        .largest_body = LARGEST_BODY,
+        .largest_body = 2 * (size_t)LARGEST_BODY, /* The server refuses with a Status, and the listener cannot. */
         .most_connections = affordable_connections(settings_number(settings, "max-connections", DEFAULT_CONNECTIONS)),
         .handler = {handle, host},
     };

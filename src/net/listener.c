@@ -12,7 +12,7 @@
 #include "net/tcp.h"
 #include "net/tls.h"
 
-enum { LARGEST_HEAD = 64 * 1024, LARGEST_AT_ONCE = 64, ALL_METHODS = 2 * EVHTTP_REQ_PATCH - 1 };
+enum { LARGEST_HEAD = 64 * 1024, LARGEST_AT_ONCE = 32, ALL_METHODS = 2 * EVHTTP_REQ_PATCH - 1 };
 
 static const Duration usual_patience = 30 * INSTANT_SECOND, pause_length = INSTANT_SECOND / 2;
 

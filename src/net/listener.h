@@ -18,7 +18,7 @@ typedef struct {
     /* PEM, or NULL. A client may show a certificate from it; one from elsewhere counts as none. */
     const char *client_authority;
     bool shares_port; /* With other processes that say so too. */
-    /* A larger one gets 413. Requests that are still arriving may hold 64 times as much together. */
+    /* A larger one gets 413. Requests that are still arriving may hold 32 times as much together. */
     size_t largest_body;
     size_t most_connections; /* One more takes the place of one that is idle, or waits. */
     /* How long a request may take to arrive; 0 for 30 seconds. An idle connection is kept four times as long. */

@@ -50,6 +50,12 @@ static bool authorize(Call *call)
            call_refuse(call, REASON_FORBIDDEN, "berth does not support impersonation (--as, --as-group)");
 }
 
+static bool check_body_size(Call *call)
+{
+    return call->exchange->request.body.size <= LARGEST_BODY ||
+           call_refuse(call, REASON_TOO_LARGE, "Request entity too large: limit is %d", LARGEST_BODY);
+}
+
 static bool check_verb(Call *call)
 {
     const Route *route = &call->route;
@@ -154,7 +160,7 @@ static void dispatch(Call *call)
         return;
     }
     call->route = route_parse(&call->arena, request->method, &call->target);
-    if (!authorize(call))
+    if (!authorize(call) || !check_body_size(call))
         return;
     if (!call->route.resource) {
         answer_path(call);

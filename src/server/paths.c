@@ -1,41 +1,41 @@
 /* The paths that name no resource: health, version, metrics, discovery and OpenAPI. */
+#include "net/health.h"
 #include "server/discovery.h"
 #include "server/openapi.h"
 #include "server/status.h"
 #include "server/support.h"
 #include "server/verbs.h"
 
-#define PLAIN_TEXT "text/plain; charset=utf-8"
 #define KUBERNETES_MINOR "34"
 
 static const Metric stored_objects = {"apiserver_storage_objects", "Stored objects.", METRIC_GAUGE, {"resource"}};
 static const Metric open_watches = {"apiserver_longrunning_requests", "Open watches.", METRIC_GAUGE, {"verb"}};
 
-static void answer_text(Call *call, int status, const char *text)
+static bool is_current(void *server)
 {
-    call->content_type = PLAIN_TEXT;
-    g_string_append(call_answer(call, status), text);
+    return ((const Server *)server)->is_current;
 }
 
-static void answer_ok(Call *call)
+static bool has_started(void *server)
 {
-    answer_text(call, 200, "ok");
+    return ((const Server *)server)->is_ready;
 }
 
-static void answer_alive(Call *call)
-{
-    if (target_parameter(&call->target, "verbose"))
-        answer_text(call, 200, arena_printf(call->scratch, "[+]ping ok\n%s check passed\n", call->route.path + 1));
-    else
-        answer_ok(call);
-}
+/* Scripts know the check on the store by Kubernetes' name for it. */
+static const HealthCheck health_checks[] = {
+    {"ping", PROBE_HEALTHZ | PROBE_LIVEZ | PROBE_READYZ},
+    {"etcd", PROBE_HEALTHZ | PROBE_READYZ, is_current},
+    {"start", PROBE_HEALTHZ | PROBE_READYZ, has_started},
+    {0},
+};
 
-static void answer_ready(Call *call)
+static bool answer_probe(Call *call)
 {
-    if (call->server->is_ready && call->server->is_current)
-        answer_alive(call);
-    else
-        answer_text(call, 500, "[-]start failed: still starting\n");
+    const Health health = {health_checks, call->server, call->server->options.metrics};
+    if (!route_is(&call->route, "get") || !health_answer(&health, call->exchange, &call->target))
+        return false;
+    call->exchange = NULL; /* The answer has ended it. */
+    return true;
 }
 
 /* Generated clients insist on every member. */
@@ -80,9 +80,8 @@ static const struct {
     const char *path;
     Step *answer;
 } fixed_paths[] = {
-    {"/healthz", answer_ready},   {"/readyz", answer_ready},    {"/livez", answer_alive},
-    {"/version", answer_version}, {"/metrics", answer_metrics}, {"/healthz/ping", answer_ok},
-    {"/readyz/ping", answer_ok},  {"/livez/ping", answer_ok},
+    {"/version", answer_version},
+    {"/metrics", answer_metrics},
 };
 
 static bool is_served(const Resource *resource, const Subresource *subresource, const char *verb)
@@ -111,6 +110,8 @@ static bool answer_get(Call *call)
 
 void answer_path(Call *call)
 {
+    if (answer_probe(call))
+        return;
     bool is_known = answer_get(call);
     if (is_known && route_is(&call->route, "get"))
         return;

@@ -179,7 +179,9 @@ class Answers(ServerCase):
     def test_a_body_has_a_limit(self):
         maps = self.new_collection(self.connect())
         body = json.dumps(named("a"))
-        self.assertEqual(self.ask(maps, method="POST", body=body.ljust(3 * MEBIBYTE + 1))[0], 413)
+        status, answer = self.ask(maps, method="POST", body=body.ljust(3 * MEBIBYTE + 1))
+        self.assertEqual((status, json.loads(answer)["reason"]), (413, "RequestEntityTooLarge"))
+        self.assertEqual(self.ask(maps, method="POST", body=body.ljust(6 * MEBIBYTE + 1))[0], 413)
         self.assertEqual(self.ask(maps, method="POST", body=body.ljust(3 * MEBIBYTE))[0], 201)
 
     def test_an_answer_can_be_yaml_or_indented(self):

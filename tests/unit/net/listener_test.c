@@ -197,7 +197,7 @@ TEST(a_newcomer_takes_the_place_of_an_idle_connection_and_not_of_a_stream)
 
 TEST(bounds_the_large_requests_that_arrive_at_once)
 {
-    enum { BODY = 256 * 1024, TOO_MANY = 2 * 64 + 1 };
+    enum { BODY = 256 * 1024, TOO_MANY = 2 * 32 + 1 };
     g_auto(Site) site = {0};
     g_auto(Heard) heard = {0};
     site_open(&site, (ListenerOptions){.largest_body = BODY, .patience = 3600 * INSTANT_SECOND});

@@ -51,6 +51,15 @@ TEST(a_user_outside_the_masters_learns_only_about_itself)
     assert_false(value_bool(value_at(review, "status.allowed"), true));
 }
 
+TEST(a_probe_names_its_checks)
+{
+    g_autoptr(Bench) bench = bench_new((ServerOptions){0});
+    bench_ask(bench, 200, "GET", "/readyz/etcd", "");
+    bench_ask(bench, 200, "GET", "/livez/ping", "");
+    bench_ask(bench, 200, "GET", "/healthz?verbose&exclude=etcd", "");
+    bench_ask(bench, 404, "GET", "/readyz/nothing", "");
+}
+
 TEST(every_stored_kind_can_be_listed_and_watched)
 {
     g_autoptr(Bench) bench = bench_new((ServerOptions){0});
@@ -192,6 +201,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(without_credentials_there_is_only_health_and_version),
         cmocka_unit_test(a_user_outside_the_masters_learns_only_about_itself),
+        cmocka_unit_test(a_probe_names_its_checks),
         cmocka_unit_test(every_stored_kind_can_be_listed_and_watched),
         cmocka_unit_test(what_is_stored_is_shallow_enough_to_be_read_again),
         cmocka_unit_test(a_small_body_cannot_grow_without_bound),
