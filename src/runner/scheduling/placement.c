@@ -125,6 +125,13 @@ static void doubt(Placement *placement)
     timer_start(placement->patience, can_still_land(placement) ? PATIENCE : 0);
 }
 
+/* Admission comes before the write. A webhook that is down may bar the fence too, and the room would stay taken. */
+static bool met_a_broken_webhook(const Answer *answer)
+{
+    return answer->status == 500 &&
+           g_str_has_prefix(answer->message, "Internal error occurred: failed calling webhook");
+}
+
 static void on_answer(void *context, const Answer *answer)
 {
     Placement *placement = context;
@@ -138,7 +145,7 @@ static void on_answer(void *context, const Answer *answer)
     placement->is_outdated = answer_is_outdated(answer);
     if (!placement->waiter)
         placement_free(placement);
-    else if (placement->is_outdated || answer_leaves_doubt(answer))
+    else if (placement->is_outdated || (answer_leaves_doubt(answer) && !met_a_broken_webhook(answer)))
         doubt(placement);
     else
         fail(placement);

@@ -5,6 +5,7 @@
 #define NO_VICTIMS NO_ROOM "1 No preemption victims found for incoming pod."
 #define TERMINATING "deletionTimestamp: '2026-01-01T00:00:00Z'"
 #define DISRUPTED "conditions: [{type: DisruptionTarget, status: 'True', reason: PreemptionByScheduler}]"
+#define NOT_FOUND(plural) "{\"details\": {\"kind\": \"" plural "\"}}"
 #define WITH_CLAIM(name) "volumes: [{name: v, persistentVolumeClaim: {claimName: " name "}}]"
 
 #define assert_text(value, path, text) assert_string_equal(value_text_at(value, path), text)
@@ -200,8 +201,20 @@ TEST(a_pod_whose_namespace_is_gone_holds_no_room)
     g_autoptr(Stage) stage = leading(1);
     stage_config(stage)->first_backoff = stage_config(stage)->longest_backoff = 3600 * INSTANT_SECOND;
     put_pod(stage, "orphan", 1, 0);
-    stage_answer_not_found(stage, stage_expect(stage, "POST pods/orphan/binding"), "namespaces");
-    stage_answer_not_found(stage, stage_expect(stage, "PATCH pods/orphan/status"), "namespaces");
+    stage_answer_with(stage_expect(stage, "POST pods/orphan/binding"), 404, NOT_FOUND("namespaces"));
+    stage_answer_with(stage_expect(stage, "PATCH pods/orphan/status"), 404, NOT_FOUND("namespaces"));
+    put_pod(stage, "other", 1, 0);
+    stage_expect(stage, "POST pods/other/binding");
+}
+
+TEST(a_pod_behind_a_broken_webhook_holds_no_room)
+{
+    const char *failure = "{\"message\": \"Internal error occurred: failed calling webhook\"}";
+    g_autoptr(Stage) stage = leading(1);
+    stage_config(stage)->first_backoff = stage_config(stage)->longest_backoff = 3600 * INSTANT_SECOND;
+    put_pod(stage, "barred", 1, 0);
+    stage_answer_with(stage_expect(stage, "POST pods/barred/binding"), 500, failure);
+    stage_answer_with(stage_expect(stage, "PATCH pods/barred/status"), 500, failure);
     put_pod(stage, "other", 1, 0);
     stage_expect(stage, "POST pods/other/binding");
 }
@@ -389,7 +402,7 @@ TEST(a_preemption_that_fails_midway_is_reported_and_taken_up_again)
     put_victim(stage, "gone", NULL, NULL);
     put_victim(stage, "guarded", NULL, NULL);
     put_pod(stage, "high", 2, .spec = "priority: 9");
-    stage_answer_not_found(stage, stage_expect(stage, "PATCH pods/gone/status"), "pods");
+    stage_answer_with(stage_expect(stage, "PATCH pods/gone/status"), 404, NOT_FOUND("pods"));
     stage_remove(stage, "Pod", "gone");
     stage_answer(stage, stage_expect(stage, "PATCH pods/guarded/status"), 200);
     put_victim(stage, "guarded", NULL, DISRUPTED);
@@ -537,6 +550,7 @@ int main(void)
         cmocka_unit_test(a_binding_whose_answer_was_lost_counts_once_the_watch_shows_it),
         cmocka_unit_test(a_namesake_owes_nothing_to_the_pod_that_it_replaced_mid_binding),
         cmocka_unit_test(a_pod_whose_namespace_is_gone_holds_no_room),
+        cmocka_unit_test(a_pod_behind_a_broken_webhook_holds_no_room),
         cmocka_unit_test(a_binding_to_a_node_that_goes_is_called_off),
         cmocka_unit_test(a_stop_waits_for_the_calls_under_way_and_starts_no_other),
         cmocka_unit_test(only_a_change_that_can_help_wakes_a_pod_and_only_news_is_written),

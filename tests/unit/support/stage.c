@@ -222,11 +222,9 @@ void stage_answer(Stage *stage, const Asked *asked, int status)
         arena_printf(&stage->arena, "{\"kind\": \"Status\", \"code\": %d, \"message\": \"said %d\"}", status, status));
 }
 
-void stage_answer_not_found(Stage *stage, const Asked *asked, const char *plural)
+void stage_answer_with(const Asked *asked, int status, const char *json)
 {
-    reply((Exchanged *)asked, 404,
-          arena_printf(&stage->arena, "{\"message\": \"%s not found\", \"details\": {\"kind\": \"%s\"}}", plural,
-                       plural));
+    reply((Exchanged *)asked, status, json);
 }
 
 size_t stage_count(Stage *stage, const char *text)

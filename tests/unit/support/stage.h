@@ -26,7 +26,7 @@ int64_t stage_version(const Stage *stage); /* The last that was given. */
 /* Runs the loop until the oldest such write has come. */
 const Asked *stage_expect(Stage *stage, const char *line);
 void stage_answer(Stage *stage, const Asked *asked, int status); /* 0 breaks the connection. */
-void stage_answer_not_found(Stage *stage, const Asked *asked, const char *plural);
+void stage_answer_with(const Asked *asked, int status, const char *json);
 
 /* Runs the loop until the scheduler has had its turns, and counts the unanswered writes whose line holds text. */
 size_t stage_count(Stage *stage, const char *text);
