@@ -33,8 +33,16 @@ static bool is_in_step(const Waiter *waiter)
 
 static void leave_line(Waiter *waiter)
 {
-    if (g_steal_pointer(&waiter->status.link.data))
-        g_queue_unlink(&waiter->scheduler->statuses.owed, &waiter->status.link);
+    if (waiter->status.line)
+        g_queue_unlink(g_steal_pointer(&waiter->status.line), &waiter->status.link);
+}
+
+static void move_to(GQueue *line, Waiter *waiter)
+{
+    leave_line(waiter);
+    waiter->status.line = line;
+    waiter->status.link.data = waiter;
+    g_queue_push_tail_link(line, &waiter->status.link);
 }
 
 static bool can_write(const Waiter *waiter)
@@ -44,10 +52,9 @@ static bool can_write(const Waiter *waiter)
 
 static void join_line(Waiter *waiter)
 {
-    if (waiter->status.link.data || !can_write(waiter))
+    if (waiter->status.line || !can_write(waiter))
         return;
-    waiter->status.link.data = waiter;
-    g_queue_push_tail_link(&waiter->scheduler->statuses.owed, &waiter->status.link);
+    move_to(&waiter->scheduler->statuses.owed, waiter);
     scheduler_soon(waiter->scheduler);
 }
 
@@ -107,9 +114,11 @@ void condition_clear(Waiter *waiter)
 
 /* Writing. */
 
-/* A failed write keeps its place taken for a second, which bounds the rate of repeats. */
-static void pause_after_failure(Scheduler *scheduler)
+/* For up to a second its pod rests and its place stays taken, which bounds the repeats of one pod and of all. */
+static void pause_after_failure(Waiter *waiter)
 {
+    Scheduler *scheduler = waiter->scheduler;
+    move_to(&scheduler->statuses.resting, waiter);
     if (scheduler->statuses.n_failed++ == 0)
         timer_start(scheduler->statuses.pause, INSTANT_SECOND);
 }
@@ -118,6 +127,10 @@ void conditions_resume(void *context)
 {
     Scheduler *scheduler = context;
     scheduler->statuses.n_failed = 0;
+    for (Waiter *waiter; (waiter = g_queue_peek_head(&scheduler->statuses.resting));) {
+        leave_line(waiter);
+        join_line(waiter);
+    }
     scheduler_soon(scheduler);
 }
 
@@ -133,7 +146,7 @@ static void on_answer(void *context, const Answer *answer)
     } else if (!answer_is_ok(answer)) {
         log_warning("cannot write the status of a pod", "pod", object_key(&scheduler->scratch, &waiter->pod->meta),
                     "error", answer->message);
-        pause_after_failure(scheduler);
+        pause_after_failure(waiter);
     }
     /* After a plain refusal the next attempt is soon enough, unless an undo waits for this write. */
     bool is_worth_repeating = answer_is_outdated(answer) || answer_leaves_doubt(answer);

@@ -59,7 +59,8 @@ typedef struct {
         bool is_forced;                   /* It must make a new version, even if it says nothing new. */
         int64_t written_over, refused_at; /* Versions of the pod. */
         Pending *call;
-        GList link; /* Its data is set while it is among the owed. */
+        GQueue *line; /* The owed, the resting, or NULL. */
+        GList link;
     } status;
 
     Cohort *cohort;
@@ -90,7 +91,7 @@ struct Scheduler {
     Timer *volume_review;
     Duration volume_review_at;
     struct {
-        GQueue owed;
+        GQueue owed, resting; /* The second have failed, and rejoin the first after the pause. */
         size_t n_writing, n_failed;
         Timer *pause;
     } statuses;

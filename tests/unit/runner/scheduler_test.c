@@ -301,6 +301,17 @@ TEST(a_condition_that_met_a_later_version_is_written_on_that_one)
     assert_int_equal(version_in(stage_expect(stage, "PATCH pods/p/status")), stage_version(stage));
 }
 
+TEST(a_condition_that_failed_is_written_again_after_a_pause)
+{
+    g_autoptr(Stage) stage = leading(1);
+    put_pod(stage, "p", 2, 0);
+    const Asked *patch = stage_expect(stage, "PATCH pods/p/status");
+    Duration failed = loop_uptime();
+    stage_answer(stage, patch, 500);
+    stage_expect(stage, "PATCH pods/p/status");
+    assert_true(loop_uptime() - failed > INSTANT_SECOND / 2);
+}
+
 TEST(conditions_leave_the_server_to_the_bindings)
 {
     g_autoptr(Stage) stage = leading(1);
@@ -555,6 +566,7 @@ int main(void)
         cmocka_unit_test(a_stop_waits_for_the_calls_under_way_and_starts_no_other),
         cmocka_unit_test(only_a_change_that_can_help_wakes_a_pod_and_only_news_is_written),
         cmocka_unit_test(a_condition_that_met_a_later_version_is_written_on_that_one),
+        cmocka_unit_test(a_condition_that_failed_is_written_again_after_a_pause),
         cmocka_unit_test(conditions_leave_the_server_to_the_bindings),
         cmocka_unit_test(a_gated_pod_is_left_alone_and_one_with_resource_claims_is_told_why),
         cmocka_unit_test(replicas_are_explained_once),
