@@ -30,14 +30,17 @@ static const AnnotationRule rules[] = {
 
 static const Script unscripted = {.exit_after = UNSET, .exit_code = UNSET, .http_status = 200};
 
-static bool is_of_job(const Value *pod)
+/* helm waits for the end of a pod that is a chart's hook or test. */
+static bool is_meant_to_finish(const Value *pod)
 {
-    return value_find(value_at(pod, "metadata.ownerReferences"), "kind", "Job");
+    return value_find(value_at(pod, "metadata.ownerReferences"), "kind", "Job") ||
+           (value_get(value_at(pod, "metadata.annotations"), "helm.sh/hook") &&
+            !value_text_is(value_at(pod, "spec.restartPolicy"), "Always"));
 }
 
-static void complete(Script *script, Role role, bool is_job)
+static void complete(Script *script, Role role, bool finishes)
 {
-    Duration usual = role == ROLE_INIT ? 0 : is_job && role == ROLE_MAIN ? job_run_time : INSTANT_NEVER;
+    Duration usual = role == ROLE_INIT ? 0 : finishes && role == ROLE_MAIN ? job_run_time : INSTANT_NEVER;
     if (script->exit_after == UNSET)
         script->exit_after = script->exit_code != UNSET && usual == INSTANT_NEVER ? INSTANT_SECOND : usual;
     script->exit_code = MAX(script->exit_code, 0);
@@ -92,7 +95,7 @@ const char *script_read(Arena *arena, const Value *pod, const Recipe *recipe, Sc
     VALUE_EACH (annotation, annotations)
         read_for_one(&reader, annotation, recipe, scripts);
     for (size_t i = 0; i < recipe->containers.n; i++)
-        complete(&scripts[i], recipe->containers.items[i].role, is_of_job(pod));
+        complete(&scripts[i], recipe->containers.items[i].role, is_meant_to_finish(pod));
     check_probes(&reader, recipe, scripts);
 
     const char *lines = NULL;

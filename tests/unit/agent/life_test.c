@@ -132,6 +132,14 @@ TEST(the_pod_of_a_job_finishes_by_itself)
     assert_string_equal(condition_field("Ready", "reason"), "PodCompleted");
 }
 
+TEST(a_helm_hook_finishes_by_itself)
+{
+    put_pod("p", "{metadata: {annotations: {helm.sh/hook: test}}, spec: {restartPolicy: Never}}");
+    run_until(60);
+    expect_writes("0 p Running ready", "5 p Succeeded exit=0");
+    assert_string_equal(condition_field("Ready", "reason"), "PodCompleted");
+}
+
 TEST(a_deadline_fails_the_pod)
 {
     start("", "activeDeadlineSeconds: 20");
@@ -399,6 +407,7 @@ int main(void)
         ON_BENCH(each_policy_restarts_after_the_right_exits),
         ON_BENCH(a_pod_runs_while_any_container_does),
         ON_BENCH(the_pod_of_a_job_finishes_by_itself),
+        ON_BENCH(a_helm_hook_finishes_by_itself),
         ON_BENCH(a_deadline_fails_the_pod),
         ON_BENCH(init_containers_run_in_order),
         ON_BENCH(a_failed_init_container_is_tried_again),
