@@ -5,7 +5,7 @@
 #include <sys/random.h>
 #include <time.h>
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct Loop {
     struct event_base *base;
@@ -66,12 +66,20 @@ static void on_stop_signal(G_GNUC_UNUSED int signal_number, G_GNUC_UNUSED short 
     loop->on_stop(loop->stop_context);
 }
 
+static bool is_under_nohup(void)
+{
+    struct sigaction action;
+    return sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 void loop_on_stop_signal(Loop *loop, Callback *on_stop, void *context)
 {
     forget_stop_signals(loop);
     loop->on_stop = on_stop;
     loop->stop_context = context;
     for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
+        if (stop_signals[i] == SIGHUP && is_under_nohup())
+            continue;
         loop->stop_events[i] = evsignal_new(loop->base, stop_signals[i], on_stop_signal, loop);
         evsignal_add(loop->stop_events[i], NULL);
     }

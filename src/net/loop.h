@@ -16,7 +16,7 @@ void loop_free(Loop *loop); /* Accepts NULL. Free its timers first. */
 /* Runs until a callback sets *is_done. */
 void loop_run(Loop *loop, const bool *is_done);
 
-/* Calls on_stop at the first SIGTERM or SIGINT. A second one ends the process at once. */
+/* Calls on_stop at the first SIGTERM, SIGINT or SIGHUP (but for nohup). A second one ends the process at once. */
 void loop_on_stop_signal(Loop *loop, Callback *on_stop, void *context);
 
 /* For the files that put sockets on the loop. */

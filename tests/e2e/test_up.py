@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import signal
 from collections import Counter
 from pathlib import Path
 
@@ -151,6 +152,9 @@ class Copy(TestCase):
                 self.data = Path(wait_for("the hint", lambda: self.log().partition("KUBECONFIG=")[2].strip())).parent
                 return super().credentials()
 
+        self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL))  # Under nohup too.
         with Unnamed(BERTH) as cluster:
             self.assertIn("w1", node_names(cluster))
+            cluster.apiserver.send_signal(signal.SIGHUP)  # Its terminal is closed.
+            wait_for("berth to end", lambda: cluster.apiserver.poll() is not None)
         self.assertFalse(cluster.data.exists())
