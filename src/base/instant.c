@@ -122,7 +122,7 @@ bool duration_parse(const char *text, Duration *duration)
             text = parse_duration_part(text, &microseconds);
         while (text && *text);
     }
-    if (!text || microseconds > INT64_MAX / 1000) /* Go counts in nanoseconds. */
+    if (!text || microseconds > (double)INT64_MAX / 1000) /* Go counts in nanoseconds. */
         return false;
     *duration = sign * (Duration)(microseconds + 0.5);
     return true;

@@ -27,7 +27,7 @@ bool host_open(Host *host, const char *folder, Settings settings, GError **error
 
 /* Runs the loop until host_arrive has been called n more times. False if a signal has said to stop. */
 bool host_await(Host *host, size_t n);
-void host_arrive(void *host);
+void host_arrive(void *context); /* A Callback, whose context is the host. */
 
 /* Makes /readyz pass, says how to connect, and runs the loop until a signal says to stop. */
 void host_serve(Host *host, Console *console);

@@ -20,8 +20,8 @@ static const char *const costs[KIND_OTHER] = {
     [KIND_NODE] = "no pod can be placed",
     [KIND_SERVICE] = "the pods of a Service are not spread by default, so scores may differ",
     [KIND_BUDGET] = "no disruption budget blocks a drain or steers preemption, so both look safer than they are",
-    [KIND_CONTROLLER_REVISION] = "outdated pods of StatefulSets and DaemonSets are told by guess, and `rollout undo` "
-                                 "has no history",
+    [KIND_CONTROLLER_REVISION] =
+        "outdated pods of StatefulSets and DaemonSets are told by guess, and `rollout undo` has no history",
     [KIND_REPLICATION_CONTROLLER] = NOT_REPLACED,
     [KIND_REPLICA_SET] = "those of Deployments are rebuilt from their pods, and the pods of others are not replaced",
     [KIND_DEPLOYMENT] = "their ReplicaSets keep the size that they have, and no rollout goes on or is tried",

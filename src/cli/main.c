@@ -101,7 +101,8 @@ static Status run_command(const Command *command, bool is_plugin, int argc, char
     }
     if (!check_arguments(command, options.arguments, &error) || !check_cluster_flags(&options, &error))
         return refuse(console, command, error->message);
-    g_autoptr(Live) live = options.live = options.wants_live ? live_new(&options, &error) : NULL;
+    g_autoptr(Live) live = options.wants_live ? live_new(&options, &error) : NULL;
+    options.live = live;
     if (error)
         return console_fail(console, "%s", error->message);
     if (!command->keeps_running)

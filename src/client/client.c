@@ -514,7 +514,7 @@ Client *client_new_over(Loop *loop, Transport *transport, const ClientOptions *o
 static void cancel_all(Client *client, GQueue *queue)
 {
     while (queue->head)
-        client_cancel(client, queue->head->data);
+        client_cancel(client, g_queue_peek_head(queue));
 }
 
 void client_free(Client *client)

@@ -61,8 +61,9 @@ static void move_to(Record *record, GQueue *queue)
     if (record->queue)
         g_queue_unlink(record->queue, &record->link);
     record->queue = queue;
-    if (queue)
-        g_queue_push_tail_link(queue, &record->link);
+    if (!queue)
+        return;
+    g_queue_push_tail_link(queue, &record->link);
     if (queue == &recorder->waiting)
         recorder->backlog += weight(record);
 }

@@ -53,9 +53,9 @@ bool control_follows(Kind kind, const char **field_selector)
     const uint64_t unread = WATCH(KIND_CSI_DRIVER) | WATCH(KIND_CSI_NODE) | WATCH(KIND_CSI_STORAGE_CAPACITY) |
                             WATCH(KIND_VOLUME_ATTACHMENT) | WATCH(KIND_AUTOSCALER);
     static const char *const selectors[KIND_COUNT] = {
-        [KIND_LEASE] = "metadata.namespace=" NAMESPACE_OF_NODE_LEASES,
-        [KIND_SERVICE_ACCOUNT] = "metadata.name=" DEFAULT_ACCOUNT,
-        [KIND_CONFIG_MAP] = "metadata.name=" ROOT_CA_CONFIG_MAP,
+        [KIND_LEASE] = ("metadata.namespace=" NAMESPACE_OF_NODE_LEASES),
+        [KIND_SERVICE_ACCOUNT] = ("metadata.name=" DEFAULT_ACCOUNT),
+        [KIND_CONFIG_MAP] = ("metadata.name=" ROOT_CA_CONFIG_MAP),
     };
     *field_selector = selectors[kind];
     return kind != KIND_OTHER && !(unread & WATCH(kind));

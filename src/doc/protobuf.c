@@ -257,7 +257,7 @@ static void add_item(Decoder *decoder, const SchemaField *field, const Part *par
         return;
     }
     Value *item = decode_value(decoder, field, part);
-    if (item && (field->flags & FLAG_SET_TYPE)) {
+    if (item && field->message && (field->flags & FLAG_SET_TYPE)) {
         value_set_text(decoder->arena, item, "kind", schema_kind_of(field->message));
         value_set_text(decoder->arena, item, "apiVersion", field->message->api_version);
     }

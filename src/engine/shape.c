@@ -250,8 +250,9 @@ Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena)
 
 void shape_renew_example(Shape *shape, const Pod *pod)
 {
-    AUTO_UNREF const Pod *earlier = shape->example;
+    const Pod *earlier = shape->example;
     shape->example = pod_ref(pod);
+    pod_unref(earlier);
 }
 
 void shape_count_resident(Resident *resident, int sign)

@@ -182,7 +182,7 @@ static void local_free(Transport *transport)
     if (local->is_in_turn)
         return;
     while (local->trips.head)
-        trip_free(local->trips.head->data);
+        trip_free(g_queue_peek_head(&local->trips));
     timer_free(local->turn);
     arena_clear(&local->arena);
     g_free(local);

@@ -104,7 +104,7 @@ static size_t on_header(char *data, G_GNUC_UNUSED size_t one, size_t size, void 
     return size;
 }
 
-static size_t on_body(char *data, G_GNUC_UNUSED size_t one, size_t size, void *context)
+static size_t on_body(const char *data, G_GNUC_UNUSED size_t one, size_t size, void *context)
 {
     Trip *trip = context;
     trip->remote->n_arrivals++;
@@ -191,7 +191,7 @@ static void trip_free(Trip *trip)
 static void free_all(GQueue *trips)
 {
     while (trips->head)
-        trip_free(trips->head->data);
+        trip_free(g_queue_peek_head(trips));
 }
 
 /* Only a handle whose transfer went well is used again. */
@@ -268,7 +268,7 @@ static void report_ended(Remote *remote)
 {
     remote->depth++;
     while (remote->ended.head && !remote->is_freed) {
-        Trip *trip = remote->ended.head->data;
+        Trip *trip = g_queue_peek_head(&remote->ended);
         leave_multi(trip);
         if (!trip->now.is_cancelled)
             trip->now.receiver.on_end(trip->now.receiver.context, trip->now.failure);

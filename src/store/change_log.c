@@ -80,13 +80,15 @@ static bool index_keys(ChangeLog *log, GError **error)
 
 ChangeLog *change_log_open(const char *folder, GError **error)
 {
-    g_autoptr(ChangeLog) log = g_new0(ChangeLog, 1);
+    ChangeLog *log = g_new0(ChangeLog, 1);
     log->latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     log->database = database_open(folder, error);
-    if (!log->database || !index_keys(log, error))
-        return NULL;
-    log->insert = database_prepare(log->database, "INSERT INTO changes VALUES (?, ?, ?, ?)", error);
-    return log->insert ? g_steal_pointer(&log) : NULL;
+    if (log->database && index_keys(log, error))
+        log->insert = database_prepare(log->database, "INSERT INTO changes VALUES (?, ?, ?, ?)", error);
+    if (log->insert)
+        return log;
+    change_log_close(log);
+    return NULL;
 }
 
 void change_log_close(ChangeLog *log)

@@ -158,13 +158,14 @@ static bool connect_to_file(Database *database, GError **error)
 
 Database *database_open(const char *folder, GError **error)
 {
-    g_autoptr(Database) database = g_new0(Database, 1);
+    Database *database = g_new0(Database, 1);
     g_autofree char *whole = g_canonicalize_filename(folder, NULL); /* SQLite reads "file:..." as a URI. */
     database->path = g_build_filename(g_str_has_prefix(folder, "file:") ? whole : folder, "state.db", NULL);
-    if (!lock_folder(database, folder, error) || !check_untouched(database, error) ||
-        !create_private(database->path, error) || !connect_to_file(database, error))
-        return NULL;
-    return g_steal_pointer(&database);
+    if (lock_folder(database, folder, error) && check_untouched(database, error) &&
+        create_private(database->path, error) && connect_to_file(database, error))
+        return database;
+    database_close(database);
+    return NULL;
 }
 
 void database_close(Database *database)

@@ -25,5 +25,4 @@ bool database_end(Database *database, bool is_sound, GError **error);
 /* Sets *error to the last failure, and returns false. */
 bool database_fail(const Database *database, GError **error);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)

@@ -22,9 +22,9 @@ typedef struct {
 } Site;
 
 typedef struct {
+    GString *body;
     int status;
     char type[64], note[64], failure[400];
-    GString *body;
     bool has_head, has_data, has_ended;
 } Heard;
 
