@@ -27,8 +27,11 @@ if(BERTH_WERROR)
     add_compile_options(-Werror)
 endif()
 if(BERTH_SANITIZE)
-    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
     add_link_options(-fsanitize=address,undefined)
+    # Relocating the sanitizers' tables would take much of each start.
+    add_compile_options(-fno-pie)
+    add_link_options(-no-pie)
 endif()
 
 find_package(PkgConfig REQUIRED)

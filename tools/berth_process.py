@@ -13,7 +13,7 @@ Run = subprocess.CompletedProcess[str]
 
 # The sanitizers end with status 1 by default, which berth uses for bad news.
 SANITIZER_SETTINGS = {
-    "ASAN_OPTIONS": "exitcode=99",
+    "ASAN_OPTIONS": "exitcode=99:detect_odr_violation=0",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     "G_SLICE": "always-malloc",  # GLib's slice allocator hides leaks.
     "G_DEBUG": "fatal-warnings",

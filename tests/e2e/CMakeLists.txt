@@ -7,3 +7,9 @@ foreach(source IN LISTS modules)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT BERTH=${PROJECT_BINARY_DIR}/berth LABELS e2e
                                             SKIP_RETURN_CODE 77 TIMEOUT 1800)
 endforeach()
+
+if(BERTH_LINT) # release_recordings then checks them all.
+    set_property(TEST e2e_admission e2e_decisions APPEND PROPERTY ENVIRONMENT BERTH_SAMPLE=5)
+endif()
+# These mostly wait, so they start first and other tests fill the gaps.
+set_tests_properties(e2e_scenarios_on_kubernetes e2e_scheduler_faults e2e_workloads PROPERTIES COST 15)

@@ -23,6 +23,11 @@ def berth(*args, stdin=b"", env=None, cwd=ROOT):
     return run_berth(BERTH, *args, stdin=stdin, env=env, cwd=cwd)
 
 
+def sampled(cases):
+    """One in $BERTH_SAMPLE of them. Under the sanitizers a start of berth costs twenty times as much."""
+    return cases[:: int(os.environ.get("BERTH_SAMPLE", "1"))]
+
+
 def needs(*programs):
     """Skips a test or a class when a program is neither in $KUBE_BIN nor on PATH."""
     missing = [name for name in programs if not find_program(name)]

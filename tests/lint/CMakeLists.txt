@@ -25,7 +25,8 @@ add_test(NAME release_build
          COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR} ${release} --build-noclean
                  --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_BUILD_TYPE=Release -DBERTH_WERROR=ON)
 add_test(NAME release_recordings
-         COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/e2e/run.py test_decisions test_outcomes)
+         COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/e2e/run.py test_admission test_decisions
+                 test_outcomes)
 set_tests_properties(release_build PROPERTIES LABELS release FIXTURES_SETUP release COST 20)
 set_tests_properties(release_recordings PROPERTIES LABELS release FIXTURES_REQUIRED release
                                                    ENVIRONMENT BERTH=${release}/berth)
