@@ -191,6 +191,9 @@ static bool has_document(const void *spec, const void *document)
     return packed_equal(((const PodSpec *)spec)->document, *(const Packed *)document);
 }
 
+/* With two tolerations and a term or two, it then fits in one block with its document. */
+enum { USUAL_VIEW_SIZE = 672 };
+
 const PodSpec *pod_spec_new(const Value *spec, const Value *status)
 {
     g_auto(Arena) scratch = {0};
@@ -205,6 +208,7 @@ const PodSpec *pod_spec_new(const Value *spec, const Value *status)
     PodSpec *view = g_new0(PodSpec, 1);
     view->hash = hash;
     view->refs = 1;
+    arena_grow(&view->arena, document.size + USUAL_VIEW_SIZE);
     view->document = packed_copy(&view->arena, document);
     read_spec(view, essence, &scratch);
     table_add(&interned, hash, view);

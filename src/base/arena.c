@@ -21,7 +21,7 @@ void arena_grow(Arena *arena, size_t size)
     /* An object's arena begins with its document, and the view that follows needs less. */
     bool begins_large = !arena->blocks && size > planned;
     ArenaBlock *block = g_malloc(sizeof *block + size);
-    *block = (ArenaBlock){.older = arena->blocks, .size = size, .next_size = begins_large ? size : 2 * size};
+    *block = (ArenaBlock){.older = arena->blocks, .size = size, .next_size = begins_large ? size / 2 : 2 * size};
     arena->blocks = block;
     arena->next = block->bytes;
     arena->room = size;

@@ -16,8 +16,9 @@
  * too, the transport gives the connection up, and the watches start anew. */
 #define SILENCE (30 * INSTANT_SECOND)
 #define PROBE_TIMEOUT (15 * INSTANT_SECOND)
-/* Under libcurl 7.88 a long answer on a shared HTTP/2 connection now and then stops halfway, until another request goes
- * out. So one is sent when calls have waited this long in silence. It gives up too soon to condemn the connection. */
+/* Under libcurl 7.88 a flood of data on a shared HTTP/2 connection now and then stops halfway, until more arrives. So a
+ * request is sent when calls, or watches after a flood, have waited this long in silence. It gives up too soon to
+ * condemn the connection. */
 #define LULL INSTANT_SECOND
 #define NUDGE_TIMEOUT (2 * INSTANT_SECOND)
 
@@ -30,6 +31,7 @@ enum {
     MOST_RETRIES = 10,
     LARGEST_ANSWER = 1 << 30,
     WARNINGS_REMEMBERED = 128,
+    FLOOD = 32 * 1024, /* Bytes of watch events with no lull between them. */
 };
 
 static const double duration_bounds[] = {0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60};
@@ -68,6 +70,7 @@ struct Client {
     Timer *dispatch, *probe;
     Timer *nudge; /* NULL in this process. */
     Duration lull;
+    size_t watched_bytes; /* Since the last lull. */
     Duration fence, fence_grace, last_heard;
     size_t n_watches;
     uint64_t warnings[WARNINGS_REMEMBERED]; /* A ring of hashes. */
@@ -299,8 +302,12 @@ static void abandon_transfer(Pending *pending)
 static void on_data(void *context, Bytes data)
 {
     Pending *pending = context;
-    pending->client->last_heard = loop_uptime();
+    Client *client = pending->client;
+    client->last_heard = loop_uptime();
     if (pending->on_data && is_success(pending)) {
+        client->watched_bytes += data.size;
+        if (client->nudge && !timer_is_started(client->nudge))
+            timer_start(client->nudge, client->lull = LULL);
         pending->on_data(pending->context, data, pending->is_protobuf);
     } else if (!pending->body) {
         pending->body = g_string_new_len(data.data, (gssize)data.size);
@@ -416,10 +423,13 @@ static void probe_if_silent(void *context)
 static void nudge_if_silent(void *context)
 {
     Client *client = context;
-    if (!client->lanes[URGENCY_NORMAL].in_flight)
+    if (!client->lanes[URGENCY_NORMAL].in_flight && client->watched_bytes < FLOOD) {
+        client->watched_bytes = 0;
         return;
+    }
     const Call nudge = {"GET", .path = "/version", .urgency = URGENCY_URGENT, .timeout = NUDGE_TIMEOUT};
     if (loop_uptime() - client->last_heard >= LULL / 2) {
+        client->watched_bytes = 0;
         client_call(client, &nudge, NULL, NULL);
         client->lull = MIN(2 * client->lull, SILENCE);
     }

@@ -1,8 +1,10 @@
 /* Each value is a tag byte, then its line (where the tag says so), its key (in a map) and its content.
- * Children end with the tag END. Numbers are base-128 varints; keys and text keep their NUL. */
+ * Children end with the tag END. Numbers are base-128 varints. A key or a text is its place in the vocabulary, or else
+ * its length past the vocabulary's size, its bytes and a NUL. */
 #include "doc/packed.h"
 
 #include "base/hash.h"
+#include "doc/vocabulary.h"
 
 enum { END = 7, TYPE_MASK = 7, NEW_LINE = 8, LONGEST_HEAD = 32 };
 
@@ -39,7 +41,10 @@ static inline uint8_t *put_number(uint8_t *out, uint64_t number)
 
 static inline uint8_t *put_text(uint8_t *out, const char *text, size_t length)
 {
-    return mempcpy(put_number(out, length), text, length + 1);
+    size_t word = vocabulary_find(text, length);
+    if (word < VOCABULARY_SIZE)
+        return put_number(out, word);
+    return mempcpy(put_number(out, VOCABULARY_SIZE + length), text, length + 1);
 }
 
 static void pack(Packer *packer, const Value *value, bool with_key)
@@ -109,7 +114,12 @@ static uint64_t take_number(Opener *opener)
 
 static const char *take_text(Opener *opener, size_t *length)
 {
-    *length = take_number(opener);
+    size_t number = take_number(opener);
+    if (number < VOCABULARY_SIZE) {
+        *length = vocabulary[number].length;
+        return vocabulary[number].text;
+    }
+    *length = number - VOCABULARY_SIZE;
     const char *text = (const char *)opener->next;
     opener->next += *length + 1;
     return text;

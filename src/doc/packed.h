@@ -1,4 +1,4 @@
-/* A value tree as one run of bytes: a fifth of the tree's size, and compared or hashed at the speed of memory.
+/* A value tree as one run of bytes: a fraction of the tree's size, and compared or hashed at the speed of memory.
  * The form lives in memory only; nothing stores it. */
 #pragma once
 #include "doc/value.h"
