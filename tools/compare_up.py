@@ -11,7 +11,6 @@ from __future__ import annotations
 import argparse
 import contextlib
 import json
-import re
 import statistics
 import subprocess
 import time
@@ -19,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from berth_cluster import BerthUp
+from compare_speed import memory_mib
 from kube import Client, ControlPlane, free_ports, is_served, make, program, wait_for
 
 IDLE_SECONDS = 30
@@ -91,11 +91,6 @@ def await_first_account(plane: ControlPlane) -> None:
     wait_for("the default account", lambda: answers(plane.port, "/api/v1/namespaces/default/serviceaccounts/default"))
 
 
-def memory_mib(children: list[subprocess.Popen[bytes]], field: str) -> float:
-    texts = [Path(f"/proc/{child.pid}/status").read_text() for child in children]
-    return sum(int(re.findall(rf"{field}:\s+(\d+)", text)[0]) for text in texts) / 1024
-
-
 def await_nodes(api: Client, count: int) -> None:
     def are_usable() -> bool:
         time.sleep(1)
@@ -136,7 +131,7 @@ def measure(side: type[Peer | Own], args: argparse.Namespace) -> Figures:
             starts.append(time.monotonic() - plane.started)
             if turn == 0:
                 time.sleep(IDLE_SECONDS)
-                figures.idle_mib = memory_mib(plane.children, "VmRSS")
+                figures.idle_mib = sum(memory_mib(child.pid, "VmRSS") for child in plane.children)
         figures.ready_seconds = statistics.median(starts)
     if "burst" in args.parts:
         with side(args.folder, args.berth, args.nodes) as cluster, contextlib.closing(Client(cluster.port)) as api:
@@ -144,7 +139,7 @@ def measure(side: type[Peer | Own], args: argparse.Namespace) -> Figures:
             await_nodes(api, args.nodes)
             time.sleep(10)  # The work of adding the nodes would count against the burst.
             figures.burst_seconds = time_burst(cluster, args.replicas)
-            figures.burst_mib = memory_mib(cluster.children, "VmHWM")
+            figures.burst_mib = sum(memory_mib(child.pid, "VmHWM") for child in cluster.children)
     return figures
 
 

@@ -33,7 +33,7 @@ void agent_free(Agent *agent)
 {
     agent_set_node(agent, NULL, NULL);
     while (agent->workers.head)
-        worker_free(agent->workers.head->data, false);
+        worker_free(g_queue_peek_head(&agent->workers), false);
     symbol_unref(agent->name);
     g_free(agent);
 }

@@ -26,12 +26,12 @@ static const char *const costs[KIND_OTHER] = {
     [KIND_REPLICA_SET] = "those of Deployments are rebuilt from their pods, and the pods of others are not replaced",
     [KIND_DEPLOYMENT] = "their ReplicaSets keep the size that they have, and no rollout goes on or is tried",
     [KIND_STATEFUL_SET] = NOT_REPLACED,
-    [KIND_DAEMON_SET] = NOT_REPLACED ", so a new node looks emptier than it would be",
+    [KIND_DAEMON_SET] = (NOT_REPLACED ", so a new node looks emptier than it would be"),
     [KIND_JOB] = NOT_REPLACED,
     [KIND_CRON_JOB] = "their templates are not audited, and no note tells of the pods that they will make",
     [KIND_AUTOSCALER] = "no note tells which replica counts may change",
-    [KIND_POD] = "the pods of other namespaces take no room and attract or repel none, so nodes look emptier than "
-                 "they are",
+    [KIND_POD] = ("the pods of other namespaces take no room and attract or repel none, so nodes look emptier than "
+                  "they are"),
 };
 
 /* As kubectl and RBAC name it: "poddisruptionbudgets.policy". */

@@ -242,7 +242,7 @@ void watchers_tend(Server *server)
 void watchers_end_all(Server *server)
 {
     while (server->watchers.head)
-        end(server->watchers.head->data);
+        end(g_queue_peek_head(&server->watchers));
 }
 
 static bool check_options(Call *call)

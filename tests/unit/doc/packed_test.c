@@ -31,3 +31,12 @@ TEST(other_text_is_kept_whatever_its_length_and_likeness)
         expect_round_trip(&arena, changed);
     }
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_word_of_the_vocabulary_takes_one_byte),
+        cmocka_unit_test(other_text_is_kept_whatever_its_length_and_likeness),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
