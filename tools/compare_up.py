@@ -125,8 +125,7 @@ def time_burst(plane: ControlPlane, replicas: int) -> float:
 def measure(side: type[Peer | Own], args: argparse.Namespace) -> Figures:
     figures, starts = Figures(), []
     for turn in range(STARTS if "start" in args.parts else 0):
-        plane = side(args.folder, args.berth, 0)
-        with plane:
+        with side(args.folder, args.berth, 0) as plane:
             await_first_account(plane)
             starts.append(time.monotonic() - plane.started)
             if turn == 0:

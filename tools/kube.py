@@ -18,7 +18,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 Object = dict[str, Any]
 T = TypeVar("T")
@@ -215,7 +215,7 @@ class ControlPlane:
     apiserver_flags: tuple[str, ...] = ()
     parent_folder: Path | None = None  # Where its store and logs go, if not into memory.
 
-    def __enter__(self) -> ControlPlane:
+    def __enter__(self) -> Self:
         self.dir = Path(tempfile.mkdtemp(prefix="kube-", dir=self.parent_folder or scratch_folder()))
         self.kubeconfig = self.dir / "kubeconfig"
         self.authority = self.dir / "certs" / "apiserver.crt"  # Vouches for the API server, as 127.0.0.1.

@@ -5,7 +5,7 @@
 /* For any update, before its own rule: what the server alone may write in the metadata. */
 void subresource_check_metadata(const Request *request, const Value *object, const Value *old);
 
-/* For all but scale. object is what the client sent, with its defaults, and becomes old with that part of it changed. */
+/* For all but scale. object is what the client sent, with its defaults, and becomes old with that part changed. */
 void subresource_update(const Request *request, const Resource *resource, const char *subresource, Value *object,
                         const Value *old);
 

@@ -4,12 +4,13 @@ foreach(source IN LISTS modules)
     cmake_path(GET source STEM module)
     string(REGEX REPLACE "^test_" "e2e_" name ${module})
     add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py ${module})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT BERTH=${PROJECT_BINARY_DIR}/berth LABELS e2e
+    # Kubernetes' programs would otherwise spend much of their short lives collecting garbage.
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "BERTH=${PROJECT_BINARY_DIR}/berth;GOGC=400" LABELS e2e
                                             SKIP_RETURN_CODE 77 TIMEOUT 1800)
 endforeach()
 
-if(BERTH_LINT) # release_recordings then checks them all.
-    set_property(TEST e2e_admission e2e_decisions APPEND PROPERTY ENVIRONMENT BERTH_SAMPLE=5)
+if(BERTH_LINT) # The release_ tests then run all their cases.
+    set_property(TEST e2e_admission e2e_decisions e2e_durability APPEND PROPERTY ENVIRONMENT BERTH_SAMPLE=10)
 endif()
 # These mostly wait, so they start first and other tests fill the gaps.
-set_tests_properties(e2e_scenarios_on_kubernetes e2e_scheduler_faults e2e_workloads PROPERTIES COST 15)
+set_tests_properties(e2e_real_fixes e2e_scenarios_on_kubernetes e2e_scheduler e2e_scheduler_faults PROPERTIES COST 15)

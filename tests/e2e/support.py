@@ -24,7 +24,7 @@ def berth(*args, stdin=b"", env=None, cwd=ROOT):
 
 
 def sampled(cases):
-    """One in $BERTH_SAMPLE of them. Under the sanitizers a start of berth costs twenty times as much."""
+    """One in $BERTH_SAMPLE of them. Under the sanitizers a start of berth costs seven times as much."""
     return cases[:: int(os.environ.get("BERTH_SAMPLE", "1"))]
 
 

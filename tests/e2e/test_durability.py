@@ -9,13 +9,13 @@ import subprocess
 import threading
 from pathlib import Path
 
-from support import BERTH, TestCase, needs
+from support import BERTH, TestCase, needs, sampled
 
 from berth_cluster import BerthServer, mutual_tls
 from kube import ApiError, Client, make, wait_for
 
 MAPS = "/api/v1/namespaces/default/configmaps"
-KILLS = 200
+KILLS = sampled(range(200))
 
 
 def revision_of(obj):
@@ -99,7 +99,7 @@ class Kills(TestCase):
         highest = 0
         # With so short a history, some kills land in a compaction.
         with BerthServer(BERTH, "--etcd-compaction-interval=10ms") as server:
-            for kill in range(KILLS):
+            for kill in KILLS:
                 self.kill_under_writes(server, writers, chance)
                 server.start_apiserver()
                 revision, stored = stored_maps(server)
@@ -113,7 +113,7 @@ class Kills(TestCase):
                     writer.accept_outcome(stored)
                     writer.revisions.clear()
                     self.assertEqual({n: stored[n] for n in writer.names if n in stored}, writer.answered)
-            self.assertGreater(highest, KILLS * 5)
+            self.assertGreater(highest, len(KILLS) * 5)
 
 
 class OnSmallDisk(BerthServer):

@@ -27,6 +27,8 @@ add_test(NAME release_build
 add_test(NAME release_recordings
          COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/e2e/run.py test_admission test_decisions
                  test_outcomes)
+add_test(NAME release_kills
+         COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/e2e/run.py test_durability.Kills)
 set_tests_properties(release_build PROPERTIES LABELS release FIXTURES_SETUP release COST 20)
-set_tests_properties(release_recordings PROPERTIES LABELS release FIXTURES_REQUIRED release
-                                                   ENVIRONMENT BERTH=${release}/berth)
+set_tests_properties(release_recordings release_kills PROPERTIES LABELS release FIXTURES_REQUIRED release COST 5
+                                                                 ENVIRONMENT BERTH=${release}/berth)

@@ -3,7 +3,7 @@
 
 #define DOOMED(uid) \
     "{metadata: {name: ns, uid: " uid ", deletionTimestamp: '2025-01-01T00:00:00Z'}, spec: {finalizers: " \
-                                      "[kubernetes]}}"
+    "[kubernetes]}}"
 
 /* A server with a namespace that may hold pods and Secrets. */
 typedef struct {
