@@ -5,6 +5,7 @@
 #include "doc/reader.h"
 #include "doc/writer.h"
 #include "net/loop.h"
+#include "server/access.h"
 
 #define ENTRY_NAME "berth"
 
@@ -79,7 +80,7 @@ static bool renew_administrator(Arena *arena, Value *user, const KeyPair *author
     if (certificate_satisfies(&pair, &(CertificateRequest){USE_CLIENT, .expires = loop_now() + 30 * day}, authority))
         return true;
     CertificateRequest request = long_lived(USE_CLIENT, "berth-admin");
-    request.groups = (const char *const[]){ADMINISTRATORS, NULL};
+    request.groups = (const char *const[]){GROUP_MASTERS, NULL};
     if (!certificate_issue(arena, &request, authority, &pair, error))
         return false;
     set_base64(arena, user, "client-certificate-data", pair.certificate);

@@ -2,8 +2,6 @@
 #pragma once
 #include "net/certificate.h"
 
-#define ADMINISTRATORS "system:masters"
-
 /* Reads ca.crt and ca.key, or makes them. */
 bool cluster_keys_authority(const char *folder, Arena *arena, KeyPair *authority, GError **error);
 

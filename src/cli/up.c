@@ -1,6 +1,5 @@
 /* berth up */
 #include "base/error.h"
-#include "cli/cluster_keys.h"
 #include "cli/command.h"
 #include "cli/daemon_flags.h"
 #include "cli/data_folder.h"
@@ -12,6 +11,7 @@
 #include "doc/reader.h"
 #include "runner/controllers.h"
 #include "runner/scheduler.h"
+#include "server/access.h"
 
 enum { USUAL_NODES = 3 };
 
@@ -95,7 +95,7 @@ static const char *choose_folder(Up *up, Settings settings, GError **error)
 static void connect_within(Up *up)
 {
     Identity identity = {"berth-up"};
-    span_append(&up->arena, identity.groups, ADMINISTRATORS);
+    span_append(&up->arena, identity.groups, GROUP_MASTERS);
     Transport *transport = transport_to_handler(up->host.loop, server_handler(up->host.server), &identity);
     up->client = client_new_over(up->host.loop, transport, &(ClientOptions){"up", .wants_json = true});
     up->recorder = recorder_new(up->client);

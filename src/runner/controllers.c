@@ -121,11 +121,6 @@ void controllers_free(Controllers *controllers)
     g_free(controllers);
 }
 
-bool controllers_are_synced(const Controllers *controllers)
-{
-    return mirror_is_synced(controllers->mirror);
-}
-
 void controllers_lead(Controllers *controllers, const Election *election)
 {
     controllers->leads = true;

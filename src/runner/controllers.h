@@ -18,8 +18,6 @@ typedef struct {
 Controllers *controllers_new(Client *client, const ControllersOptions *options);
 void controllers_free(Controllers *controllers); /* Accepts NULL. Cancels its calls. */
 
-bool controllers_are_synced(const Controllers *controllers);
-
 /* Acts from when it is synced. With an election, it does nothing unless that is leading. */
 void controllers_lead(Controllers *controllers, const Election *election);
 

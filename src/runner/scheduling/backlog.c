@@ -211,11 +211,6 @@ void backlog_renew(Backlog *backlog, Ticket *ticket, Duration now)
         wake(backlog, ticket, now, "UnschedulablePodUpdate");
 }
 
-size_t backlog_count(const Backlog *backlog, QueueName queue)
-{
-    return backlog->counts[queue];
-}
-
 void backlog_measure(const Backlog *backlog)
 {
     for (QueueName queue = QUEUE_ACTIVE; queue < QUEUE_NAMES; queue++)

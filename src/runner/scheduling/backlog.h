@@ -57,5 +57,4 @@ void backlog_offer(Backlog *backlog, Help help, const char *subject, const char 
 /* The pod itself has changed, which can help whatever it needs. */
 void backlog_renew(Backlog *backlog, Ticket *ticket, Duration now);
 
-size_t backlog_count(const Backlog *backlog, QueueName queue);
 void backlog_measure(const Backlog *backlog);
