@@ -42,6 +42,24 @@ pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent_core libevent_extra li
 pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET openssl>=3)
 pkg_check_modules(CURL REQUIRED libcurl>=7.87)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(PROTOC_C protoc-c REQUIRED)
+find_library(WSLAY wslay REQUIRED)
+
+# src/ROOM/NAME.proto declares the messages of a peer, and is included as "ROOM/NAME.pb-c.h".
+function(add_messages room)
+    set(folder ${PROJECT_BINARY_DIR}/messages)
+    file(MAKE_DIRECTORY ${folder})
+    file(GLOB_RECURSE declarations CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/${room}/*.proto)
+    foreach(declaration IN LISTS declarations)
+        string(REGEX REPLACE "proto$" "pb-c" stem ${folder}/${declaration})
+        add_custom_command(OUTPUT ${stem}.c ${stem}.h DEPENDS src/${declaration} VERBATIM
+                           COMMAND ${PROTOC_C} --proto_path=${PROJECT_SOURCE_DIR}/src --c_out=${folder} ${declaration})
+        target_sources(${room} PRIVATE ${stem}.c)
+        target_include_directories(${room} SYSTEM PUBLIC ${folder})
+    endforeach()
+endfunction()
 
 # A room is a folder of src/, built as one library that links only what it may include.
 function(add_room name)
@@ -55,6 +73,7 @@ function(add_room name)
         add_library(${name} INTERFACE)
         target_link_libraries(${name} INTERFACE ${ARGN})
     endif()
+    add_messages(${name})
 endfunction()
 
 add_room(base PkgConfig::GLIB m)
@@ -70,7 +89,8 @@ set_source_files_properties(${plugins} PROPERTIES COMPILE_OPTIONS -Wno-unused-pa
 add_room(control api)
 add_room(plan registry engine control)
 add_room(report plan)
-add_room(net base PkgConfig::EVENT PkgConfig::OPENSSL ${CMAKE_DL_LIBS})
+add_room(net base PkgConfig::EVENT PkgConfig::OPENSSL PkgConfig::NGHTTP2 PkgConfig::PROTOBUF_C ${WSLAY}
+         ${CMAKE_DL_LIBS})
 # libcurl is loaded when it is first needed: see src/net/libcurl.h.
 target_include_directories(net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 add_room(client net api)

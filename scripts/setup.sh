@@ -61,6 +61,10 @@ need_build_tools() {
     need_library openssl libssl-dev
     need_library libcurl libcurl4-openssl-dev
     need_library sqlite3 libsqlite3-dev
+    need_library libnghttp2 libnghttp2-dev
+    need_library libprotobuf-c libprotobuf-c-dev
+    need_program protoc-c protobuf-c-compiler
+    cc -E - <<<'#include <wslay/wslay.h>' &>/dev/null || missing_packages+=(libwslay-dev)
 }
 
 need_test_tools() {
@@ -71,20 +75,27 @@ need_test_tools() {
         need_program "$name"
     done
     need_program tsc node-typescript
+    for name in containerd runc iptables; do
+        need_program "$name"
+    done
+    need_program ip iproute2
+    need_program nft nftables
+    need_program busybox busybox-static
+    [[ -e /usr/lib/cni/bridge ]] || missing_packages+=(containernetworking-plugins)
     [[ -e /usr/share/zoneinfo/UTC ]] || missing_packages+=(tzdata)
 }
 
-# Unpacks Debian's package, because installing it would start a service.
-provide_etcd() {
-    local folder=$CACHE/etcd
-    PATH=$PATH:$folder/usr/bin
-    have etcd && return
-    say "Unpacking etcd into $folder"
+# provide_server PROGRAM PACKAGE: unpacks Debian's package, because installing it would start a service.
+provide_server() {
+    local folder=$CACHE/$1
+    PATH=$PATH:$folder/usr/bin:$folder/usr/sbin
+    have "$1" && return
+    say "Unpacking $1 into $folder"
     have apt-get || return
     refresh_lists || true # The download takes no root, and the lists at hand may do.
     rm -rf "$folder" "$folder.new" && mkdir -p "$folder.new" &&
-        (cd "$folder.new" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download etcd-server &&
-            dpkg-deb --extract etcd-server_*.deb . && rm etcd-server_*.deb) &&
+        (cd "$folder.new" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$2" &&
+            dpkg-deb --extract "$2"_*.deb . && rm "$2"_*.deb) &&
         mv "$folder.new" "$folder"
 }
 
@@ -108,7 +119,7 @@ from_conda_forge() {
 provide_kubernetes() {
     [[ -n ${KUBE_BIN:-} ]] && return
     local folder=$CACHE/kubernetes-$KUBERNETES_VERSION
-    from_conda_forge "$folder" kubernetes-{server,client}=$KUBERNETES_VERSION kubernetes-helm &&
+    from_conda_forge "$folder" kubernetes-{server,client,node}=$KUBERNETES_VERSION kubernetes-helm &&
         export KUBE_BIN=$folder/bin
 }
 

@@ -2,17 +2,17 @@
 
 #include "net/pem.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
-
-static bool show_pair(SSL_CTX *context, const KeyPair *pair, GError **error)
+static bool show_pair(SSL_CTX *context, const KeyPair *pair, bool is_serving, GError **error)
 {
-    g_autoptr(Certificates) chain = pem_read_certificates(pair->certificate, "the serving certificate", error);
-    g_autoptr(EVP_PKEY) key = chain ? pem_read_key(pair->key, "the serving key", error) : NULL;
+    const char *what = is_serving ? "the serving certificate" : "the client certificate";
+    g_autoptr(Certificates) chain = pem_read_certificates(pair->certificate, what, error);
+    what = is_serving ? "the serving key" : "the client key";
+    g_autoptr(EVP_PKEY) key = chain ? pem_read_key(pair->key, what, error) : NULL;
     if (!key)
         return false;
     g_autoptr(X509) leaf = sk_X509_shift(chain);
     return SSL_CTX_use_cert_and_key(context, leaf, key, chain, 1) == 1 ||
-           openssl_fail(error, "serve with this certificate and key");
+           openssl_fail(error, is_serving ? "serve with this certificate and key" : "use this certificate and key");
 }
 
 /* The verdict is kept with the session. A stranger may still ask for what is public, or bring a token. */
@@ -67,7 +67,7 @@ SSL_CTX *tls_context_new(const KeyPair *serving, const char *client_authority, c
     SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
     /* A quiet watch then holds no buffers. */
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
-    if (!show_pair(context, serving, error) ||
+    if (!show_pair(context, serving, true, error) ||
         (client_authority && !ask_for_certificates(context, client_authority, error)))
         return NULL;
     return g_steal_pointer(&context);
@@ -101,4 +101,47 @@ Identity tls_identity(const SSL *session, Arena *arena)
             span_append(arena, identity.groups, text);
     }
     return identity.user ? identity : (Identity){0};
+}
+
+static bool trust(SSL_CTX *context, const char *authority, GError **error)
+{
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    if (!authority)
+        return SSL_CTX_set_default_verify_paths(context) || openssl_fail(error, "read the system's authorities");
+    g_autoptr(Certificates) trusted = pem_read_certificates(authority, "the certificate authority", error);
+    X509_STORE *store = SSL_CTX_get_cert_store(context);
+    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+    for (int i = 0; i < sk_X509_num(trusted); i++) {
+        if (!X509_STORE_add_cert(store, sk_X509_value(trusted, i)))
+            return openssl_fail(error, "trust the certificate authority");
+    }
+    return trusted != NULL;
+}
+
+SSL_CTX *tls_client_new(const TlsClientOptions *options, GError **error)
+{
+    g_autoptr(SSL_CTX) context = SSL_CTX_new(TLS_client_method());
+    if (!context) {
+        openssl_fail(error, "set up TLS");
+        return NULL;
+    }
+    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    if (options->speaks_http2)
+        SSL_CTX_set_alpn_protos(context, (const unsigned char *)"\2h2", 3);
+    if ((!options->skips_verification && !trust(context, options->authority, error)) ||
+        (options->identity.certificate && !show_pair(context, &options->identity, false, error)))
+        return NULL;
+    return g_steal_pointer(&context);
+}
+
+SSL *tls_client_session(SSL_CTX *context, const char *server_name)
+{
+    SSL *session = SSL_new(context);
+    if (!session || !SSL_set1_host(session, server_name))
+        g_error("cannot start TLS: out of memory");
+    if (!g_hostname_is_ip_address(server_name))
+        SSL_set_tlsext_host_name(session, server_name);
+    return session;
 }

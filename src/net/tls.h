@@ -1,4 +1,4 @@
-/* A server's side of TLS: what it shows, and whom it believes. */
+/* Either side of TLS: what it shows, and whom it believes. */
 #pragma once
 #include <openssl/ssl.h>
 
@@ -9,3 +9,17 @@ SSL_CTX *tls_context_new(const KeyPair *serving, const char *client_authority, c
 
 /* Empty unless the peer showed a certificate from the authority that is still valid. */
 Identity tls_identity(const SSL *session, Arena *arena);
+
+typedef struct {
+    const char *authority; /* PEM. With none, the system's. */
+    bool skips_verification;
+    KeyPair identity; /* Zeroed for none. */
+    bool speaks_http2;
+} TlsClientOptions;
+
+SSL_CTX *tls_client_new(const TlsClientOptions *options, GError **error);
+
+/* The server's certificate must have server_name, which may be an address. */
+SSL *tls_client_session(SSL_CTX *context, const char *server_name);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
