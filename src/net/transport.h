@@ -41,5 +41,9 @@ typedef struct {
  * The answer to a request with Accept-Encoding is decoded. */
 Transport *transport_to_server(Loop *loop, const Endpoint *endpoint, GError **error);
 
+/* The same over HTTP/1.1 alone, for a process that must stay small: it does without libcurl's 4 MiB, unless the way
+ * leads through a proxy. Each transfer under way has a connection of its own. Answers are not compressed. */
+Transport *transport_direct(Loop *loop, const Endpoint *endpoint, GError **error);
+
 /* Requests reach handler on a later turn of the loop, from a peer with the given identity. */
 Transport *transport_to_handler(Loop *loop, Handler handler, const Identity *identity);
