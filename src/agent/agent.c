@@ -105,3 +105,41 @@ Symbol agency_drop_pod(Agency *agency, const char *uid)
     worker_free(worker, true);
     return node_name;
 }
+
+ActivePods agent_active_pods(const Agent *agent, Arena *arena)
+{
+    ActivePods pods = {0};
+    for (const GList *link = agent->workers.head; link; link = link->next) {
+        const Life *life = ((const Worker *)link->data)->life;
+        if (!life_awaits_admission(life) && !life_is_over(life))
+            span_append(arena, pods, (ActivePod){life_pod(life), life_is_ending(life)});
+    }
+    return pods;
+}
+
+/* A pod that was deleted by force may have a newer namesake. */
+const Pod *agent_find_pod(const Agent *agent, const char *namespace, const char *name, Arena *arena,
+                          const Value **status)
+{
+    for (const GList *link = agent->workers.tail; link; link = link->prev) {
+        const Worker *worker = link->data;
+        const Pod *pod = life_pod(worker->life);
+        if (g_str_equal(pod->meta.name, name) && g_str_equal(pod->meta.namespace, namespace)) {
+            *status = status_patch(arena, worker->life, &worker->report.stored, (StatusNode){agent->ip}, loop_now());
+            return pod;
+        }
+    }
+    return NULL;
+}
+
+void agent_evict(Agent *agent, const char *uid, const NodeEviction *eviction)
+{
+    Worker *worker = find_worker(agent->agency, uid);
+    if (!worker)
+        return;
+    g_auto(Arena) arena = {0};
+    Turn turn = {&arena, loop_now()};
+    life_evict(worker->life, eviction, &turn);
+    worker_publish(worker, &turn);
+    worker_wake(worker);
+}

@@ -30,3 +30,20 @@ void agent_put_pod(Agent *agent, const Value *pod);
 Symbol agency_drop_pod(Agency *agency, const char *uid);
 
 bool agent_has_pods(const Agent *agent);
+
+/* The pods that are admitted and not yet over. Valid until the loop's next turn. */
+typedef struct {
+    const Pod *pod;
+    bool is_ending;
+} ActivePod;
+
+typedef SPAN(ActivePod) ActivePods;
+
+ActivePods agent_active_pods(const Agent *agent, Arena *arena);
+
+/* The pod and, in *status, what the node would now say of it. NULL if the node has no such pod. */
+const Pod *agent_find_pod(const Agent *agent, const char *namespace, const char *name, Arena *arena,
+                          const Value **status);
+
+/* Stops a pod and fails it as Evicted, with an event. The caller may shorten its grace. */
+void agent_evict(Agent *agent, const char *uid, const NodeEviction *eviction);

@@ -120,6 +120,11 @@ bool life_is_over(const Life *life)
     return life->end != PHASE_PENDING;
 }
 
+bool life_is_ending(const Life *life)
+{
+    return life->kill_at || life_is_over(life);
+}
+
 bool life_awaits_removal(const Life *life)
 {
     return life_is_over(life) && life->pod->meta.deleted && life->deletion_grace > 0;
@@ -219,6 +224,19 @@ static bool has_run_its_course(const Life *life)
 static void end_within(Life *life, Duration grace, Instant now)
 {
     life->kill_at = MIN(life->kill_at ?: INSTANT_NEVER, now + grace);
+}
+
+void life_evict(Life *life, const NodeEviction *eviction, Turn *turn)
+{
+    if (life_is_over(life) || !life->started)
+        return;
+    end_within(life, MIN(life->recipe->grace, eviction->longest_grace), turn->now);
+    if (life->reason)
+        return;
+    text_keep(&life->reason, "Evicted");
+    text_keep(&life->message, eviction->message);
+    life->is_disrupted = eviction->is_disruption;
+    life_notice(life, NULL, turn, true, life->reason, "%s", eviction->message);
 }
 
 static void decide_whether_to_end(Life *life, Turn *turn)

@@ -44,9 +44,20 @@ bool life_awaits_admission(const Life *life);
 void life_admit(Life *life, Instant now);
 void life_refuse(Life *life, const char *reason, const char *message, Turn *turn);
 
+typedef struct {
+    const char *message;
+    Duration longest_grace;
+    bool is_disruption; /* The node is to blame, not the pod, which gets a DisruptionTarget condition. */
+} NodeEviction;
+
+void life_evict(Life *life, const NodeEviction *eviction, Turn *turn);
+
 /* Adds notices only. Orders come from life_decide, which is due after any of the calls above and this one. */
 void life_hear(Life *life, const News *news, Turn *turn);
 void life_decide(Life *life, Turn *turn);
+
+/* It is being stopped, or is over. */
+bool life_is_ending(const Life *life);
 
 /* Nothing of it runs, or ever will. */
 bool life_is_over(const Life *life);

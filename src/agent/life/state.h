@@ -64,6 +64,7 @@ struct Life {
     Instant sandbox_due;
     Duration sandbox_retries;
     SandboxStage sandbox;
+    bool is_disrupted;    /* The node has evicted it for its own sake. */
     Phase end;            /* PHASE_PENDING until it is over. */
     size_t n_initialized; /* The init containers that have finished, and the sidecars that have once started. */
     Container containers[];

@@ -214,6 +214,17 @@ static void put_conditions(const Draft *draft, bool is_node_ready)
     put_condition(draft, CONDITION_SCHEDULED, (Verdict){true});
 }
 
+static void put_disruption(const Draft *draft)
+{
+    Value *condition = append_map(draft, "conditions");
+    put_text(draft, condition, "type", "DisruptionTarget");
+    put_text(draft, condition, "status", truth_name(TRUTH_TRUE));
+    value_set_int(draft->arena, condition, "observedGeneration", draft->life->pod->meta.generation);
+    put_instant(draft, condition, "lastTransitionTime", draft->now);
+    put_text(draft, condition, "reason", "TerminationByKubelet");
+    put_text(draft, condition, "message", draft->life->message);
+}
+
 static void put_address(const Draft *draft, const char *key, const char *list, const char *ip)
 {
     put_text(draft, draft->status, key, ip);
@@ -235,6 +246,8 @@ Value *status_patch(Arena *arena, const Life *life, const StatusSummary *stored,
 
     const char *host_ip = life->host_ip ?: node.ip;
     put_conditions(draft, node.is_ready);
+    if (life->is_disrupted && life_is_over(life))
+        put_disruption(draft);
     put_address(draft, "hostIP", "hostIPs", host_ip);
     put_address(draft, "podIP", "podIPs", life->recipe->has_host_network ? host_ip : life->ip);
     for (size_t i = 0; i < life->recipe->containers.n; i++)
