@@ -71,10 +71,11 @@ need_test_tools() {
     need_library cmocka libcmocka-dev
     need_program ninja ninja-build
     local name
-    for name in python3 openssl clang-format clang-tidy mypy shellcheck chromium eslint strace; do
+    for name in python3 openssl clang clang-format clang-tidy mypy shellcheck chromium eslint strace; do
         need_program "$name"
     done
     need_program tsc node-typescript
+    compgen -G "/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null || missing_packages+=(libclang-rt-dev)
     for name in containerd runc iptables; do
         need_program "$name"
     done
