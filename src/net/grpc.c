@@ -107,7 +107,7 @@ static ProtobufCMessage *take_answer(GrpcCall *call)
     if (evbuffer_copyout(in, prefix, PREFIX_SIZE) < PREFIX_SIZE)
         return NULL;
     size_t size = (size_t)prefix[1] << 24 | prefix[2] << 16 | prefix[3] << 8 | prefix[4];
-    if (prefix[0] || size > LARGEST_ANSWER) {
+    if (prefix[0] || size > call->request.largest_answer) {
         give_up(call, GRPC_INTERNAL, "the server's answer is compressed, or too large");
         return NULL;
     }
@@ -147,7 +147,7 @@ static void advance(GrpcCall *call)
         protobuf_c_message_free_unpacked(answer, NULL);
     } else if (!call->stream.is_open) {
         conclude(call);
-    } else if (evbuffer_get_length(call->stream.in) > PREFIX_SIZE + (size_t)LARGEST_ANSWER) {
+    } else if (evbuffer_get_length(call->stream.in) > PREFIX_SIZE + call->request.largest_answer) {
         give_up(call, GRPC_RESOURCE_EXHAUSTED, "the server's answer is too large");
     }
 }
@@ -201,7 +201,9 @@ GrpcCall *grpc_call(GrpcChannel *channel, const GrpcRequest *request, GrpcHandle
         .stream = {evbuffer_new(), evbuffer_new(), .has_sent_all = !request->on_answer},
         .channel = channel,
         .link = {call},
-        .request = {.answer = request->answer, .on_answer = request->on_answer},
+        .request = {.answer = request->answer,
+                    .on_answer = request->on_answer,
+                    .largest_answer = request->largest_answer ?: LARGEST_ANSWER},
         .code = NO_CODE,
         .on_end = on_end,
         .context = context,
@@ -263,6 +265,11 @@ void grpc_channel_free(GrpcChannel *channel)
 void grpc_channel_reset(GrpcChannel *channel, const char *why)
 {
     http2_reset(channel->http2, why);
+}
+
+bool grpc_channel_is_ready(const GrpcChannel *channel)
+{
+    return http2_is_ready(channel->http2);
 }
 
 const char *grpc_describe(Arena *arena, const GrpcResult *result)

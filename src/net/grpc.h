@@ -45,6 +45,7 @@ typedef struct {
     Duration timeout; /* 0 for none. */
     /* Makes it a stream: each answer comes here, valid during the call only, and grpc_send adds requests. */
     void (*on_answer)(void *context, const void *answer);
+    size_t largest_answer; /* 0 for 256 MiB. */
 } GrpcRequest;
 
 /* Copies destination, whose tls must speak HTTP/2. Each call has headers, which are copied too. */
@@ -53,6 +54,9 @@ void grpc_channel_free(GrpcChannel *channel); /* Accepts NULL. Cancels every cal
 
 /* Fails every call as unavailable and closes the connection, for a caller that has found it dead. */
 void grpc_channel_reset(GrpcChannel *channel, const char *why);
+
+/* Whether the connection is open, and the server has shown that it speaks HTTP/2. */
+bool grpc_channel_is_ready(const GrpcChannel *channel);
 
 /* on_end may be NULL; else it is called once, and the call is then no more. Nothing is ever repeated. */
 GrpcCall *grpc_call(GrpcChannel *channel, const GrpcRequest *request, GrpcHandler *on_end, void *context);

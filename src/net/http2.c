@@ -14,6 +14,7 @@ struct Http2 {
     struct bufferevent *connection;
     Timer *flush;
     GQueue streams;
+    bool is_ready;
 };
 
 /* nghttp2 knows a stream by its id alone, so one that was closed is simply not found. */
@@ -43,6 +44,7 @@ void http2_reset(Http2 *http2, const char *failure)
 {
     for (Http2Stream *stream; (stream = g_queue_peek_head(&http2->streams));)
         end_stream(http2, stream, failure);
+    http2->is_ready = false;
     g_clear_pointer(&http2->dial, dial_cancel);
     g_clear_pointer(&http2->connection, bufferevent_free);
     g_clear_pointer(&http2->session, nghttp2_session_del);
@@ -74,6 +76,7 @@ static int on_data(G_GNUC_UNUSED nghttp2_session *session, G_GNUC_UNUSED uint8_t
 /* The server has the last word: once it has ended a stream, the rest of the request is of no use. */
 static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
+    ((Http2 *)context)->is_ready = true;
     bool is_last = (frame->hd.type == NGHTTP2_HEADERS || frame->hd.type == NGHTTP2_DATA) &&
                    (frame->hd.flags & NGHTTP2_FLAG_END_STREAM);
     Http2Stream *stream = is_last ? find_stream(context, frame->hd.stream_id) : NULL;
@@ -178,6 +181,11 @@ static void begin_session(Http2 *http2)
     nghttp2_submit_settings(http2->session, NGHTTP2_FLAG_NONE, settings, G_N_ELEMENTS(settings));
     nghttp2_session_set_local_window_size(http2->session, NGHTTP2_FLAG_NONE, 0, WINDOW);
     http2->dial = dial_start(http2->loop, http2->destination, DIAL_TIMEOUT, on_dialed, http2);
+}
+
+bool http2_is_ready(const Http2 *http2)
+{
+    return http2->is_ready;
 }
 
 void http2_open(Http2 *http2, Http2Stream *stream, Headers headers)

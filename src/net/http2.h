@@ -30,6 +30,9 @@ void http2_free(Http2 *http2); /* Close its streams first. */
 /* Ends every stream with failure, and closes the connection. */
 void http2_reset(Http2 *http2, const char *failure);
 
+/* Whether the connection is open, and the server has shown that it speaks HTTP/2. */
+bool http2_is_ready(const Http2 *http2);
+
 void http2_open(Http2 *http2, Http2Stream *stream, Headers headers);
 void http2_resume(Http2 *http2, Http2Stream *stream); /* More was added to out. */
 void http2_close(Http2 *http2, Http2Stream *stream);  /* Accepts one that has ended. */

@@ -64,7 +64,11 @@ bool route_plan(Route *route, Arena *arena, const Endpoint *endpoint, GError **e
     }
     const char *prefix = g_uri_get_path(uri);
     int prefix_length = strlen(prefix) - g_str_has_suffix(prefix, "/");
-    route->base = arena_printf(arena, "%s://%s:%d%.*s", scheme, bracketed(arena, name), port, prefix_length, prefix);
+    route->host = arena_strdup(arena, host);
+    route->server_name = arena_strdup(arena, name);
+    route->port = port;
+    route->prefix = arena_strndup(arena, prefix, prefix_length);
+    route->base = arena_printf(arena, "%s://%s:%d%s", scheme, bracketed(arena, name), port, route->prefix);
 
     g_auto(GStrv) environment = g_get_environ();
     const char *proxy = endpoint->proxy ? endpoint->proxy : proxy_for(environment, scheme, host, port);

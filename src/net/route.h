@@ -1,4 +1,4 @@
-/* An endpoint, checked and put in libcurl's terms. */
+/* An endpoint, checked and taken apart, also in libcurl's terms. */
 #pragma once
 #include "net/libcurl.h"
 #include "net/transport.h"
@@ -6,6 +6,8 @@
 typedef struct {
     const char *base;  /* A request's URL, up to its target. */
     const char *place; /* The server's host and port. */
+    const char *host, *server_name, *prefix;
+    int port;
     const char *proxy; /* Empty for none. */
     const char *authority;
     /* With a server name the URL has that for its host, and this leads to the real one. Else NULL. */

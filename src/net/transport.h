@@ -15,6 +15,9 @@ typedef struct {
     void *context;
 } Receiver;
 
+/* If nothing at all has come for this long when a request times out, a transport over the network resets itself. */
+#define TRANSPORT_DEAD_SILENCE (4 * INSTANT_SECOND)
+
 struct Transport {
     /* Copies the request. timeout is for the whole transfer, or 0. */
     Transfer *(*send)(Transport *transport, const HttpRequest *request, Duration timeout, Receiver receiver);

@@ -5,9 +5,6 @@
 
 enum { MOST_SPARES = 128, LARGEST_SPARE_BODY = 16 * 1024 };
 
-/* If nothing at all has come for this long when a request times out, the connection counts as dead. */
-static const Duration dead_silence = 4 * INSTANT_SECOND;
-
 typedef struct {
     Transport transport;
     Loop *loop;
@@ -142,7 +139,8 @@ static void on_deadline(void *context)
     end(trip, arena_printf(&trip->arena, "timed out after %gs", (double)trip->now.timeout / INSTANT_SECOND));
     timer_soon(remote->settler);
     /* TCP cannot tell: a frozen server's kernel, or a load balancer, still answers its probes. */
-    if (trip->now.was_sent && trip->now.timeout >= dead_silence && trip->now.n_arrivals_before == remote->n_arrivals)
+    if (trip->now.was_sent && trip->now.timeout >= TRANSPORT_DEAD_SILENCE &&
+        trip->now.n_arrivals_before == remote->n_arrivals)
         remote_reset(&remote->transport);
 }
 

@@ -1,14 +1,25 @@
-/* What both transports promise. Each test runs once over a socket and once within the process. */
+/* What all transports promise. Each test runs with libcurl, without it, and within the process. */
 #include "net/site.h"
 
 static const HttpRequest hold = {"GET", "/hold"}, stream = {"GET", "/stream"};
 
-static int open_remote(void **state)
+static int open_network(void **state, bool is_direct)
 {
     Site *site = *state = g_new0(Site, 1);
+    site->is_direct = is_direct;
     site_open(site, (ListenerOptions){0});
     site->transport->identify(site->transport, keys()->client.certificate, keys()->client.key);
     return 0;
+}
+
+static int open_remote(void **state)
+{
+    return open_network(state, false);
+}
+
+static int open_direct(void **state)
+{
+    return open_network(state, true);
 }
 
 static int open_local(void **state)
@@ -210,8 +221,8 @@ TEST(a_receiver_may_send_cancel_and_free)
     await(site, &meddler.is_done);
 }
 
-#define BOTH(test) \
-    {#test " (remote)", test, open_remote, close_site}, \
+#define EACH(test) \
+    {#test " (remote)", test, open_remote, close_site}, {#test " (direct)", test, open_direct, close_site}, \
     { \
 #test " (local)", test, open_local, close_site \
     }
@@ -219,17 +230,17 @@ TEST(a_receiver_may_send_cancel_and_free)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        BOTH(carries_every_method_and_its_body),
-        BOTH(a_value_cannot_forge_a_header),
-        BOTH(copies_a_large_request),
-        BOTH(keeps_many_answers_apart),
-        BOTH(streams_and_counts_the_backlog),
-        BOTH(an_abort_is_a_failure_and_drops_the_backlog),
-        BOTH(the_handler_learns_of_a_cancel_and_the_receiver_hears_no_more),
-        BOTH(an_exchange_outlives_its_peer),
-        BOTH(times_out),
-        BOTH(a_reset_fails_what_was_sent_before_it),
-        BOTH(a_receiver_may_send_cancel_and_free),
+        EACH(carries_every_method_and_its_body),
+        EACH(a_value_cannot_forge_a_header),
+        EACH(copies_a_large_request),
+        EACH(keeps_many_answers_apart),
+        EACH(streams_and_counts_the_backlog),
+        EACH(an_abort_is_a_failure_and_drops_the_backlog),
+        EACH(the_handler_learns_of_a_cancel_and_the_receiver_hears_no_more),
+        EACH(an_exchange_outlives_its_peer),
+        EACH(times_out),
+        EACH(a_reset_fails_what_was_sent_before_it),
+        EACH(a_receiver_may_send_cancel_and_free),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
