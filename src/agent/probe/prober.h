@@ -10,8 +10,8 @@ typedef struct {
     const Value *action;    /* A probe or a lifecycle handler, with httpGet, tcpSocket or grpc. */
     const Value *container; /* Its spec, for named ports. */
     const char *pod_ip;     /* The node's for a pod on its network; NULL while there is none. */
-    Duration timeout;
-    bool is_hook; /* Any answer is then a success. */
+    Duration timeout;       /* 0 for none. */
+    bool is_hook;           /* Any answer is then a success. */
 } ProbeRequest;
 
 /* Valid during the handler only. */
