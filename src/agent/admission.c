@@ -39,12 +39,26 @@ static void on_second_look(void *context, const Answer *answer)
     worker_wake(worker);
 }
 
+/* The node knows its own pressure first-hand, so that takes no second look. */
+static bool refuse_under_pressure(Worker *worker)
+{
+    g_auto(Arena) arena = {0};
+    NodeRefusal refusal = node_admission_check_pressure(worker->agent->pressures, life_pod(worker->life), &arena);
+    if (!refusal.reason)
+        return false;
+    Turn turn = {&arena, loop_now()};
+    life_refuse(worker->life, refusal.reason, refusal.kubelet_message, &turn);
+    worker_publish(worker, &turn);
+    return true;
+}
+
 /* A refusal is final, and the scheduler may have seen a change to the node that the agent's watch has yet to bring.
  * So a pod is refused only by a node that was read after the pod came. */
 void admission_judge(Worker *worker)
 {
     Agent *agent = worker->agent;
-    if (!agent_is_active(agent) || !life_awaits_admission(worker->life) || worker->second_look)
+    if (!agent_is_active(agent) || !life_awaits_admission(worker->life) || worker->second_look ||
+        refuse_under_pressure(worker))
         return;
     if (!agent->load.node)
         agent->load = add_up(&agent->load_arena, agent, agent->node);

@@ -79,6 +79,11 @@ void agent_set_paused(Agent *agent, bool is_paused)
         wake_all(agent);
 }
 
+void agent_set_pressures(Agent *agent, NodeConditions pressures)
+{
+    agent->pressures = pressures;
+}
+
 static Worker *find_worker(const Agency *agency, const char *uid)
 {
     return g_hash_table_lookup(agency->workers, symbol_find(uid));

@@ -23,6 +23,9 @@ void agent_set_node(Agent *agent, const Node *node, const char *ip);
 /* A paused agent starts, stops and reports nothing. */
 void agent_set_paused(Agent *agent, bool is_paused);
 
+/* They keep new pods out. */
+void agent_set_pressures(Agent *agent, NodeConditions pressures);
+
 /* A pod that is bound to the node is new or has changed. */
 void agent_put_pod(Agent *agent, const Value *pod);
 

@@ -61,17 +61,6 @@ bool host_is_idle(const Host *host)
     return !host->node && !host->wanted && !host->request && !agent_has_pods(host->agent);
 }
 
-static void tell(const Host *host, bool is_warning, const char *reason, const char *note)
-{
-    Event event = {{kind_resource(KIND_NODE), .name = host->name, .uid = host->node->meta.uid},
-                   .source = "kubelet",
-                   .host = host->name,
-                   .reason = reason,
-                   .note = note,
-                   .is_warning = is_warning};
-    recorder_add(host->simulation->options.recorder, &event);
-}
-
 static void read_script(Host *host, const Value *node)
 {
     g_auto(Arena) arena = {0};
@@ -82,7 +71,8 @@ static void read_script(Host *host, const Value *node)
         return;
     host->annotations = annotations;
     SPAN_EACH (complaint, reader.complaints)
-        tell(host, true, REASON_BAD_ANNOTATION, *complaint);
+        node_tell(host->simulation->options.recorder, host->name, host->node->meta.uid, true, REASON_BAD_ANNOTATION,
+                  *complaint);
     simulator_recheck(host->simulation->simulator);
 }
 
@@ -170,8 +160,7 @@ static void write_node(Host *host, Arena *arena, const Value *node)
         stop_awaiting(host);
         return;
     }
-    SPAN_EACH (change, report.changes)
-        tell(host, false, *change, arena_printf(arena, "Node %s status is now: %s", host->name, *change));
+    node_tell_changes(host->simulation->options.recorder, host->name, host->node->meta.uid, &report);
     value_add(body, "status", report.status);
     send_call(host, (Call){"PATCH", .name = host->name, .subresource = "status", .body = body});
 }

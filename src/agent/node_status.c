@@ -1,15 +1,10 @@
 #include "agent/node_status.h"
 
 #include "agent/runtime/simulated.h"
-#include "api/validation/syntax.h"
-#include "base/hash.h"
 
 #define ANNOTATION_READY ANNOTATION_PREFIX "ready"
 #define ANNOTATION_PRESSURE ANNOTATION_PREFIX "pressure"
 #define RUNTIME_VERSION SIMULATED_SCHEME BERTH_VERSION
-
-/* The kubelet's nodeStatusReportFrequency. Between reports, the Lease shows that the node is alive. */
-static const Duration report_period = 5 * 60 * INSTANT_SECOND;
 
 static const AnnotationRule rules[] = {
     {ANNOTATION_HEARTBEAT, offsetof(NodeScript, has_heartbeat), TAKES_SWITCH},
@@ -18,31 +13,6 @@ static const AnnotationRule rules[] = {
      .words = (const char *const[]){"memory", "disk", "pid", "network", NULL}},
     {ANNOTATION_ASSUME_CONFIG, offsetof(NodeScript, assumes_config), TAKES_SWITCH},
     {0},
-};
-
-typedef struct {
-    const char *status, *reason, *message;
-    const char *event; /* Or NULL. */
-} Wording;
-
-/* Well, and in trouble. The message of a trouble tells it from one that a user has written. */
-static const Wording wordings[NODE_CONDITION_COUNT][2] = {
-    [NODE_READY] = {{"True", "KubeletReady", "kubelet is posting ready status", "NodeReady"},
-                    {"False", "KubeletNotReady", "simulated by the annotation " ANNOTATION_READY, "NodeNotReady"}},
-    [NODE_MEMORY_PRESSURE] = {{"False", "KubeletHasSufficientMemory", "kubelet has sufficient memory available",
-                               "NodeHasSufficientMemory"},
-                              {"True", "KubeletHasInsufficientMemory",
-                               "simulated by the annotation " ANNOTATION_PRESSURE, "NodeHasInsufficientMemory"}},
-    [NODE_DISK_PRESSURE] = {{"False", "KubeletHasNoDiskPressure", "kubelet has no disk pressure",
-                             "NodeHasNoDiskPressure"},
-                            {"True", "KubeletHasDiskPressure", "simulated by the annotation " ANNOTATION_PRESSURE,
-                             "NodeHasDiskPressure"}},
-    [NODE_PID_PRESSURE] = {{"False", "KubeletHasSufficientPID", "kubelet has sufficient PID available",
-                            "NodeHasSufficientPID"},
-                           {"True", "KubeletHasInsufficientPID", "simulated by the annotation " ANNOTATION_PRESSURE,
-                            "NodeHasInsufficientPID"}},
-    [NODE_NETWORK_UNAVAILABLE] = {{"False", "RouteCreated", "the node has a network"},
-                                  {"True", "NoRouteCreated", "simulated by the annotation " ANNOTATION_PRESSURE}},
 };
 
 typedef struct {
@@ -106,18 +76,11 @@ static void fill(Arena *arena, Value *patch, const Value *stored, const char *ke
 Value *node_missing_labels(Arena *arena, const Value *node)
 {
     const Value *metadata = value_get(node, "metadata");
-    const char *name = value_text_at(metadata, "name");
-    const Pair labels[] = {
-        {LABEL_HOSTNAME, name},
-        {"kubernetes.io/os", os_of(node)},
-        {"kubernetes.io/arch", architecture_of(node)},
-        {"beta.kubernetes.io/os", os_of(node)},
-        {"beta.kubernetes.io/arch", architecture_of(node)},
-    };
+    if (is_marked(node))
+        return NULL;
     Value *patch = value_new(arena, VALUE_MAP);
-    /* A node's name may be longer than a label's value can be. */
-    for (size_t i = syntax_label_value(name) ? 1 : 0; i < G_N_ELEMENTS(labels) && !is_marked(node); i++)
-        fill(arena, patch, metadata, "labels", labels[i]);
+    VALUE_EACH (label, node_usual_labels(arena, value_text_at(metadata, "name"), os_of(node), architecture_of(node)))
+        fill(arena, patch, metadata, "labels", (Pair){label->key, value_text(label)});
     return value_remove(patch, "labels");
 }
 
@@ -149,50 +112,32 @@ static void fill_info(Arena *arena, Value *patch, const Value *node)
                        RUNTIME_VERSION);
 }
 
-static Value *append_typed(Arena *arena, Value *patch, const char *list, const char *type)
-{
-    Value *item = value_append(value_ensure(arena, patch, list, VALUE_LIST), value_new(arena, VALUE_MAP));
-    value_set_text(arena, item, "type", type);
-    return item;
-}
-
-static void fill_address(Arena *arena, Value *patch, const Value *node, const char *type, const char *address)
+static void fill_address(Arena *arena, NodeReport *report, const Value *node, const char *type, const char *address)
 {
     if (address && !value_find(value_at(node, "status.addresses"), "type", type))
-        value_set_text(arena, append_typed(arena, patch, "addresses", type), "address", address);
+        node_report_address(arena, report, type, address);
 }
 
-/* What the condition should now say, or NULL to leave it. */
-static const Wording *next_wording(NodeCondition kind, const Value *stored, const NodeScript *script)
+/* Sets what the condition should now say, or returns false to leave it. */
+static bool next_wording(NodeCondition kind, const Value *stored, const NodeScript *script, Wording *next)
 {
-    const Wording *well = &wordings[kind][0], *troubled = &wordings[kind][1];
+    Wording troubled = node_wording(kind, true);
+    /* This tells a trouble from one that a user has written. */
+    troubled.message = kind == NODE_READY ? "simulated by the annotation " ANNOTATION_READY
+                                          : "simulated by the annotation " ANNOTATION_PRESSURE;
     const Value *status = value_get(stored, "status");
-    bool is_ours =
-        value_text_is(status, troubled->status) && value_text_is(value_get(stored, "message"), troubled->message);
-    if (kind == NODE_READY ? !script->is_ready : script->pressures >> (kind - 1) & 1)
-        return value_text_is(status, troubled->status) ? NULL : troubled;
+    if (kind == NODE_READY ? !script->is_ready : script->pressures >> (kind - 1) & 1) {
+        *next = troubled;
+        return !value_text_is(status, troubled.status);
+    }
+    *next = node_wording(kind, false);
     if (!stored)
-        return kind < NODE_KUBELET_CONDITIONS ? well : NULL;
+        return kind < NODE_KUBELET_CONDITIONS;
+    bool is_ours =
+        value_text_is(status, troubled.status) && value_text_is(value_get(stored, "message"), troubled.message);
     /* The node controller's reasons for a node that it has not heard from. */
     bool was_lost = value_text_is(status, "Unknown") && g_str_has_prefix(value_text_at(stored, "reason"), "NodeStatus");
-    return is_ours || was_lost ? well : NULL;
-}
-
-static void report_condition(Arena *arena, NodeReport *report, NodeCondition kind, const Value *stored,
-                             const Wording *wording, Instant now)
-{
-    if (!wording && !stored)
-        return;
-    Value *condition = append_typed(arena, report->status, "conditions", node_condition_name(kind));
-    value_set_text(arena, condition, "lastHeartbeatTime", instant_format(arena, now));
-    if (!wording)
-        return;
-    value_set_text(arena, condition, "status", wording->status);
-    value_set_text(arena, condition, "lastTransitionTime", instant_format(arena, now));
-    value_set_text(arena, condition, "reason", wording->reason);
-    value_set_text(arena, condition, "message", wording->message);
-    if (stored && wording->event)
-        span_append(arena, report->changes, wording->event);
+    return is_ours || was_lost;
 }
 
 NodeReport node_status_report(Arena *arena, const Value *node, const NodeScript *script, const char *address,
@@ -200,24 +145,19 @@ NodeReport node_status_report(Arena *arena, const Value *node, const NodeScript 
 {
     static const NodeCondition order[] = {NODE_NETWORK_UNAVAILABLE, NODE_MEMORY_PRESSURE, NODE_DISK_PRESSURE,
                                           NODE_PID_PRESSURE, NODE_READY};
-    const Value *conditions = value_at(node, "status.conditions");
-    const char *name = value_text_at(node, "metadata.name");
-    NodeReport report = {value_new(arena, VALUE_MAP)};
+    NodeReport report = {value_new(arena, VALUE_MAP), .next = node_report_due(node)};
     fill_resources(arena, report.status, value_get(node, "status"));
     fill_info(arena, report.status, node);
-    fill_address(arena, report.status, node, "InternalIP", address);
-    fill_address(arena, report.status, node, "Hostname", name);
+    fill_address(arena, &report, node, "InternalIP", address);
+    fill_address(arena, &report, node, "Hostname", value_text_at(node, "metadata.name"));
 
-    /* Nodes that came up together do not report together. */
-    Duration stagger = (Duration)(hash_bytes(name, strlen(name)) % (report_period / 2));
-    Instant last = value_instant(value_get(value_find(conditions, "type", "Ready"), "lastHeartbeatTime"));
-    report.next = last + report_period + stagger;
     bool is_due = value_first(report.status) || report.next <= now;
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-        const Value *stored = value_find(conditions, "type", node_condition_name(order[i]));
-        const Wording *wording = next_wording(order[i], stored, script);
-        report_condition(arena, &report, order[i], stored, wording, now);
-        is_due |= wording != NULL;
+        const Value *stored = node_stored_condition(node, order[i]);
+        Wording wording;
+        bool changes = next_wording(order[i], stored, script, &wording);
+        node_report_condition(arena, &report, order[i], stored, changes ? &wording : NULL, now);
+        is_due |= changes;
     }
     return is_due ? report : (NodeReport){.next = report.next};
 }

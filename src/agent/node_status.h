@@ -1,8 +1,8 @@
 /* What a simulated node says of itself. It fills in what is missing, and leaves what a user has written.
  * This does no I/O and reads no clock. */
 #pragma once
+#include "agent/node_rules.h"
 #include "agent/runtime/annotations.h"
-#include "api/node.h"
 
 #define ANNOTATION_HEARTBEAT ANNOTATION_PREFIX "heartbeat"
 #define ANNOTATION_ASSUME_CONFIG ANNOTATION_PREFIX "assume-config"
@@ -24,12 +24,6 @@ const char *node_status_address(const Value *node);
 
 /* The labels that a kubelet gives its node and this one lacks, or NULL. Only a node that is taken over gets any. */
 Value *node_missing_labels(Arena *arena, const Value *node);
-
-typedef struct {
-    Value *status;              /* A strategic merge patch; NULL when nothing is due. */
-    SPAN(const char *) changes; /* The reason of an event for each condition that it changes. */
-    Instant next;               /* When to ask again, if the node does not change. */
-} NodeReport;
 
 /* address is for a node that has none; it may be NULL. */
 NodeReport node_status_report(Arena *arena, const Value *node, const NodeScript *script, const char *address,

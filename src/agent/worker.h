@@ -24,6 +24,7 @@ struct Agent {
     Symbol name, ip;
     const Node *node;
     bool is_paused;
+    NodeConditions pressures;
     GQueue workers;
     NodeLoad load; /* Of the admitted pods. Its node is NULL while it has to be added up again. */
     Arena load_arena;

@@ -19,6 +19,10 @@ typedef enum {
     NODE_CONDITION_COUNT,
 } NodeCondition;
 
+/* A set of them. */
+typedef unsigned NodeConditions;
+#define NODE_CONDITION_BIT(condition) (1u << (condition))
+
 typedef enum { TRUTH_UNSTATED, TRUTH_TRUE, TRUTH_FALSE, TRUTH_UNKNOWN } Truth;
 
 typedef struct {

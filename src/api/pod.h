@@ -4,6 +4,8 @@
 
 #define FINALIZER_JOB_TRACKING "batch.kubernetes.io/job-tracking"
 
+enum { PRIORITY_LEAST_CRITICAL = 2000000000 };
+
 typedef enum { PHASE_PENDING, PHASE_RUNNING, PHASE_SUCCEEDED, PHASE_FAILED, PHASE_UNKNOWN } Phase;
 
 typedef struct {
@@ -31,6 +33,12 @@ const char *pod_phase_name(Phase phase);
 static inline bool pod_is_finished(const Pod *pod)
 {
     return pod->phase == PHASE_SUCCEEDED || pod->phase == PHASE_FAILED;
+}
+
+/* Its node takes it under any pressure, and never evicts it. */
+static inline bool pod_is_critical(const Pod *pod)
+{
+    return pod->is_mirror || pod->spec->priority >= PRIORITY_LEAST_CRITICAL;
 }
 
 /* Neither finished nor terminating. */

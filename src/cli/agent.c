@@ -1,6 +1,7 @@
 /* berth agent */
 #include "cli/command.h"
 #include "cli/daemon.h"
+#include "cli/node_flags.h"
 #include "cli/simulated_nodes.h"
 
 static void *start(void *context, const Footing *footing, G_GNUC_UNUSED GError **error)
@@ -53,8 +54,8 @@ const Command agent_command = {
                    "fail. Run one for a cluster, and never for one whose real pods could land on these nodes.\n"
                    "The exit status is 0 after SIGTERM, and 2 if it cannot start.",
     .examples = examples,
-    .settings = (const Setting *const[]){simulated_node_settings, connection_settings, health_port_settings,
-                                         log_settings, NULL},
+    .settings = (const Setting *const[]){simulated_node_settings, node_timing_settings, connection_settings,
+                                         health_port_settings, log_settings, NULL},
     .keeps_running = true,
     .run = run,
 };

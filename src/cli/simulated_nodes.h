@@ -1,4 +1,4 @@
-/* The flags that create simulated nodes and set their timings, for `up` and `agent`. */
+/* The flags that create simulated nodes, for `up` and `agent`. */
 #pragma once
 #include "agent/simulation.h"
 #include "cli/settings.h"

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/daemon_flags.h"
 #include "cli/data_folder.h"
+#include "cli/node_flags.h"
 #include "cli/scheduler_setup.h"
 #include "cli/seed.h"
 #include "cli/simulated_nodes.h"
@@ -192,8 +193,8 @@ const Command up_command = {
         "No container runs.\n"
         "A later start goes on from the folder. With -f and no --data-dir, the copy is gone when it stops.",
     .examples = examples,
-    .settings = (const Setting *const[]){data_folder_settings, own_settings, simulated_node_settings, host_settings,
-                                         timing_settings, log_settings, NULL},
+    .settings = (const Setting *const[]){data_folder_settings, own_settings, simulated_node_settings,
+                                         node_timing_settings, host_settings, timing_settings, log_settings, NULL},
     .keeps_running = true,
     .run = run,
 };

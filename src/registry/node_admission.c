@@ -121,3 +121,24 @@ NodeRefusal node_admission_check(const NodeLoad *load, const Pod *pod)
     return (NodeRefusal){"TaintToleration", taint_format(load->arena, taint),
                          "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate", taint};
 }
+
+static bool bears_memory_pressure(const Pod *pod, Arena *arena)
+{
+    Taint taint = {symbol_in(arena, TAINT_MEMORY_PRESSURE), symbol_in(arena, ""), EFFECT_NO_SCHEDULE};
+    return !g_str_equal(resources_qos_class(packed_open(arena, pod->spec->document)), "BestEffort") ||
+           tolerations_match(pod->spec->tolerations, &taint);
+}
+
+NodeRefusal node_admission_check_pressure(NodeConditions pressures, const Pod *pod, Arena *arena)
+{
+    if (!pressures || pod_is_critical(pod) ||
+        (pressures == NODE_CONDITION_BIT(NODE_MEMORY_PRESSURE) && bears_memory_pressure(pod, arena)))
+        return (NodeRefusal){0};
+    const char *names = "";
+    for (NodeCondition kind = 0; kind < NODE_CONDITION_COUNT; kind++) {
+        if (pressures & NODE_CONDITION_BIT(kind))
+            names = arena_printf(arena, "%s%s%s", names, *names ? " " : "", node_condition_name(kind));
+    }
+    return (NodeRefusal){"Evicted", arena_printf(arena, "the node has %s", names),
+                         arena_printf(arena, "The node had condition: [%s]. ", names)};
+}

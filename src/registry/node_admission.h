@@ -25,3 +25,6 @@ NodeRefusal node_admission_check(const NodeLoad *load, const Pod *pod);
 
 /* The one part that the scheduler has not checked already for a pod that it placed. */
 NodeRefusal node_admission_check_os(const Node *node, const Pod *pod, Arena *arena);
+
+/* What a node that is short of memory, disk or process ids says, before all of the above. */
+NodeRefusal node_admission_check_pressure(NodeConditions pressures, const Pod *pod, Arena *arena);
