@@ -29,9 +29,12 @@ endif()
 if(BERTH_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
     add_link_options(-fsanitize=address,undefined)
-    # Relocating the sanitizers' tables would take much of each start.
+    # Relocating the sanitizers' tables and loading their libraries would take much of each start.
     add_compile_options(-fno-pie)
-    add_link_options(-no-pie)
+    add_link_options(-no-pie "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
+    include(CheckLinkerFlag)
+    check_linker_flag(C -fuse-ld=gold BERTH_HAS_GOLD) # It links the many tests in a third of the time.
+    add_link_options($<$<BOOL:${BERTH_HAS_GOLD}>:-fuse-ld=gold>)
 endif()
 
 find_package(PkgConfig REQUIRED)
@@ -69,6 +72,9 @@ function(add_room name)
         add_library(${name} STATIC ${sources})
         target_include_directories(${name} PUBLIC src)
         target_link_libraries(${name} PUBLIC ${ARGN})
+        if(NOT CMAKE_C_COMPILER_LAUNCHER) # ccache gives up on precompiled headers.
+            target_precompile_headers(${name} PRIVATE <glib.h>)
+        endif()
     else()
         add_library(${name} INTERFACE)
         target_link_libraries(${name} INTERFACE ${ARGN})

@@ -10,7 +10,7 @@ foreach(source IN LISTS modules)
 endforeach()
 
 if(BERTH_LINT) # The release_ tests then run all their cases.
-    set_property(TEST e2e_admission e2e_decisions e2e_durability APPEND PROPERTY ENVIRONMENT BERTH_SAMPLE=10)
+    set_property(TEST e2e_admission e2e_decisions e2e_durability APPEND PROPERTY ENVIRONMENT BERTH_SAMPLE=20)
 endif()
 # These mostly wait, so they start first and other tests fill the gaps.
 set_tests_properties(e2e_real_fixes e2e_scenarios_on_kubernetes e2e_scheduler e2e_scheduler_faults PROPERTIES COST 15)

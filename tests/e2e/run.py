@@ -10,6 +10,7 @@ import unittest
 SKIPPED = 77
 
 result = unittest.main(module=None, exit=False, verbosity=2).result
+print(f"CPU: {sum(os.times()[:4]):.0f} s", file=sys.stderr)
 if not result.wasSuccessful() or not (result.testsRun or result.skipped):
     sys.exit(1)
 if result.skipped:

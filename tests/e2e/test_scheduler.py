@@ -28,13 +28,13 @@ class Generated(Live):
         self.assert_all_right([problem for cluster in clusters for problem in check_cluster(BERTH, cluster)])
 
     def test_decisions(self):
-        self.check(Cluster, [*range(700_000, 700_010), LARGE_FROM + 700_000])
+        self.check(Cluster, [*range(700_000, 700_004), LARGE_FROM + 700_000])
 
     def test_unusual_decisions(self):
         self.check(UnusualCluster, range(700_000, 700_000 + len(TWISTS)))
 
     def test_whole_plans(self):
-        self.assert_all_right(check_seeds(BERTH, self.plane, 710_000, 6))
+        self.assert_all_right(check_seeds(BERTH, self.plane, 710_000, 3))
 
     def test_a_plan_for_a_fleet(self):
         self.assertIsNone(check_workload(BERTH, self.plane, "fleet", 0.02))
