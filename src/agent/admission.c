@@ -39,11 +39,15 @@ static void on_second_look(void *context, const Answer *answer)
     worker_wake(worker);
 }
 
-/* The node knows its own pressure first-hand, so that takes no second look. */
-static bool refuse_under_pressure(Worker *worker)
+/* The node knows its runtime and its pressure first-hand, so those take no second look. */
+static bool refuse_outright(Worker *worker)
 {
+    const RuntimeOps *ops = worker->agent->runtime->ops;
     g_auto(Arena) arena = {0};
-    NodeRefusal refusal = node_admission_check_pressure(worker->agent->pressures, life_pod(worker->life), &arena);
+    NodeRefusal refusal = {0};
+    refusal.kubelet_message = ops->refusal ? ops->refusal(worker->sandbox, &refusal.reason) : NULL;
+    if (!refusal.kubelet_message)
+        refusal = node_admission_check_pressure(worker->agent->pressures, life_pod(worker->life), &arena);
     if (!refusal.reason)
         return false;
     Turn turn = {&arena, loop_now()};
@@ -58,7 +62,7 @@ void admission_judge(Worker *worker)
 {
     Agent *agent = worker->agent;
     if (!agent_is_active(agent) || !life_awaits_admission(worker->life) || worker->second_look ||
-        refuse_under_pressure(worker))
+        refuse_outright(worker))
         return;
     if (!agent->load.node)
         agent->load = add_up(&agent->load_arena, agent, agent->node);

@@ -43,7 +43,7 @@ static Value *next_status(const Worker *worker, Arena *arena, uint64_t *digest)
 {
     const Report *report = &worker->report;
     const StatusSummary *stored = &report->stored;
-    if (stored->is_final || life_awaits_admission(worker->life))
+    if (stored->is_final || life_is_undecided(worker->life))
         return NULL;
     StatusNode node = {worker->agent->ip, node_is_ready(worker->agent->node)};
     Value *status = status_patch(arena, worker->life, stored, node, loop_now());

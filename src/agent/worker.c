@@ -90,6 +90,8 @@ Worker *worker_new(Agent *agent, const Value *pod)
 {
     Worker *worker = g_new(Worker, 1);
     *worker = (Worker){agent, {.data = worker}, life_new(pod, &agent->agency->backoff, loop_now())};
+    if (agent->runtime->ops->remembers)
+        life_await_recount(worker->life);
     worker->sandbox = agent->runtime->ops->attach(agent->runtime, pod, life_recipe(worker->life), on_news, worker);
     g_queue_push_tail_link(&agent->workers, &worker->link);
     g_hash_table_insert(agent->agency->workers, (void *)life_pod(worker->life)->meta.uid, worker);

@@ -15,7 +15,7 @@
 typedef struct Cri Cri;
 
 /* Borrows channel, which leads to the runtime's socket, and setup. The runtime need not be up yet. */
-Cri *cri_new(Loop *loop, GrpcChannel *channel, Setup *setup, const char *node_name);
+Cri *cri_new(Loop *loop, GrpcChannel *channel, Setup *setup, const char *node_name, const char *node_ip);
 void cri_free(Cri *cri); /* Accepts NULL. Free the agent first. The containers run on. */
 
 /* For agent_new. */
@@ -29,7 +29,8 @@ void cri_begin_sweeping(Cri *cri);
 typedef struct {
     const char *id; /* As the runtime knows it, with no scheme. */
     const char *log_path;
-    bool is_running;
+    const char *sandbox_id; /* Of its pod, now. */
+    bool is_running;        /* Else its log is whole. */
 } CriContainer;
 
 typedef SPAN(CriContainer) CriContainers;

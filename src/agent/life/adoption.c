@@ -72,6 +72,11 @@ void life_adopt(Life *life, const Value *status, Instant now)
         life->end = pod->phase;
     if (pod->phase == PHASE_RUNNING || value_get(status, "containerStatuses"))
         life->started = pod->started ?: now;
+    if (value_text_is(value_get(status, "reason"), REASON_EVICTED)) {
+        text_keep(&life->reason, REASON_EVICTED);
+        text_keep(&life->message, value_text_at(status, "message"));
+        life->kill_at = now + recipe->grace;
+    }
     text_keep(&life->ip, value_text_at(status, "podIP"));
     text_keep(&life->host_ip, value_text_at(status, "hostIP"));
     life->sandbox = life->ip ? SANDBOX_READY : SANDBOX_NONE;

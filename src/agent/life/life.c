@@ -1,4 +1,4 @@
-/* The pod as a whole: its sandbox, the order of its containers, and its end. */
+/* The pod as a whole: the order of its containers, and its end. */
 #include "agent/life/state.h"
 
 void text_keep(Symbol *place, const char *text)
@@ -135,6 +135,16 @@ bool life_awaits_admission(const Life *life)
     return !life->started && !life_is_over(life) && !life->pod->meta.deleted;
 }
 
+void life_await_recount(Life *life)
+{
+    life->awaits_recount = true;
+}
+
+bool life_is_undecided(const Life *life)
+{
+    return life_awaits_admission(life) || life->awaits_recount;
+}
+
 void life_admit(Life *life, Instant now)
 {
     life->started = now;
@@ -159,7 +169,16 @@ static bool every_main(const Life *life, bool (*holds)(const Container *containe
 
 static bool has_run(const Container *container)
 {
-    return container->run.started;
+    return (container->stage == STAGE_POST_START ? container->previous : container->run).started;
+}
+
+bool life_was_initialized(const Life *life)
+{
+    for (size_t i = life->recipe->n_init; i < life->recipe->containers.n; i++) {
+        if (life->containers[i].run.started)
+            return true;
+    }
+    return life->n_initialized == life->recipe->n_init;
 }
 
 Phase life_phase(const Life *life)
@@ -167,30 +186,17 @@ Phase life_phase(const Life *life)
     return life_is_over(life) ? life->end : every_main(life, has_run) ? PHASE_RUNNING : PHASE_PENDING;
 }
 
-static void hear_sandbox(Life *life, const News *news, Turn *turn)
-{
-    if (life->sandbox != SANDBOX_STARTING)
-        return;
-    if (news->result == RESULT_SUCCESS) {
-        life->sandbox = SANDBOX_READY;
-        text_keep(&life->ip, news->id);
-        return;
-    }
-    life->sandbox = SANDBOX_NONE;
-    life->sandbox_retries = life_next_backoff(life, life->sandbox_retries);
-    life->sandbox_due = turn->now + life->sandbox_retries;
-    life_notice(life, NULL, turn, true, news->reason, "%s", news->message);
-}
-
 void life_hear(Life *life, const News *news, Turn *turn)
 {
-    if (life_is_over(life))
+    if (news->kind == NEWS_RECOUNT) {
+        life_recount(life, news->recount, turn->now);
+    } else if (life_is_over(life)) {
         return;
-    if (news->kind == NEWS_SANDBOX) {
-        hear_sandbox(life, news, turn);
+    } else if (news->kind == NEWS_SANDBOX || news->kind == NEWS_SANDBOX_LOST) {
+        sandbox_hear(life, news, turn);
     } else if (news->kind == NEWS_WARNING) {
         life_notice(life, NULL, turn, true, news->reason, "%s", news->message);
-    } else if (news->kind == NEWS_CHANGED) {
+    } else if (news->kind == NEWS_CHANGED || news->kind == NEWS_SUPPLIED) {
         life->sandbox_due = INSTANT_UNSET;
         for (size_t i = 0; i < life->recipe->containers.n; i++)
             container_hear(life, &life->containers[i], news, turn);
@@ -199,14 +205,21 @@ void life_hear(Life *life, const News *news, Turn *turn)
     }
 }
 
-static void advance_initialization(Life *life)
+static bool has_done_its_part(const Life *life, const Container *container)
 {
-    for (; life->n_initialized < life->recipe->n_init; life->n_initialized++) {
-        const Container *container = &life->containers[life->n_initialized];
-        bool is_sidecar = container_recipe(life, container)->role == ROLE_SIDECAR;
-        if (is_sidecar ? !container_has_started(container) : !container_has_succeeded(container))
-            return;
-    }
+    if (container_recipe(life, container)->role == ROLE_SIDECAR)
+        return container_has_started(container);
+    return container_has_succeeded(container) && !container->must_restart;
+}
+
+/* Whether it got any further. */
+static bool advance_initialization(Life *life)
+{
+    size_t n_before = life->n_initialized;
+    while (life->n_initialized < life->recipe->n_init &&
+           has_done_its_part(life, &life->containers[life->n_initialized]))
+        life->n_initialized++;
+    return life->n_initialized > n_before;
 }
 
 /* An init container has failed for good, or every main one has ended. Sidecars do not keep a pod alive. */
@@ -233,7 +246,7 @@ void life_evict(Life *life, const NodeEviction *eviction, Turn *turn)
     end_within(life, MIN(life->recipe->grace, eviction->longest_grace), turn->now);
     if (life->reason)
         return;
-    text_keep(&life->reason, "Evicted");
+    text_keep(&life->reason, REASON_EVICTED);
     text_keep(&life->message, eviction->message);
     life->is_disrupted = eviction->is_disruption;
     life_notice(life, NULL, turn, true, life->reason, "%s", eviction->message);
@@ -247,7 +260,7 @@ static void decide_whether_to_end(Life *life, Turn *turn)
         end_within(life, life->deletion_grace, turn->now);
     } else if (life->kill_at) {
         return;
-    } else if (has_run_its_course(life)) {
+    } else if (has_run_its_course(life) || sandbox_is_beyond_repair(life)) {
         end_within(life, recipe->grace, turn->now);
     } else if (recipe->deadline && turn_has_reached(turn, life->started + recipe->deadline)) {
         text_keep(&life->reason, "DeadlineExceeded");
@@ -255,6 +268,13 @@ static void decide_whether_to_end(Life *life, Turn *turn)
         life_notice(life, NULL, turn, false, life->reason, "%s", life->message);
         end_within(life, recipe->grace, turn->now);
     }
+}
+
+static void stop_sandbox(Life *life, Turn *turn)
+{
+    life_order(life, NULL, turn,
+               (Order){ORDER_STOP_SANDBOX, .frees_disk = g_strcmp0(life->reason, REASON_EVICTED) == 0});
+    life->sandbox = SANDBOX_NONE;
 }
 
 /* The others stop together. Then the sidecars do, the last one first, unless the grace has run out. */
@@ -266,23 +286,19 @@ static void decide_ending(Life *life, Turn *turn)
         bool waits = is_any_left && container_recipe(life, container)->role == ROLE_SIDECAR &&
                      !turn_has_reached(turn, life->kill_at);
         if (container_runs(container) && !waits)
-            container_stop(life, container, STOP_POD_ENDS, life->kill_at, NULL, turn);
+            container_stop(life, container, STOP_POD_ENDS, life->kill_at, turn);
         container_decide(life, container, turn);
         is_any_left |= container->stage != STAGE_IDLE;
     }
     if (is_any_left)
         return;
-    life_order(life, NULL, turn, (Order){ORDER_STOP_SANDBOX});
-    life->sandbox = SANDBOX_NONE;
+    stop_sandbox(life, turn);
     life->end = !life->reason && every_main(life, container_has_succeeded) ? PHASE_SUCCEEDED : PHASE_FAILED;
 }
 
 static void decide_living(Life *life, Turn *turn)
 {
-    if (life->sandbox == SANDBOX_NONE && turn_has_reached(turn, life->sandbox_due)) {
-        life->sandbox = SANDBOX_STARTING;
-        life_order(life, NULL, turn, (Order){ORDER_RUN_SANDBOX});
-    }
+    sandbox_decide(life, turn);
     if (life->sandbox != SANDBOX_READY)
         return;
     size_t n_due = life->n_initialized < life->recipe->n_init ? life->n_initialized + 1 : life->recipe->containers.n;
@@ -293,9 +309,17 @@ static void decide_living(Life *life, Turn *turn)
 void life_decide(Life *life, Turn *turn)
 {
     turn->wake = INSTANT_NEVER;
-    if (life_is_over(life) || life_awaits_admission(life))
+    if (life_is_undecided(life))
         return;
+    if (life_is_over(life)) {
+        if (life->sandbox != SANDBOX_NONE)
+            stop_sandbox(life, turn);
+        return;
+    }
+    /* A sidecar may count as started by what is decided here, with no news to call for another turn. */
     advance_initialization(life);
-    decide_whether_to_end(life, turn);
-    (life->kill_at ? decide_ending : decide_living)(life, turn);
+    do {
+        decide_whether_to_end(life, turn);
+        (life->kill_at ? decide_ending : decide_living)(life, turn);
+    } while (!life->kill_at && advance_initialization(life));
 }

@@ -33,6 +33,12 @@ typedef struct {
 Life *life_new(const Value *pod, const Backoff *backoff, Instant now);
 void life_free(Life *life);
 
+/* For a runtime that remembers: nothing is decided, and the status is not to be trusted, until NEWS_RECOUNT. */
+void life_await_recount(Life *life);
+
+/* It is not yet admitted, or awaits a recount. */
+bool life_is_undecided(const Life *life);
+
 /* Takes the pod's next version. False if that no longer fits this life, because someone else has ended the pod. */
 bool life_update(Life *life, const Value *pod);
 

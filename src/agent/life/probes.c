@@ -61,11 +61,18 @@ void probes_decide(const Life *life, Container *container, Turn *turn)
 
 static void condemn(Life *life, Container *container, ProbeKind kind, Turn *turn)
 {
-    const ContainerRecipe *recipe = container_recipe(life, container);
-    const char *why = kind == PROBE_STARTUP ? "failed startup probe" : "failed liveness probe";
-    bool restarts = life->recipe->restart != RESTART_NEVER || recipe->role == ROLE_SIDECAR;
-    container_stop(life, container, STOP_PROBE_FAILED, turn->now + recipe->probes[kind].grace, restarts ? why : NULL,
-                   turn);
+    StopCause cause = kind == PROBE_STARTUP ? STOP_STARTUP_FAILED : STOP_LIVENESS_FAILED;
+    container_stop(life, container, cause, turn->now + container_recipe(life, container)->probes[kind].grace, turn);
+}
+
+/* The kubelet's first readiness probes come one and two seconds after a start, whatever the period. Here the first
+ * comes at once and may find a server not yet listening, so more follow at growing gaps. True if it is too soon to
+ * tell. */
+static bool hurry(Prober *prober, Duration age, Instant now)
+{
+    if (age < 2 * INSTANT_SECOND)
+        prober->next = MIN(prober->next, now + MAX(age, INSTANT_SECOND / 8));
+    return age < INSTANT_SECOND;
 }
 
 void probes_hear(Life *life, Container *container, const News *news, Turn *turn)
@@ -82,6 +89,13 @@ void probes_hear(Life *life, Container *container, const News *news, Turn *turn)
         return;
     }
     bool has_passed = news->result != RESULT_FAILURE;
+    if (!has_passed && kind == PROBE_READINESS && !prober->is_passing &&
+        hurry(prober, turn->now - container->run.started, turn->now)) {
+        prober->streak = 0;
+        return;
+    }
+    if (has_passed && news->reason)
+        life_notice(life, container, turn, true, news->reason, "%s probe warning: %s", probe_name(kind), news->message);
     if (!has_passed)
         life_notice(life, container, turn, true, "Unhealthy", "%s probe failed: %s", probe_name(kind), news->message);
 

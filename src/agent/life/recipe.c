@@ -15,9 +15,17 @@ static const struct {
 
 static const char *const pod_fields[] = {"restartPolicy", "hostNetwork", "terminationGracePeriodSeconds",
                                          "activeDeadlineSeconds", NULL};
-static const char *const container_fields[] = {"name",          "image",          "imagePullPolicy",
-                                               "restartPolicy", "lifecycle",      "startupProbe",
-                                               "livenessProbe", "readinessProbe", NULL};
+static const char *const container_fields[] = {"name",
+                                               "image",
+                                               "imagePullPolicy",
+                                               "restartPolicy",
+                                               "lifecycle",
+                                               "startupProbe",
+                                               "livenessProbe",
+                                               "readinessProbe",
+                                               "ports",
+                                               "terminationMessagePolicy",
+                                               NULL};
 
 static Table interned;
 
@@ -127,6 +135,12 @@ static Probe read_probe(const Value *spec, Duration grace)
     };
 }
 
+static Hook read_hook(const Value *handler)
+{
+    const Value *sleep = value_get(handler, "sleep");
+    return (Hook){sleep ? NULL : handler, recipe_seconds(value_get(sleep, "seconds"), 0)};
+}
+
 static void read_container(Recipe *recipe, const Value *spec, Role role)
 {
     const Value *pull = value_get(spec, "imagePullPolicy");
@@ -137,7 +151,8 @@ static void read_container(Recipe *recipe, const Value *spec, Role role)
         .pull = value_text_is(pull, "Always")  ? PULL_ALWAYS
                 : value_text_is(pull, "Never") ? PULL_NEVER
                                                : PULL_IF_ABSENT,
-        .pre_stop_sleep = recipe_seconds(value_at(spec, "lifecycle.preStop.sleep.seconds"), 0),
+        .spec = spec,
+        .hooks = {read_hook(value_at(spec, "lifecycle.postStart")), read_hook(value_at(spec, "lifecycle.preStop"))},
         .needs = read_needs(&recipe->arena, spec),
     };
     for (ProbeKind kind = 0; kind < PROBE_KINDS; kind++)

@@ -4,6 +4,7 @@
 #include "doc/packed.h"
 
 typedef enum { PROBE_STARTUP, PROBE_LIVENESS, PROBE_READINESS, PROBE_KINDS } ProbeKind;
+typedef enum { HOOK_POST_START, HOOK_PRE_STOP, HOOK_KINDS } HookKind;
 typedef enum { ROLE_MAIN, ROLE_INIT, ROLE_SIDECAR } Role;
 typedef enum { RESTART_ALWAYS, RESTART_ON_FAILURE, RESTART_NEVER } RestartPolicy;
 typedef enum { PULL_IF_ABSENT, PULL_ALWAYS, PULL_NEVER } PullPolicy;
@@ -14,6 +15,11 @@ typedef struct {
     Duration grace; /* For a container that it condemns. */
     int32_t successes, failures;
 } Probe;
+
+typedef struct {
+    const Value *action; /* NULL unless it takes a runtime. */
+    Duration sleep;
+} Hook;
 
 /* A ConfigMap or a Secret that is not optional. */
 typedef struct {
@@ -30,7 +36,8 @@ typedef struct {
     Symbol image;
     Role role;
     PullPolicy pull;
-    Duration pre_stop_sleep;
+    const Value *spec; /* Only its fields that bear on its life, and its ports. */
+    Hook hooks[HOOK_KINDS];
     Probe probes[PROBE_KINDS];
     Needs needs;
 } ContainerRecipe;

@@ -3,6 +3,7 @@
 #include "agent/life/life.h"
 
 #define REASON_CRASH_LOOP "CrashLoopBackOff"
+#define REASON_EVICTED "Evicted"
 
 /* One run of a container. Its symbols may be NULL. */
 typedef struct {
@@ -26,30 +27,43 @@ typedef enum {
     STAGE_PULLING,
     STAGE_HAS_IMAGE,
     STAGE_STARTING,
-    STAGE_RUNNING, /* In this one and the next two, it runs. */
+    STAGE_POST_START, /* From this one on, it runs. */
+    STAGE_RUNNING,
     STAGE_PRE_STOP,
     STAGE_STOPPING,
 } Stage;
 
-typedef enum { STOP_UNASKED, STOP_POD_ENDS, STOP_PROBE_FAILED, STOP_IMAGE_CHANGED } StopCause;
+typedef enum {
+    STOP_UNASKED,
+    STOP_POD_ENDS,
+    STOP_SANDBOX_LOST,
+    STOP_POST_START_FAILED,
+    STOP_STARTUP_FAILED,
+    STOP_LIVENESS_FAILED,
+    STOP_IMAGE_CHANGED,
+    STOP_CAUSES,
+} StopCause;
+
+typedef enum { HOOK_DONE, HOOK_DUE, HOOK_UNDER_WAY } HookStage;
 
 typedef struct {
     Stage stage;
     StopCause cause;
+    HookStage hook;
     int32_t restarts;
     bool must_restart; /* Whatever the pod's policy says. */
     Symbol image;      /* The one that runs, or was last tried. */
     Symbol image_id;
     Symbol wait_reason, wait_message; /* Set when a start has failed or is put off. */
     Run run, previous;
-    Instant since;    /* When the pull or the stop began, or the last try failed. */
+    Instant since;    /* When the pull or the hook began, or the last try failed. */
     Instant due;      /* While idle: it does not start sooner. While it is being stopped: the end of its grace. */
     Duration crashes; /* The wait after its next exit. */
     Duration retries; /* The wait since the last try failed. */
     Prober probers[PROBE_KINDS];
 } Container;
 
-typedef enum { SANDBOX_NONE, SANDBOX_STARTING, SANDBOX_READY } SandboxStage;
+typedef enum { SANDBOX_NONE, SANDBOX_STARTING, SANDBOX_READY, SANDBOX_LOST, SANDBOX_EMPTYING } SandboxStage;
 
 struct Life {
     const Pod *pod;
@@ -64,6 +78,8 @@ struct Life {
     Instant sandbox_due;
     Duration sandbox_retries;
     SandboxStage sandbox;
+    bool awaits_recount;
+    bool has_moved;       /* To another address. */
     bool is_disrupted;    /* The node has evicted it for its own sake. */
     Phase end;            /* PHASE_PENDING until it is over. */
     size_t n_initialized; /* The init containers that have finished, and the sidecars that have once started. */
@@ -76,6 +92,7 @@ void life_notice(const Life *life, const Container *container, Turn *turn, bool 
 void life_order(const Life *life, const Container *container, Turn *turn, Order order);
 Duration life_next_backoff(const Life *life, Duration last);
 Phase life_phase(const Life *life);
+bool life_was_initialized(const Life *life); /* In this sandbox or an earlier one. */
 
 /* Whether moment has come. If it has not, the turn wakes for it. */
 bool turn_has_reached(Turn *turn, Instant moment);
@@ -86,12 +103,33 @@ void text_keep(Symbol *place, const char *text);
 /* adoption.c */
 void life_adopt(Life *life, const Value *status, Instant now);
 
+/* recount.c */
+void life_recount(Life *life, const Recount *recount, Instant now);
+
+/* sandbox.c */
+void life_set_ip(Life *life, const char *ip);
+void sandbox_decide(Life *life, Turn *turn);
+void sandbox_hear(Life *life, const News *news, Turn *turn);
+bool sandbox_is_beyond_repair(const Life *life); /* It is lost, and no container may run twice. */
+
 /* container.c */
+void run_begin(Run *run, const RunRecord *record, Instant now);
+void run_finish(Run *run, const RunRecord *record, Instant now);
 void container_clear(Container *container);
+void container_set_waiting(Container *container, const char *reason, const char *message);
+void container_begin_run(Container *container, const RunRecord *record, Instant now);
+void container_retry_now(Container *container); /* If it could not be started. A crash loop keeps its pace. */
 void container_decide(Life *life, Container *container, Turn *turn);
 void container_hear(Life *life, Container *container, const News *news, Turn *turn);
-void container_stop(Life *life, Container *container, StopCause cause, Instant kill_at, const char *why, Turn *turn);
 bool container_has_ended(const Life *life, const Container *container); /* It ran, and will not again. */
+
+/* stop.c */
+void hook_begin(Life *life, Container *container, HookKind kind, Instant now);
+bool hook_is_done(Life *life, Container *container, HookKind kind, Turn *turn); /* Orders it, if that is due. */
+void hook_hear(Life *life, Container *container, const News *news, Turn *turn);
+void container_stop(Life *life, Container *container, StopCause cause, Instant kill_at, Turn *turn);
+void container_decide_pre_stop(Life *life, Container *container, Turn *turn);
+void container_hear_exit(Life *life, Container *container, const RunRecord *record, Instant now);
 
 /* probes.c */
 void probes_begin(const Life *life, Container *container, Instant now);
@@ -106,7 +144,7 @@ static inline const ContainerRecipe *container_recipe(const Life *life, const Co
 
 static inline bool container_runs(const Container *container)
 {
-    return container->stage >= STAGE_RUNNING;
+    return container->stage >= STAGE_POST_START;
 }
 
 static inline bool container_has_exited(const Container *container)

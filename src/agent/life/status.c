@@ -33,7 +33,7 @@ StatusSummary status_summarize(const Value *status)
     const Value *phase = value_get(status, "phase");
     StatusSummary summary = {.is_final = value_text_is(phase, "Succeeded") || value_text_is(phase, "Failed")};
     uint64_t digest = digest_text(0, status, "phase");
-    digest = hash_mix(digest, *value_text_at(status, "podIP") != '\0');
+    digest = digest_text(digest, status, "podIP");
     digest = hash_mix(digest, value_int(value_get(status, "observedGeneration"), 0) ?: 1);
     for (ConditionKind kind = 0; kind < CONDITION_KINDS; kind++) {
         const Value *condition = value_find(value_get(status, "conditions"), "type", condition_types[kind]);
@@ -99,6 +99,14 @@ static void put_exit(const Draft *draft, Value *state, const Run *run)
     put_text(draft, terminated, "containerID", run->id);
 }
 
+static void put_waiting(const Draft *draft, Value *state, const Container *container)
+{
+    Value *waiting = put_map(draft, state, "waiting");
+    const char *usual = draft->life->recipe->n_init ? "PodInitializing" : "ContainerCreating";
+    put_text(draft, waiting, "reason", container->wait_reason ?: usual);
+    put_text(draft, waiting, "message", container->wait_message);
+}
+
 /* Returns the run that goes before the state. */
 static const Run *put_state(const Draft *draft, Value *state, const Container *container)
 {
@@ -106,20 +114,16 @@ static const Run *put_state(const Draft *draft, Value *state, const Container *c
                                   .reason = "ContainerStatusUnknown",
                                   .message = "The container could not be located when the pod was terminated"};
     const Life *life = draft->life;
-    bool is_initialized = life->n_initialized == life->recipe->n_init;
-    if (container_runs(container)) {
+    if (container->stage == STAGE_POST_START) {
+        put_waiting(draft, state, container);
+    } else if (container_runs(container)) {
         put_instant(draft, put_map(draft, state, "running"), "startedAt", container->run.started);
     } else if (container->run.started && (!container->wait_reason || life->kill_at)) {
         put_exit(draft, state, &container->run);
-    } else if (life_is_over(life) && is_initialized) {
+    } else if (life_is_over(life) && life_was_initialized(life)) {
         put_exit(draft, state, &never_run);
     } else {
-        Value *waiting = put_map(draft, state, "waiting");
-        put_text(draft, waiting, "reason",
-                 container->wait_reason
-                     ?: life->recipe->n_init ? "PodInitializing"
-                                             : "ContainerCreating");
-        put_text(draft, waiting, "message", container->wait_message);
+        put_waiting(draft, state, container);
         return &container->run;
     }
     return &container->previous;
@@ -178,7 +182,7 @@ static Verdict judge_initialization(const Draft *draft)
     const char *names = NULL;
     for (size_t i = life->n_initialized; i < life->recipe->n_init; i++)
         names = append_name(draft, names, i);
-    if (!names)
+    if (life_was_initialized(life))
         return (Verdict){true, life->end == PHASE_SUCCEEDED ? "PodCompleted" : NULL};
     return (Verdict){false, "ContainersNotInitialized",
                      arena_printf(draft->arena, "containers with incomplete status: [%s]", names)};
@@ -250,6 +254,8 @@ Value *status_patch(Arena *arena, const Life *life, const StatusSummary *stored,
         put_disruption(draft);
     put_address(draft, "hostIP", "hostIPs", host_ip);
     put_address(draft, "podIP", "podIPs", life->recipe->has_host_network ? host_ip : life->ip);
+    if (life->has_moved && life->ip) /* Else the list would be merged with the one that has the old address. */
+        put_text(draft, append_map(draft, "podIPs"), "$patch", "replace");
     for (size_t i = 0; i < life->recipe->containers.n; i++)
         put_container(draft, &life->containers[i]);
     return status;

@@ -143,7 +143,7 @@ static void advance_start(Sweep *sweep, size_t i)
                          .message = fault});
     else
         tell(box, (News){NEWS_STARTED, i,
-                         .id = make_id(&sweep->arena, SIMULATED_SCHEME, box->runtime->simulator->serial++)});
+                         .run.id = make_id(&sweep->arena, SIMULATED_SCHEME, box->runtime->simulator->serial++)});
 }
 
 static Result run_probe(Sweep *sweep, size_t i, ProbeKind kind, const char **output)
@@ -188,12 +188,12 @@ static void advance_exit(Sweep *sweep, size_t i)
     if (!process->started)
         return;
     if ((box->annotations || !process->is_foreign) && has_lasted(sweep, process->started, script->exit_after))
-        news.exit_code = (int32_t)script->exit_code;
+        news.run.exit_code = (int32_t)script->exit_code;
     else if (process->stop_began && script->stop_time <= process->kill_at - process->stop_began &&
              has_lasted(sweep, process->stop_began, script->stop_time))
-        news.exit_code = code_on_sigterm(sweep, i);
+        news.run.exit_code = code_on_sigterm(sweep, i);
     else if (process->stop_began && has_lasted(sweep, process->kill_at, 0))
-        news.exit_code = EXIT_KILLED;
+        news.run.exit_code = EXIT_KILLED;
     else
         return;
     *process = (Process){0};
@@ -264,6 +264,9 @@ static void obey(Sandbox *sandbox, const Order *order)
         break;
     case ORDER_PROBE:
         process->probed[order->probe] = process->started ? now : INSTANT_UNSET;
+        break;
+    case ORDER_RUN_HOOK:
+        tell(box, (News){NEWS_HOOKED, order->container});
         break;
     }
     advance(box);

@@ -7,7 +7,7 @@
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define HEX DIGITS "abcdef"
 
-enum { LONGEST_NAME = 255, IMAGE_ID_LENGTH = 64 };
+enum { LONGEST_NAME = 255, LONGEST_TAG = 128, IMAGE_ID_LENGTH = 64 };
 
 static bool is_digest(const char *text)
 {
@@ -70,16 +70,33 @@ static bool is_name(const char *text, const char *end)
     return end - text <= LONGEST_NAME && is_repository(text, end);
 }
 
-bool image_is_latest(const char *image)
+static bool is_tag(const char *text, const char *end)
 {
-    const char *digest = strchrnul(image, '@');
+    bool is_sound = text < end && end - text <= LONGEST_TAG && *text != '.' && *text != '-';
+    for (; text < end; text++)
+        is_sound &= g_ascii_isalnum(*text) || strchr("_.-", *text);
+    return is_sound;
+}
+
+/* The colon before its tag, or NULL. */
+static const char *find_tag(const char *image, const char *digest)
+{
     const char *slash = memrchr(image, '/', digest - image);
     const char *last_part = slash ? slash : image;
-    const char *tag = memchr(last_part, ':', digest - last_part);
-    if (!tag) {
-        bool is_image_id = digest - image == IMAGE_ID_LENGTH && strspn(image, HEX) == IMAGE_ID_LENGTH;
-        return !*digest && !is_image_id && is_name(image, digest);
-    }
-    return (size_t)(digest - tag) == strlen(":latest") && g_str_has_prefix(tag, ":latest") &&
-           (!*digest || is_digest(digest + 1)) && is_name(image, tag);
+    return memchr(last_part, ':', digest - last_part);
+}
+
+bool image_is_well_formed(const char *image)
+{
+    const char *digest = strchrnul(image, '@'), *tag = find_tag(image, digest);
+    bool is_image_id = strlen(image) == IMAGE_ID_LENGTH && strspn(image, HEX) == IMAGE_ID_LENGTH;
+    return !is_image_id && is_name(image, tag ?: digest) && (!tag || is_tag(tag + 1, digest)) &&
+           (!*digest || is_digest(digest + 1));
+}
+
+bool image_is_latest(const char *image)
+{
+    const char *digest = strchrnul(image, '@'), *tag = find_tag(image, digest);
+    bool is_latest = tag ? (size_t)(digest - tag) == strlen(":latest") && g_str_has_prefix(tag, ":latest") : !*digest;
+    return is_latest && image_is_well_formed(image);
 }

@@ -1,6 +1,8 @@
-/* The grammar of image references, as far as the default pull policy depends on it. */
+/* The grammar of image references. */
 #pragma once
 #include <stdbool.h>
+
+bool image_is_well_formed(const char *image);
 
 /* Whether image is a well-formed reference whose tag is `latest`, or that has neither tag nor digest. */
 bool image_is_latest(const char *image);

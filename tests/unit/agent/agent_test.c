@@ -214,7 +214,7 @@ TEST(a_node_runs_out_of_addresses_until_one_is_free)
     run_until(5);
     agency_drop_pod(bench.agency, "first");
     run_until(60);
-    expect_writes("0 first Running ready", "0 p Pending ContainerCreating", "10 p Running ready");
+    expect_writes("0 first Running ready", "0 p Pending ContainerCreating", "7 p Running ready");
     expect_event("FailedCreatePodSandBox: *no IP addresses available*");
     assert_string_equal(value_text_at(bench_pod("p"), "status.podIP"), "10.1.0.2");
 }

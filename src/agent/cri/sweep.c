@@ -1,0 +1,112 @@
+/* Removes the sandboxes and containers that no pod holds. Each survey takes every one of them a step further. */
+#include "agent/cri/state.h"
+
+/* Lets the steps of many share a survey. */
+static const Duration next_step_delay = INSTANT_SECOND / 10;
+
+typedef struct {
+    Cri *cri;
+    char *id;
+    GrpcCall *call;
+} Chore;
+
+static void chore_free(void *context)
+{
+    Chore *chore = context;
+    grpc_cancel(chore->call);
+    g_free(chore->id);
+    g_free(chore);
+}
+
+GHashTable *sweep_chores_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, chore_free);
+}
+
+/* NULL if one is under way. */
+static Chore *chore_new(Cri *cri, const char *id)
+{
+    if (g_hash_table_contains(cri->chores, id))
+        return NULL;
+    Chore *chore = g_new(Chore, 1);
+    *chore = (Chore){cri, g_strdup(id)};
+    g_hash_table_insert(cri->chores, chore->id, chore);
+    return chore;
+}
+
+static void on_done(void *context, const GrpcResult *result)
+{
+    Chore *chore = context;
+    chore->call = NULL;
+    if (result->code == GRPC_OK)
+        survey_within(chore->cri->survey, next_step_delay);
+    else if (result->code != GRPC_NOT_FOUND)
+        cri_warn(chore->cri, "cannot remove a container or sandbox; trying again", chore->id, result);
+    g_hash_table_remove(chore->cri->chores, chore->id);
+}
+
+static void on_sandbox_stopped(void *context, const GrpcResult *result)
+{
+    Chore *chore = context;
+    if (result->code == GRPC_OK)
+        chore->call = cri_call_on(chore->cri, CRI_RUNTIME("RemovePodSandbox"), chore->id, on_done, chore);
+    else
+        on_done(chore, result);
+}
+
+void sweep_container(Cri *cri, const char *id)
+{
+    Chore *chore = chore_new(cri, id);
+    if (chore)
+        chore->call = cri_call_on(cri, CRI_RUNTIME("RemoveContainer"), id, on_done, chore);
+}
+
+static void sweep(Cri *cri, const Sighting *waste)
+{
+    if (waste->name && !waste->is_live) {
+        sweep_container(cri, waste->id);
+        return;
+    }
+    Chore *chore = chore_new(cri, waste->id);
+    if (chore && waste->name)
+        chore->call = cri_stop_container(cri, waste->id, ORPHAN_GRACE_SECONDS, on_done, chore);
+    else if (chore)
+        chore->call = cri_call_on(cri, CRI_RUNTIME("StopPodSandbox"), waste->id, on_sandbox_stopped, chore);
+}
+
+/* What is being made may be listed before its id is known here. */
+static bool holds(const CriPod *pod, const Sighting *sighting)
+{
+    if (!sighting->name)
+        return g_strcmp0(pod->id, sighting->id) == 0 || (pod->state == BOX_STOPPED && pod->call);
+    for (size_t i = 0; i < pod->recipe->containers.n; i++) {
+        const CriSlot *container = &pod->containers[i];
+        const char *ids[] = {container->new_id, container->last.id, container->previous.id};
+        for (size_t j = 0; j < G_N_ELEMENTS(ids); j++) {
+            if (g_strcmp0(ids[j], sighting->id) == 0)
+                return true;
+        }
+        if (container->step == RUN_CREATE && container->call &&
+            g_str_equal(cri_container_recipe(container)->name, sighting->name))
+            return true;
+    }
+    return false;
+}
+
+/* To remove a sandbox is to remove its containers. */
+static bool has_tenants(const Sighting *sandbox, Sightings sightings)
+{
+    SPAN_EACH (sighting, sightings) {
+        if (sighting->name && g_str_equal(sighting->sandbox_id, sandbox->id))
+            return true;
+    }
+    return false;
+}
+
+void sweep_pod(Cri *cri, const CriPod *pod, Sightings sightings)
+{
+    SPAN_EACH (sighting, sightings) {
+        if (!(pod && holds(pod, sighting)) && !has_tenants(sighting, sightings))
+            sweep(cri, sighting);
+    }
+}
