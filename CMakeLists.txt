@@ -48,7 +48,6 @@ pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 find_program(PROTOC_C protoc-c REQUIRED)
-find_library(WSLAY wslay REQUIRED)
 
 # src/ROOM/NAME.proto declares the messages of a peer, and is included as "ROOM/NAME.pb-c.h".
 function(add_messages room)
@@ -95,8 +94,7 @@ set_source_files_properties(${plugins} PROPERTIES COMPILE_OPTIONS -Wno-unused-pa
 add_room(control api)
 add_room(plan registry engine control)
 add_room(report plan)
-add_room(net base PkgConfig::EVENT PkgConfig::OPENSSL PkgConfig::NGHTTP2 PkgConfig::PROTOBUF_C ${WSLAY}
-         ${CMAKE_DL_LIBS})
+add_room(net base PkgConfig::EVENT PkgConfig::OPENSSL PkgConfig::NGHTTP2 PkgConfig::PROTOBUF_C ${CMAKE_DL_LIBS})
 # libcurl is loaded when it is first needed: see src/net/libcurl.h.
 target_include_directories(net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 add_room(client net api)

@@ -64,7 +64,6 @@ need_build_tools() {
     need_library libnghttp2 libnghttp2-dev
     need_library libprotobuf-c libprotobuf-c-dev
     need_program protoc-c protobuf-c-compiler
-    cc -E - <<<'#include <wslay/wslay.h>' &>/dev/null || missing_packages+=(libwslay-dev)
 }
 
 need_test_tools() {

@@ -10,6 +10,9 @@ typedef struct {
     size_t (*backlog)(const void *carrier);
     void (*end)(void *carrier);
     void (*abort)(void *carrier);
+    /* NULL where there is no socket. */
+    void (*allow_stalls)(void *carrier);
+    struct bufferevent *(*switch_protocols)(void *carrier, Headers headers);
 } CarrierOps;
 
 /* The caller fills in the request and the identity. */

@@ -8,6 +8,9 @@ typedef struct {
     const char *certificate, *key;
 } KeyPair;
 
+/* The name under which an API server comes to a node's port. */
+#define USER_KUBELET_CLIENT "kube-apiserver-kubelet-client"
+
 typedef enum { USE_AUTHORITY, USE_SERVER, USE_CLIENT } CertificateUse;
 
 typedef struct {

@@ -8,6 +8,7 @@
 
 #include "net/carrier.h"
 #include "net/log.h"
+#include "net/tcp.h"
 #include "net/tls.h"
 
 /* By default this outlasts the 90 seconds for which Go's clients keep a connection, so that it is they who close. */
@@ -19,7 +20,7 @@ enum { RESTS_IN_A_PATIENCE = 30 };
 /* One of this size gets through, whatever others are sending. */
 enum { SMALL_REQUEST = 16 * 1024 };
 
-typedef enum { IDLE, RECEIVING, HANDLING, SENDING } Phase;
+typedef enum { IDLE, RECEIVING, HANDLING, SENDING, SWITCHED } Phase;
 
 typedef struct {
     Connections *owner; /* NULL once disowned. */
@@ -97,7 +98,7 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 {
     Connection *connection = context;
     const Connections *owner = connection->owner;
-    if (!owner || !change->n_added || connection->is_cut_off)
+    if (!owner || !change->n_added || connection->is_cut_off || connection->phase == SWITCHED)
         return;
     /* The rest of a body that is too large is dropped as it comes. */
     set_arriving(connection, MIN(connection->arriving + change->n_added, owner->largest_input));
@@ -194,7 +195,28 @@ static void carry_abort(void *connection)
     evhttp_connection_free(evhttp_request_get_connection(finish(connection)));
 }
 
-static const CarrierOps carrier_ops = {carry_reply, carry_begin, carry_write, carry_backlog, carry_end, carry_abort};
+static void carry_allow_stalls(void *carrier)
+{
+    tcp_allow_stalls(bufferevent_getfd(((Connection *)carrier)->stream));
+}
+
+/* evhttp 2.1 knows no such thing. Without its callbacks it just goes on waiting for the answer, until it is freed. */
+static struct bufferevent *carry_switch(void *carrier, Headers headers)
+{
+    Connection *connection = carrier;
+    struct evbuffer *output = output_of(connection);
+    connection->phase = SWITCHED;
+    bufferevent_setcb(connection->stream, NULL, NULL, NULL, NULL);
+    evbuffer_add_printf(output, "HTTP/1.1 101 Switching Protocols\r\n");
+    SPAN_EACH (header, headers)
+        evbuffer_add_printf(output, "%s: %s\r\n", header->name, header->value);
+    evbuffer_add_printf(output, "\r\n");
+    return connection->stream;
+}
+
+static const CarrierOps carrier_ops = {
+    carry_reply, carry_begin, carry_write, carry_backlog, carry_end, carry_abort, carry_allow_stalls, carry_switch,
+};
 
 static void on_close(G_GNUC_UNUSED struct evhttp_connection *closing, void *context)
 {

@@ -102,6 +102,23 @@ void exchange_begin(Exchange *exchange, const char *content_type, Callback *on_g
         notify_soon(carried);
 }
 
+void exchange_allow_stalls(Exchange *exchange)
+{
+    Carried *carried = carried_of(exchange);
+    if (carried->carrier && carried->ops->allow_stalls)
+        carried->ops->allow_stalls(carried->carrier);
+}
+
+struct bufferevent *exchange_switch(Exchange *exchange, Callback *on_gone, void *context)
+{
+    Carried *carried = carried_of(exchange);
+    g_assert(!carried->has_begun);
+    if (!carried->carrier || !carried->ops->switch_protocols)
+        return NULL;
+    carried->on_gone = (Hook){on_gone, context};
+    return carried->ops->switch_protocols(carried->carrier, carried->headers);
+}
+
 void exchange_write(Exchange *exchange, Bytes data)
 {
     Carried *carried = carried_of(exchange);

@@ -34,6 +34,13 @@ void exchange_reply(Exchange *exchange, int status, const char *content_type, By
 void exchange_begin(Exchange *exchange, const char *content_type, Callback *on_gone, void *context);
 void exchange_write(Exchange *exchange, Bytes data);
 
+/* Lets the peer stop reading for as long as it likes, as a pager does, provided that it is still there. */
+void exchange_allow_stalls(Exchange *exchange);
+
+/* Answers 101, and lends the connection with its callbacks until exchange_abort, which on_gone must call if the server
+ * stops first. NULL where the peer has left, or is this process. */
+struct bufferevent *exchange_switch(Exchange *exchange, Callback *on_gone, void *context);
+
 /* The bytes written that the peer has not yet taken. */
 size_t exchange_backlog(const Exchange *exchange);
 

@@ -88,3 +88,9 @@ const char *target_parameter(const Target *target, const char *name)
     }
     return NULL;
 }
+
+bool target_flag(const Target *target, const char *name)
+{
+    const char *text = target_parameter(target, name);
+    return text && !g_str_equal(text, "0") && g_ascii_strcasecmp(text, "false") != 0;
+}

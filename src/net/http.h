@@ -33,3 +33,6 @@ typedef struct {
 /* False for a bad escape or a NUL. */
 bool target_parse(Arena *arena, const char *text, Target *target);
 const char *target_parameter(const Target *target, const char *name); /* The first, or NULL. */
+
+/* As the API reads a flag: it is set unless it is absent, "0" or "false". */
+bool target_flag(const Target *target, const char *name);

@@ -82,9 +82,3 @@ Route route_parse(Arena *arena, const char *method, const Target *target)
     g_autofree char *verb = g_ascii_strdown(g_str_equal(method, "HEAD") ? "GET" : method, -1);
     return (Route){arena_strdup(arena, verb), arena_strdup(arena, path->str), .namespace = "", .name = ""};
 }
-
-bool target_flag(const Target *target, const char *name)
-{
-    const char *text = target_parameter(target, name);
-    return text && !g_str_equal(text, "0") && g_ascii_strcasecmp(text, "false") != 0;
-}

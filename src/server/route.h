@@ -23,6 +23,3 @@ static inline const char *route_part(const Route *route)
 {
     return route->subresource ? route->subresource->name : "";
 }
-
-/* As the API reads a flag: it is set unless it is absent, "0" or "false". */
-bool target_flag(const Target *target, const char *name);
