@@ -8,6 +8,7 @@
 #include "cli/cluster_keys.h"
 #include "cli/daemon_flags.h"
 #include "cli/data_folder.h"
+#include "net/pem.h"
 #include "registry/addresses.h"
 #include "report/text.h"
 
@@ -26,8 +27,22 @@ const Setting host_settings[] = {
     {"etcd-compaction-interval", "DURATION", "For how long a watch can resume (default: 5m).", SETTING_DURATION},
     {"event-ttl", "DURATION", "For how long events are kept (default: 1h).", SETTING_DURATION},
     {"max-connections", "NUMBER", "More connections than this wait (default: 4096).", SETTING_NUMBER, 1, 1000000},
+    {"kubelet-certificate-authority", "FILE", "Who signs the nodes' certificates (default: the cluster's authority)."},
+    {"kubelet-insecure-tls", NULL, "Ask nodes for logs and exec without checking their certificates.", SETTING_SWITCH},
     {0},
 };
+
+static bool choose_trusted_nodes(Arena *arena, Settings settings, ServerOptions *options, GError **error)
+{
+    options->trusts_any_node = settings_switch(settings, "kubelet-insecure-tls", false);
+    const char *path = settings_text(settings, "kubelet-certificate-authority", NULL);
+    g_autofree char *text = NULL;
+    if (!path || !g_file_get_contents(path, &text, NULL, error))
+        return !path;
+    options->node_authority = arena_strdup(arena, text);
+    g_autoptr(Certificates) trusted = pem_read_certificates(text, path, error);
+    return trusted;
+}
 
 /* The address by which this machine reaches one that is listened on. NULL for what is no address. */
 static const char *reachable_address(const char *bound)
@@ -169,10 +184,13 @@ bool host_open(Host *host, const char *folder, Settings settings, GError **error
         .address = strchr(host->url, '/') + 2,
         .history = settings_number(settings, "etcd-compaction-interval", 0),
         .event_lifetime = settings_number(settings, "event-ttl", 0),
+        .authority = host->authority,
         .metrics = host->metrics,
         .on_ready = host_arrive,
         .context = host,
     };
+    if (!choose_trusted_nodes(&host->arena, settings, &options, error))
+        return false;
     host->server = server_new(loop, host->store, &options, error);
     return host->server && cluster_keys_write_kubeconfig(host->folder, &host->authority, host->url, error);
 }

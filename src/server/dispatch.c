@@ -125,6 +125,8 @@ static Step *first_step(const Route *route, bool *is_read)
         {"delete", delete_object},
         {"deletecollection", delete_collection},
     };
+    if ((*is_read = route_leads_to_node(route)))
+        return stream_from_node;
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         *is_read = steps[i].is_read;
         if (route_is(route, steps[i].verb))
@@ -167,7 +169,7 @@ static void dispatch(Call *call)
         return;
     }
     call->collection = server_collection(server, call->route.resource);
-    if (!check_verb(call) || !choose_form(call))
+    if (!check_verb(call) || !(route_leads_to_node(&call->route) || choose_form(call)))
         return;
     if (call->exchange->peer) /* The controllers of this process know. */
         call_warn_of(call, support_deprecation(call->route.resource));

@@ -53,6 +53,7 @@ Server *server_new(Loop *loop, Store *store, const ServerOptions *options, GErro
         .rng = {loop_random()},
         .catalog = catalog_new(),
         .addresses = addresses,
+        .relays = {loop},
         .out = g_string_new(NULL),
         .turn = timer_new(loop, on_turn, server),
         .housekeeping = timer_new(loop, on_housekeeping, server),
@@ -77,6 +78,7 @@ void server_free(Server *server)
         return;
     while (server->runnable.length > 0)
         calls_run_due(server, true);
+    relays_clear(&server->relays);
     follower_forget(server, 0);
     for (size_t i = 0; i < schema_n_resources; i++)
         collection_free(server->collections[i]);

@@ -2,6 +2,7 @@
 #pragma once
 #include "doc/schema.h"
 #include "doc/value.h"
+#include "net/certificate.h"
 #include "net/exchange.h"
 #include "net/metrics.h"
 #include "store/store.h"
@@ -16,7 +17,11 @@ typedef struct {
     const char *address;       /* As clients reach it. */
     Duration history;          /* How long a watch can resume; 0 for five minutes. */
     Duration event_lifetime;   /* 0 for an hour. */
+    KeyPair authority;         /* Of the cluster. Borrowed. Without it there are no tokens, and no node can join. */
     Metrics *metrics;
+    /* PEM, borrowed: who signs the certificates of the nodes' ports, if not the cluster's authority. */
+    const char *node_authority;
+    bool trusts_any_node;
     /* Once the store is read, and the namespaces and other objects that every cluster has are there. */
     Callback *on_ready;
     void *context;

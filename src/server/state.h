@@ -1,5 +1,6 @@
 /* What the files of the server share. */
 #pragma once
+#include "net/relay.h"
 #include "registry/addresses.h"
 #include "registry/quota.h"
 #include "server/collection.h"
@@ -18,6 +19,7 @@ struct Server {
     History history;
     int64_t revision, compacted;
     GQueue watchers;
+    Relays relays; /* To nodes. */
 
     /* What admission goes by. See books.h. */
     Catalog *catalog;

@@ -6,14 +6,9 @@ typedef struct {
     const char *name, *text;
 } Gap;
 
-#define NO_CONTAINERS "berth runs no containers, so it has no "
 #define STORED_BUT "it is stored, but berth "
 
 static const Gap subresource_gaps[] = {
-    {"log", NO_CONTAINERS "logs to show"},
-    {"exec", NO_CONTAINERS "place to run a command"},
-    {"attach", NO_CONTAINERS "process to attach to"},
-    {"portforward", NO_CONTAINERS "port to forward to"},
     {"proxy", "berth does not proxy to nodes, pods or Services"},
     {"token", "berth issues no tokens for service accounts"},
     {0},

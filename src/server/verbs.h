@@ -36,6 +36,10 @@ void delete_opened(Call *call, const Record *old, Value *object, const Value *op
 /* pods.c */
 Step bind_pod, evict_pod;
 
+/* streams.c */
+bool route_leads_to_node(const Route *route);
+Step stream_from_node;
+
 /* reviews.c */
 Step answer_review;
 

@@ -79,7 +79,7 @@ class SameAnswers(TestCase):
 
     def test_discovery(self):
         """berth leaves out the subresources that it refuses, and the hashes that only storage migration reads."""
-        refused = ("attach", "exec", "log", "portforward", "proxy", "token")
+        refused = ("proxy", "token")
 
         def comparable(value):
             if isinstance(value, dict):

@@ -281,7 +281,7 @@ class Kubectl(ClusterCase):
         self.kubectl("wait --for=condition=Ready pod/p", PATIENT)
         for command in ("logs p", "exec p -- true"):
             with self.subTest(command):
-                self.assertIn("berth runs no containers", self.refusal(command))
+                self.assertIn("which runs no containers", self.refusal(command))
         self.assertIn("starts no ephemeral containers", self.call("kubectl", "debug p --image=i").stderr)
         definition = """\
             apiVersion: apiextensions.k8s.io/v1

@@ -179,8 +179,8 @@ class Up(KubectlCase):
         self.start_usual()
         self.apply(pod(nodeName="n1"))
         self.await_running("p")
-        self.assert_fails("logs p", "berth runs no containers")
-        self.assert_fails("exec p -- ls", "berth runs no containers")
+        self.assert_fails("logs p", "which runs no containers")
+        self.assert_fails("exec p -- ls", "which runs no containers")
 
     def test_a_restart_of_the_cluster_changes_no_pod_and_brings_no_node_back(self):
         self.start_usual()

@@ -79,7 +79,7 @@ TEST(what_will_not_work_is_warned_of)
                                "kind: Deployment, name: d}}}"),
                     "scales nothing");
     bench_ask(bench, 501, "POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", NAMED("a.b.c"));
-    bench_ask(bench, 501, "GET", PODS "/a/log", "");
+    bench_ask(bench, 501, "GET", PODS "/a/proxy", "");
     bench_ask(bench, 404, "GET", PODS "/z/log", "");
 }
 
