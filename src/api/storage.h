@@ -4,6 +4,8 @@
 #include "api/selector.h"
 
 #define ANNOTATION_BIND_COMPLETED "pv.kubernetes.io/bind-completed"
+#define ANNOTATION_KEPT_ON "berth/kept-on"         /* Of a volume that berth has made in a folder of this node. */
+#define ANNOTATION_VOLUMES_DIR "berth/volumes-dir" /* Of a node that keeps such volumes. */
 #define ANNOTATION_PROVISIONER "volume.kubernetes.io/storage-provisioner"
 #define ANNOTATION_PROVISIONED_BY "pv.kubernetes.io/provisioned-by"
 #define ANNOTATION_SELECTED_NODE "volume.kubernetes.io/selected-node"

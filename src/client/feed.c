@@ -17,7 +17,7 @@ enum { FIRST_PAGE_SIZE = 500, LARGEST_PAGE_SIZE = 64 * FIRST_PAGE_SIZE };
 typedef struct Feed {
     Client *client;
     const Resource *resource;
-    char *field_selector;
+    char *namespace, *field_selector; /* Each NULL for all. */
     Audience audience;
     Timer *timer;
     Listing *listing;
@@ -52,6 +52,7 @@ static void end_calls(Feed *feed)
     audience_clear(&feed->audience);
     timer_free(feed->timer);
     g_string_free(feed->version, true);
+    g_free(feed->namespace);
     g_free(feed->field_selector);
     g_free(feed);
 }
@@ -138,7 +139,11 @@ static void start_watch(Feed *feed)
     if (feed->field_selector)
         http_append_escaped(g_string_append(query, "&fieldSelector="), feed->field_selector);
     http_append_escaped(g_string_append(query, "&resourceVersion="), feed->version->str);
-    const Call call = {"GET", feed->resource, .query = query->str, .timeout = length + WATCH_GRACE,
+    const Call call = {"GET",
+                       feed->resource,
+                       feed->namespace,
+                       .query = query->str,
+                       .timeout = length + WATCH_GRACE,
                        .on_data = on_watch_data};
     feed->watch_began = loop_uptime();
     feed->watch_advanced = false;
@@ -203,6 +208,7 @@ static void start_list(Feed *feed)
 {
     const ListingOptions options = {
         .resource = feed->resource,
+        .namespace = feed->namespace,
         .field_selector = feed->field_selector,
         .page_size = feed->page_size,
         .on_item = on_item,
@@ -227,17 +233,20 @@ static void go_on(void *context)
         start_watch(feed);
 }
 
-static Feed *find_or_make_feed(Client *client, const Resource *resource, const char *field_selector)
+static Feed *find_or_make_feed(Client *client, const Resource *resource, const char *namespace,
+                               const char *field_selector)
 {
     for (const GList *link = client_feeds(client)->head; link; link = link->next) {
         Feed *feed = link->data;
-        if (feed->resource == resource && g_strcmp0(feed->field_selector, field_selector) == 0)
+        if (feed->resource == resource && g_strcmp0(feed->namespace, namespace) == 0 &&
+            g_strcmp0(feed->field_selector, field_selector) == 0)
             return feed;
     }
     Feed *feed = g_new(Feed, 1);
     *feed = (Feed){
         .client = client,
         .resource = resource,
+        .namespace = g_strdup(namespace),
         .field_selector = g_strdup(field_selector),
         .audience.resource = resource,
         .timer = timer_new(client_loop(client), go_on, feed),
@@ -249,14 +258,26 @@ static Feed *find_or_make_feed(Client *client, const Resource *resource, const c
     return feed;
 }
 
-Following *feed_follow(Client *client, const Resource *resource, const char *field_selector, Follower follower)
+static Following *join(Feed *feed, Follower follower)
 {
-    Feed *feed = find_or_make_feed(client, resource, field_selector && *field_selector ? field_selector : NULL);
     Following *following = audience_join(&feed->audience, follower);
     following->feed = feed;
     feed->has_newcomer = true;
     timer_soon(feed->timer);
     return following;
+}
+
+Following *feed_follow(Client *client, const Resource *resource, const char *field_selector, Follower follower)
+{
+    return join(find_or_make_feed(client, resource, NULL, field_selector && *field_selector ? field_selector : NULL),
+                follower);
+}
+
+Following *feed_follow_one(Client *client, const Resource *resource, const char *namespace, const char *name,
+                           Follower follower)
+{
+    g_autofree char *selector = g_strconcat("metadata.name=", name, NULL);
+    return join(find_or_make_feed(client, resource, namespace, selector), follower);
 }
 
 void feed_catch_up(Following *following)

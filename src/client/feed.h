@@ -20,6 +20,11 @@ typedef struct {
  * the server does not have counts as empty, once it has served another. Any other failure is logged and tried again,
  * for ever. */
 Following *feed_follow(Client *client, const Resource *resource, const char *field_selector, Follower follower);
+
+/* The same for one object, which is all that a node may watch of Secrets and ConfigMaps. */
+Following *feed_follow_one(Client *client, const Resource *resource, const char *namespace, const char *name,
+                           Follower follower);
+
 void feed_leave(Following *following); /* Accepts NULL. */
 
 /* A watch may lag by any time. This lists again, and calls on_synced once the follower has heard of all up to now. */

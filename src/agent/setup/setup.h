@@ -18,7 +18,8 @@ typedef struct {
     const char *cgroup_root;    /* NULL for "/". Pods are under its "kubepods". */
     bool has_systemd_cgroups;
     const char *const *allowed_unsafe_sysctls;
-    int64_t pod_max_pids; /* 0 or less for no limit. */
+    int64_t reserved_memory; /* For the system and the agent: all pods together are held to the rest. */
+    int64_t pod_max_pids;    /* 0 or less for no limit. */
 } SetupOptions;
 
 /* Copies options. */
@@ -59,7 +60,7 @@ SetupState pod_setup_prepare(PodSetup *pod, Arena *arena, const char **message);
 /* The pod has ended and will start nothing more: gives up its volumes, cgroup and watches. Its logs stay. */
 void pod_setup_release(PodSetup *pod);
 
-/* The next three are for a pod that is ready. Their results live in arena. */
+/* The next four are for a pod that is ready. Their results live in arena. */
 
 /* Complete, with the kubelet's labels, and makes the pod's cgroup and log folder. */
 Runtime__V1__PodSandboxConfig *pod_setup_sandbox(PodSetup *pod, uint32_t attempt, Arena *arena, GError **error);
@@ -76,6 +77,13 @@ typedef struct {
  * sandbox's folder. A failure is a CreateContainerConfigError. */
 Runtime__V1__ContainerConfig *pod_setup_container(PodSetup *pod, const ContainerStart *start, Arena *arena,
                                                   GError **error);
+
+/* A container's limits by the pod's spec of now. Also fits the pod's cgroup to that spec, as far as its containers let
+ * it: so for a resize, call it before and after the runtime is told. */
+Runtime__V1__LinuxContainerResources *pod_setup_resources(PodSetup *pod, const char *container, Arena *arena);
+
+/* $(NAME) in a word of an exec probe, where only the literal values of the container's env count. */
+const char *setup_expand_for_probe(const Value *container, const char *word, Arena *arena);
 
 typedef struct {
     const char *username, *password;

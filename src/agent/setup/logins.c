@@ -1,0 +1,115 @@
+#include "agent/setup/logins.h"
+
+#include "doc/wire_json.h"
+
+#define DEFAULT_REGISTRY "docker.io" /* Of an image whose name has none. */
+
+typedef struct {
+    char *host;
+    const char *port, *path;
+} Address;
+
+typedef struct {
+    const char *key;
+    RegistryLogin login;
+} Match;
+
+static Address split_address(Arena *arena, const char *text)
+{
+    size_t length = strcspn(text, "/");
+    Address address = {arena_strndup(arena, text, length), "", text + length};
+    char *colon = strrchr(address.host, ':');
+    if (colon && !strchr(colon, ']')) {
+        *colon = '\0';
+        address.port = colon + 1;
+    }
+    if (g_str_equal(address.host, "index." DEFAULT_REGISTRY))
+        address.host += strlen("index.");
+    return address;
+}
+
+static Address address_of_image(Arena *arena, const char *image)
+{
+    size_t first = strcspn(image, "/");
+    if (image[first] && (strcspn(image, ".:") < first || g_str_has_prefix(image, "localhost/")))
+        return split_address(arena, image);
+    return split_address(arena, arena_printf(arena, DEFAULT_REGISTRY "/%s%s", image[first] ? "" : "library/", image));
+}
+
+/* Docker writes its keys as URLs, some with the version of its protocol. */
+static Address address_of_key(Arena *arena, const char *key)
+{
+    const char *after_scheme = strstr(key, "://");
+    Address address = split_address(arena, after_scheme ? after_scheme + strlen("://") : key);
+    if (g_str_has_prefix(address.path, "/v1/") || g_str_has_prefix(address.path, "/v2/"))
+        address.path += strlen("/v1");
+    return address;
+}
+
+/* A * stands for part of one label of the host, never for more. */
+static bool covers(Address key, Address image)
+{
+    g_auto(GStrv) patterns = g_strsplit(key.host, ".", -1), labels = g_strsplit(image.host, ".", -1);
+    if (g_strv_length(patterns) != g_strv_length(labels))
+        return false;
+    for (size_t i = 0; patterns[i]; i++) {
+        if (!g_pattern_match_simple(patterns[i], labels[i]))
+            return false;
+    }
+    return g_str_equal(key.port, image.port) && g_str_has_prefix(image.path, key.path);
+}
+
+static RegistryLogin login_of(Arena *arena, const Value *entry)
+{
+    const char *both = decoded_bytes(arena, value_get(entry, "auth")).data, *colon = strchr(both, ':');
+    if (colon)
+        return (RegistryLogin){arena_strndup(arena, both, (size_t)(colon - both)), colon + 1};
+    return (RegistryLogin){value_text_at(entry, "username"), value_text_at(entry, "password")};
+}
+
+/* NULL for a Secret that holds no logins. */
+static const Value *entries_of(Arena *arena, const Value *secret)
+{
+    bool is_old = value_text_is(value_get(secret, "type"), "kubernetes.io/dockercfg");
+    if (!is_old && !value_text_is(value_get(secret, "type"), "kubernetes.io/dockerconfigjson"))
+        return NULL;
+    Bytes json =
+        decoded_bytes(arena, value_get(value_get(secret, "data"), is_old ? ".dockercfg" : ".dockerconfigjson"));
+    const Value *config = wire_json_read(arena, json, WIRE_WHOLE, NULL);
+    const Value *entries = is_old ? config : value_get(config, "auths");
+    return value_is(entries, VALUE_MAP) ? entries : NULL;
+}
+
+static int compare_matches(const void *a, const void *b)
+{
+    return strcmp(((const Match *)b)->key, ((const Match *)a)->key);
+}
+
+RegistryLogins logins_for_image(Subject *pod, const char *image)
+{
+    Arena *arena = pod->arena;
+    Address wanted = address_of_image(arena, image);
+    g_autoptr(GArray) matches = g_array_new(false, false, sizeof(Match));
+    const char *missing = NULL;
+    VALUE_EACH (reference, value_get(pod->spec, "imagePullSecrets")) {
+        const char *name = reference_name(reference);
+        const Value *secret = value_get(pod->secrets, name);
+        if (!secret && *name)
+            missing = missing ? arena_printf(arena, "%s, %s", missing, name) : name;
+        VALUE_EACH (entry, entries_of(arena, secret)) {
+            Address key = address_of_key(arena, entry->key);
+            const Match match = {arena_printf(arena, "%s%s", key.host, key.path), login_of(arena, entry)};
+            if (covers(key, wanted))
+                g_array_append_val(matches, match);
+        }
+    }
+    if (missing)
+        subject_warn(pod, "FailedToRetrieveImagePullSecret",
+                     "Unable to retrieve some image pull secrets (%s); attempting to pull the image may not succeed.",
+                     missing);
+    g_array_sort(matches, compare_matches);
+    RegistryLogins logins = {0};
+    for (size_t i = 0; i < matches->len; i++)
+        span_append(arena, logins, g_array_index(matches, Match, i).login);
+    return logins;
+}
