@@ -44,6 +44,14 @@ const char *books_check_quota(Server *server, const Collection *collection, cons
                                   latest_in(collection, namespace, false, arena).n, arena);
 }
 
+bool books_are_drawn_on(const Server *server, const Collection *collection, const Value *object, bool is_new)
+{
+    Kind kind = collection->kind;
+    bool may_grow = is_new ? !g_str_equal(collection->resource->kind, "Event") : kind == KIND_POD || kind == KIND_CLAIM;
+    return kind == KIND_SERVICE ||
+           (may_grow && count_quotas(server, symbol_find(value_text_at(object, "metadata.namespace"))) > 0);
+}
+
 static void put_view(Server *server, const Collection *collection, const Record *record, const Value *object)
 {
     g_auto(Arena) arena = {0};

@@ -9,6 +9,9 @@
 /* Why the quotas refuse object in place of what is at its name now, or NULL. */
 const char *books_check_quota(Server *server, const Collection *collection, const Value *object, Arena *arena);
 
+/* Whether writing object may take an address or a share of a quota, which another server could give away meanwhile. */
+bool books_are_drawn_on(const Server *server, const Collection *collection, const Value *object, bool is_new);
+
 /* record is to be the latest version of its object. object is its tree. */
 void books_enter(Server *server, const Collection *collection, const Record *record, const Value *object);
 

@@ -32,7 +32,8 @@ struct Call {
 
     Step *step;
     bool is_suspended;
-    GList link; /* In the queue that it waits in. */
+    GList link;            /* In the queue that it waits in. */
+    bool takes_from_books; /* Its next write was admitted because something was still free. */
     int n_conflicts;
     const char *failure; /* Of the store. */
 

@@ -6,14 +6,17 @@
 #include "server/books.h"
 #include "server/status.h"
 
+/* A call gives up once it has lost this many races, and has been trying for this long. */
 enum { MOST_CONFLICTS = 100 };
+#define LONGEST_RACE (30 * INSTANT_SECOND)
 
 typedef struct {
     Call *call;
     Step *then;
     Collection *collection;
     const Record *old;
-    Record *record; /* NULL for a removal. */
+    Record *record;   /* NULL for a removal. */
+    int64_t began_at; /* The server's revision. */
     GQueue waiting;
 } Commit;
 
@@ -45,18 +48,32 @@ static void report_failure(Call *call)
     call_refuse(call, REASON_INTERNAL_ERROR, "Internal error occurred: %s", call->failure);
 }
 
+/* With no Retry-After, for which clients would send it again by themselves. */
+static void report_doubt(Call *call)
+{
+    call_refuse(call, REASON_TIMEOUT, "Timeout: the write may or may not take effect: %s", call->failure);
+}
+
+/* A conflict with no change to show for it is no race, and would only come again. */
+static bool may_try_again(const Commit *commit)
+{
+    Call *call = commit->call;
+    return ++call->n_conflicts < MOST_CONFLICTS ||
+           (call->server->revision > commit->began_at && loop_uptime() - call->began < LONGEST_RACE);
+}
+
 static void resume(const Commit *commit, StoreResult result, int64_t revision, const char *failure)
 {
     Call *call = commit->call;
     if (result == STORE_DONE) {
         call->revision = revision;
         call_schedule(call, commit->then);
-    } else if (result == STORE_CONFLICT && ++call->n_conflicts < MOST_CONFLICTS) {
+    } else if (result == STORE_CONFLICT && may_try_again(commit)) {
         call_schedule(call, call->step);
     } else {
         failure = result == STORE_CONFLICT ? "the store holds another version than this server can see" : failure;
         call->failure = arena_strdup(&call->arena, failure);
-        call_schedule(call, report_failure);
+        call_schedule(call, result == STORE_UNKNOWN ? report_doubt : report_failure);
     }
 }
 
@@ -78,12 +95,13 @@ static void on_written(void *context, StoreResult result, int64_t revision, cons
 static void send_to_store(Call *call, Collection *collection, const Record *old, Record *record, Step *then)
 {
     Commit *commit = g_new(Commit, 1);
-    *commit = (Commit){call, then, collection, record_ref(old), record};
+    *commit = (Commit){call, then, collection, record_ref(old), record, call->server->revision};
     g_hash_table_insert(collection->writes, (void *)path_of(commit), commit);
     call->is_suspended = true;
     g_autofree char *key = g_strconcat(collection->key_prefix, path_of(commit), NULL);
     Store *store = call->server->store;
-    store->write(store, key, record ? record->json : (Bytes){0}, old ? old->revision : 0, on_written, commit);
+    StoreWrite write = {key, record ? record->json : (Bytes){0}, old ? old->revision : 0, call->takes_from_books};
+    store->write(store, &write, on_written, commit);
 }
 
 /* NULL for an object that is too large. */

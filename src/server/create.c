@@ -97,6 +97,7 @@ void admit_and_commit(Call *call, const Request *request, const Record *old, con
     versions_store(call->scratch, call->route.resource, object, stored);
     bool is_status = g_str_equal(route_part(&call->route), "status");
     const char *excess = is_status ? NULL : books_check_quota(call->server, call->collection, object, call->scratch);
+    call->takes_from_books = !is_status && books_are_drawn_on(call->server, call->collection, object, !old);
     if (excess)
         call_refuse_forbidden(call, name_of(object), excess);
     else

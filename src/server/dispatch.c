@@ -175,13 +175,15 @@ static void dispatch(Call *call)
         call_warn_of(call, support_deprecation(call->route.resource));
     bool is_read = false;
     call->step = first_step(&call->route, &is_read);
+    if (!is_read && !read_write_options(call))
+        return;
     if (!server->is_current) {
         refuse_unavailable(call);
-    } else if (is_read) {
+    } else if (is_read || server->store->is_shared) {
         /* Another server on the same store may have acknowledged a write that this one has yet to hear of. */
         call->is_suspended = true;
         server->store->sync(server->store, on_synced, call);
-    } else if (read_write_options(call)) {
+    } else {
         call->step(call);
     }
 }

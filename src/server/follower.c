@@ -4,6 +4,7 @@
 #include "net/log.h"
 #include "server/books.h"
 #include "server/commit.h"
+#include "server/presence.h"
 #include "server/upkeep.h"
 #include "server/watch.h"
 
@@ -12,6 +13,7 @@ void follower_forget(Server *server, int64_t revision)
     const Query everything = {0};
     server->is_current = false;
     watchers_end_all(server);
+    presence_forget(server->presence);
     history_trim(&server->history, INT64_MAX, 0);
     server->revision = server->compacted = server->history.forgotten = revision;
     g_auto(Arena) arena = {0};
@@ -31,13 +33,16 @@ static void on_reset(void *context, int64_t revision)
     follower_forget(context, revision);
 }
 
-static Collection *collection_of_key(const Server *server, const char *key)
+/* NULL for a key that is no object's. */
+static Collection *sort_key(const Server *server, const StoreChange *change)
 {
+    const char *key = change->key;
     for (size_t i = 0; i < schema_n_resources; i++) {
         if (server->collections[i] && g_str_has_prefix(key, server->collections[i]->key_prefix))
             return server->collections[i];
     }
-    log_warning("passing over a key of no known resource", "key", key);
+    if (!presence_note(server->presence, change))
+        log_warning("passing over a key of no known resource", "key", key);
     return NULL;
 }
 
@@ -68,7 +73,7 @@ static const Record *read_record(Server *server, Collection *collection, const c
 
 static void on_key(void *context, const StoreChange *key)
 {
-    Collection *collection = collection_of_key(context, key->key);
+    Collection *collection = sort_key(context, key);
     const Record *record =
         collection ? read_record(context, collection, key->key + strlen(collection->key_prefix), key) : NULL;
     if (record)
@@ -80,7 +85,7 @@ static void on_change(void *context, const StoreChange *stored)
 {
     Server *server = context;
     server->revision = stored->revision;
-    Collection *collection = collection_of_key(server, stored->key);
+    Collection *collection = sort_key(server, stored);
     if (!collection)
         return;
     const char *path = stored->key + strlen(collection->key_prefix);
@@ -101,10 +106,20 @@ static void on_current(void *context)
 {
     Server *server = context;
     server->is_current = true;
+    timer_soon(server->turn);
     upkeep_run(server);
+}
+
+/* A watch that stayed open would only look quiet, and its client would not turn to another server. */
+static void on_reach(void *context, const char *failure)
+{
+    Server *server = context;
+    server->is_cut_off = failure;
+    if (failure)
+        watchers_end_all(server);
 }
 
 StoreFollower follower_of(Server *server)
 {
-    return (StoreFollower){on_reset, on_key, on_change, on_current, server};
+    return (StoreFollower){on_reset, on_key, on_change, on_current, server, on_reach};
 }

@@ -11,9 +11,10 @@
 static const Metric stored_objects = {"apiserver_storage_objects", "Stored objects.", METRIC_GAUGE, {"resource"}};
 static const Metric open_watches = {"apiserver_longrunning_requests", "Open watches.", METRIC_GAUGE, {"verb"}};
 
-static bool is_current(void *server)
+static bool has_store(void *context)
 {
-    return ((const Server *)server)->is_current;
+    const Server *server = context;
+    return server->is_current && !server->is_cut_off;
 }
 
 static bool has_started(void *server)
@@ -24,7 +25,7 @@ static bool has_started(void *server)
 /* Scripts know the check on the store by Kubernetes' name for it. */
 static const HealthCheck health_checks[] = {
     {"ping", PROBE_HEALTHZ | PROBE_LIVEZ | PROBE_READYZ},
-    {"etcd", PROBE_HEALTHZ | PROBE_READYZ, is_current},
+    {"etcd", PROBE_HEALTHZ | PROBE_READYZ, has_store},
     {"start", PROBE_HEALTHZ | PROBE_READYZ, has_started},
     {0},
 };

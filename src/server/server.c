@@ -3,9 +3,9 @@
 #include "registry/versions.h"
 #include "server/call.h"
 #include "server/follower.h"
+#include "server/presence.h"
 #include "server/upkeep.h"
 
-#define DEFAULT_SERVICE_RANGE "10.96.0.0/12"
 #define DEFAULT_HISTORY (300 * INSTANT_SECOND)
 #define DEFAULT_EVENT_LIFETIME (3600 * INSTANT_SECOND)
 
@@ -19,9 +19,12 @@ Collection *server_core_collection(const Server *server, const char *kind)
     return server_collection(server, schema_resource("v1", kind));
 }
 
+/* No step may judge by a store that is half read. */
 static void on_turn(void *context)
 {
-    calls_run_due(context, false);
+    Server *server = context;
+    if (server->is_current)
+        calls_run_due(server, false);
 }
 
 static void on_housekeeping(void *context)
@@ -35,6 +38,7 @@ static void on_bootstrapped(void *context)
     if (server->is_ready || server->is_incomplete)
         return;
     server->is_ready = true;
+    presence_tend(server->presence);
     if (server->options.on_ready)
         server->options.on_ready(server->options.context);
 }
@@ -68,6 +72,7 @@ Server *server_new(Loop *loop, Store *store, const ServerOptions *options, GErro
         if (versions_stored(resource) == resource && g_strv_contains(resource->verbs, "list"))
             server->collections[resource - schema_resources] = collection_new(resource);
     }
+    server->presence = presence_new(server);
     store->follow(store, follower_of(server));
     return server;
 }
@@ -82,6 +87,7 @@ void server_free(Server *server)
     follower_forget(server, 0);
     for (size_t i = 0; i < schema_n_resources; i++)
         collection_free(server->collections[i]);
+    presence_free(server->presence);
     timer_free(server->turn);
     timer_free(server->housekeeping);
     timer_free(server->announcement);

@@ -6,6 +6,8 @@
 #include "server/collection.h"
 #include "server/server.h"
 
+typedef struct Presence Presence;
+
 struct Server {
     Loop *loop;
     Store *store;
@@ -14,6 +16,8 @@ struct Server {
     Rng rng;
     bool is_current; /* It has read the store. */
     bool is_ready;   /* And has made what every cluster has. */
+    bool is_cut_off; /* From a shared store. */
+    Presence *presence;
 
     Collection **collections; /* By the index of a resource in the schema; NULL for one that is not stored. */
     History history;

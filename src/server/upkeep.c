@@ -135,7 +135,7 @@ void upkeep_run(Server *server)
 {
     const ServerOptions *options = &server->options;
     timer_start(server->housekeeping, MIN(LONGEST_PAUSE, MIN(options->history, options->event_lifetime) / 4));
-    if (!server->is_current)
+    if (!server->is_current || server->is_cut_off)
         return;
     g_auto(Arena) arena = {0};
     if (server->n_bootstrapping == 0)

@@ -57,6 +57,13 @@ bool database_read_number(Database *database, const char *sql, int64_t *number, 
     return true;
 }
 
+bool database_read_revision(Database *database, int64_t *revision, GError **error)
+{
+    return database_read_number(
+        database, "SELECT max(revision, (SELECT coalesce(max(revision), 0) FROM changes)) FROM compaction", revision,
+        error);
+}
+
 bool database_begin(Database *database, GError **error)
 {
     return database_run(database, "BEGIN IMMEDIATE", error);
@@ -72,14 +79,18 @@ bool database_end(Database *database, bool is_sound, GError **error)
 }
 
 /* The lock is on the folder itself, so it needs no file, and ends with the process. */
-static bool lock_folder(Database *database, const char *folder, GError **error)
+int folder_lock(const char *folder, GError **error)
 {
-    database->lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (database->lock >= 0 && flock(database->lock, LOCK_EX | LOCK_NB) == 0)
-        return true;
+    int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
+        return lock;
     if (errno == EWOULDBLOCK)
-        return error_set(error, BERTH_ERROR_IO, "another berth is using the data folder %s", folder);
-    return error_set(error, BERTH_ERROR_IO, "cannot use the data folder %s: %s", folder, g_strerror(errno));
+        error_set(error, BERTH_ERROR_IO, "another berth is using the data folder %s", folder);
+    else
+        error_set(error, BERTH_ERROR_IO, "cannot use the data folder %s: %s", folder, g_strerror(errno));
+    if (lock >= 0)
+        close(lock);
+    return -1;
 }
 
 /* The format is 0 for a new file. A file that can be read, but is not ours to use, gives BERTH_ERROR_INPUT. */
@@ -138,16 +149,19 @@ static bool migrate(Database *database, int64_t format, GError **error)
     return database_end(database, is_sound && database_run(database, stamp, error), error);
 }
 
-static bool connect_to_file(Database *database, GError **error)
+static bool connect_to_file(Database *database, int64_t *format, GError **error)
 {
     if (sqlite3_open_v2(database->path, &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
         return database_fail(database, error);
     sqlite3_busy_timeout(database->handle, BUSY_MILLISECONDS);
-    int64_t format = 0;
-    if (!read_format(database, &format, error)) {
-        sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-        return false;
-    }
+    if (read_format(database, format, error))
+        return true;
+    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    return false;
+}
+
+static bool prepare_for_writing(Database *database, int64_t format, GError **error)
+{
     /* The follower holds all that is read, so SQLite's own cache can be small. */
     return database_run(database,
                         "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
@@ -156,16 +170,35 @@ static bool connect_to_file(Database *database, GError **error)
            (format == FORMAT || migrate(database, format, error));
 }
 
-Database *database_open(const char *folder, GError **error)
+static Database *database_new(const char *folder)
 {
     Database *database = g_new0(Database, 1);
     g_autofree char *whole = g_canonicalize_filename(folder, NULL); /* SQLite reads "file:..." as a URI. */
     database->path = g_build_filename(g_str_has_prefix(folder, "file:") ? whole : folder, "state.db", NULL);
-    if (lock_folder(database, folder, error) && check_untouched(database, error) &&
-        create_private(database->path, error) && connect_to_file(database, error))
-        return database;
-    database_close(database);
-    return NULL;
+    database->lock = -1;
+    return database;
+}
+
+Database *database_open(const char *folder, GError **error)
+{
+    g_autoptr(Database) database = database_new(folder);
+    int64_t format = 0;
+    database->lock = folder_lock(folder, error);
+    bool is_open = database->lock >= 0 && check_untouched(database, error) && create_private(database->path, error) &&
+                   connect_to_file(database, &format, error) && prepare_for_writing(database, format, error);
+    return is_open ? g_steal_pointer(&database) : NULL;
+}
+
+Database *database_open_to_read(const char *folder, GError **error)
+{
+    g_autoptr(Database) database = database_new(folder);
+    int64_t format = 0;
+    if (g_file_test(database->path, G_FILE_TEST_EXISTS) &&
+        !(check_untouched(database, error) && connect_to_file(database, &format, error)))
+        return NULL;
+    if (format == 0)
+        error_set(error, BERTH_ERROR_INPUT, "%s holds no cluster; name its folder with --data-dir", folder);
+    return format > 0 ? g_steal_pointer(&database) : NULL;
 }
 
 void database_close(Database *database)

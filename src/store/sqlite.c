@@ -147,15 +147,15 @@ static void follow(Store *base, StoreFollower follower)
     timer_soon(store->turn);
 }
 
-static void write_key(Store *base, const char *key, Bytes value, int64_t expected, StoreWritten *on_written,
-                      void *context)
+static void write_key(Store *base, const StoreWrite *write, StoreWritten *on_written, void *context)
 {
     SqliteStore *store = (SqliteStore *)base;
     Arena *arena = &store->gathering->arena;
+    Bytes value = write->value;
     if (value.data)
         value.data = arena_strndup(arena, value.data, value.size);
     span_append(arena, store->gathering->writes,
-                (Write){{arena_strdup(arena, key), value}, expected, STORE_FAILED, on_written, context});
+                (Write){{arena_strdup(arena, write->key), value}, write->expected, STORE_FAILED, on_written, context});
     timer_soon(store->turn);
 }
 

@@ -55,13 +55,13 @@ static inline void bench_follow(Store *store, StoreFollower follower)
     ((Bench *)store)->follower = follower;
 }
 
-static inline void bench_write(Store *store, const char *key, Bytes value, int64_t expected, StoreWritten *on_written,
-                               void *context)
+static inline void bench_write(Store *store, const StoreWrite *write, StoreWritten *on_written, void *context)
 {
     Bench *bench = (Bench *)store;
+    Bytes value = write->value;
     value.data = value.data ? arena_strndup(&bench->arena, value.data, value.size) : NULL;
     span_append(&bench->arena, bench->writes,
-                (PendingWrite){{arena_strdup(&bench->arena, key), value}, expected, on_written, context});
+                (PendingWrite){{arena_strdup(&bench->arena, write->key), value}, write->expected, on_written, context});
 }
 
 static inline void bench_sync(Store *store, void (*on_synced)(void *context, const char *failure), void *context)

@@ -57,7 +57,8 @@ static void on_written(void *context, StoreResult result, G_GNUC_UNUSED int64_t 
 static void put(Bench *bench, const char *key, const char *value, int64_t expected)
 {
     bench->awaited++;
-    bench->store->write(bench->store, key, value ? bytes_of_text(value) : (Bytes){0}, expected, on_written, bench);
+    bench->store->write(bench->store, &(StoreWrite){key, value ? bytes_of_text(value) : (Bytes){0}, expected},
+                        on_written, bench);
 }
 
 static void settle(Bench *bench)

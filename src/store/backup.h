@@ -1,0 +1,10 @@
+/* A dump as a file. docs/backup.md describes the format. */
+#pragma once
+#include "store/dump.h"
+
+#define BACKUP_MAGIC "berth backup "
+
+void backup_write(GString *out, const Dump *dump);
+
+/* Refuses a file that is damaged, cut short or in a newer format. dump borrows from text. */
+bool backup_read(Dump *dump, Bytes text, GError **error);
