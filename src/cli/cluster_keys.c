@@ -8,6 +8,7 @@
 #include "server/access.h"
 
 #define ENTRY_NAME "berth"
+#define KEY_DIVIDER "\n# ca.key\n"
 
 static const Duration day = 24 * 3600L * INSTANT_SECOND;
 
@@ -17,29 +18,81 @@ static CertificateRequest long_lived(CertificateUse use, const char *name)
     return (CertificateRequest){use, name, .expires = loop_now() + 3650 * day};
 }
 
-/* The key goes first: a crash between the two leaves no certificate, and the next start begins again. */
-static bool make_authority(const char *folder, Arena *arena, KeyPair *authority, GError **error)
+static bool make_authority(Arena *arena, KeyPair *authority, GError **error)
 {
     CertificateRequest request = long_lived(USE_AUTHORITY, "berth-ca");
-    return certificate_issue(arena, &request, NULL, authority, error) &&
-           data_folder_write(folder, "ca.key", authority->key, error) &&
+    return certificate_issue(arena, &request, NULL, authority, error);
+}
+
+static bool is_sound(const KeyPair *authority)
+{
+    CertificateRequest lasting = {USE_AUTHORITY, .expires = loop_now()};
+    return authority->key && certificate_satisfies(authority, &lasting, authority);
+}
+
+/* The key goes first: a crash between the two leaves no certificate, and the next start begins again. */
+bool cluster_keys_write(const char *folder, const KeyPair *authority, GError **error)
+{
+    return data_folder_write(folder, "ca.key", authority->key, error) &&
            data_folder_write(folder, "ca.crt", authority->certificate, error);
 }
 
-bool cluster_keys_authority(const char *folder, Arena *arena, KeyPair *authority, GError **error)
+bool cluster_keys_read(const char *folder, Arena *arena, KeyPair *authority, GError **error)
 {
     if (!data_folder_read(folder, "ca.crt", arena, &authority->certificate, error) ||
         !data_folder_read(folder, "ca.key", arena, &authority->key, error))
         return false;
-    if (!authority->certificate)
-        return make_authority(folder, arena, authority, error);
-    CertificateRequest lasting = {USE_AUTHORITY, .expires = loop_now()};
-    return (authority->key && certificate_satisfies(authority, &lasting, authority)) ||
+    return !authority->certificate || is_sound(authority) ||
            error_set(
                error, BERTH_ERROR_INPUT,
                "ca.crt and ca.key in %s are not a pair, or have expired: restore them, or remove ca.crt to make a "
                "new authority, which earlier kubeconfig files will not trust",
                folder);
+}
+
+bool cluster_keys_authority(const char *folder, Arena *arena, KeyPair *authority, GError **error)
+{
+    return cluster_keys_read(folder, arena, authority, error) &&
+           (authority->certificate ||
+            (make_authority(arena, authority, error) && cluster_keys_write(folder, authority, error)));
+}
+
+Bytes cluster_keys_pack(const KeyPair *authority, Arena *arena)
+{
+    return bytes_of_text(arena_printf(arena, "%s" KEY_DIVIDER "%s", authority->certificate, authority->key));
+}
+
+bool cluster_keys_unpack(Bytes packed, Arena *arena, KeyPair *authority, GError **error)
+{
+    char *text = arena_strndup(arena, packed.data, packed.size), *divider = strstr(text, KEY_DIVIDER);
+    if (!divider)
+        return error_set(error, BERTH_ERROR_INPUT, "its certificate authority is damaged");
+    *divider = '\0';
+    *authority = (KeyPair){text, divider + strlen(KEY_DIVIDER)};
+    return true;
+}
+
+bool cluster_keys_share(const char *folder, Loop *loop, const EtcdOptions *etcd, Arena *arena, KeyPair *authority,
+                        GError **error)
+{
+    KeyPair own;
+    if (!cluster_keys_read(folder, arena, &own, error))
+        return false;
+    bool is_new = !own.certificate;
+    if (is_new && !make_authority(arena, &own, error))
+        return false;
+    Bytes agreed = etcd_agree_on_secrets(loop, etcd, cluster_keys_pack(&own, arena), arena, error);
+    if (!agreed.data || !cluster_keys_unpack(agreed, arena, authority, error))
+        return false;
+    if (!is_sound(authority))
+        return error_set(error, BERTH_ERROR_INPUT, "the certificate authority in etcd is damaged, or has expired");
+    if (is_new)
+        return cluster_keys_write(folder, authority, error);
+    return g_str_equal(own.certificate, authority->certificate) ||
+           error_set(error, BERTH_ERROR_INPUT,
+                     "the cluster in etcd has another certificate authority than %s: use a new folder, or move ca.crt "
+                     "and ca.key out of this one",
+                     folder);
 }
 
 bool cluster_keys_serving(const KeyPair *authority, const char *const *hosts, Arena *arena, KeyPair *serving,

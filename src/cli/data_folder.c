@@ -79,6 +79,29 @@ bool data_folder_read(const char *folder, const char *name, Arena *arena, const 
     return true;
 }
 
+bool data_folder_has(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+bool data_folder_mark(const char *folder, const char *name, bool is_there, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (data_folder_has(folder, name) == is_there)
+        return true;
+    if (is_there ? !data_folder_write(folder, name, "", error) : g_unlink(path) != 0 && !fail(error, "remove", path))
+        return false;
+    sync_folder(folder);
+    return true;
+}
+
+bool data_folder_check_whole(const char *folder, GError **error)
+{
+    return !data_folder_has(folder, FOLDER_RESTORING) ||
+           error_set(error, BERTH_ERROR_INPUT, "a restore into %s has not finished: run berth restore again", folder);
+}
+
 bool data_folder_occupy(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, OCCUPANT_FILE, NULL);

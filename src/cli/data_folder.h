@@ -22,6 +22,14 @@ bool data_folder_write(const char *folder, const char *name, const char *text, G
 /* *text is NULL when there is no such file. */
 bool data_folder_read(const char *folder, const char *name, Arena *arena, const char **text, GError **error);
 
+/* Empty files that say something by being there. */
+#define FOLDER_ON_ETCD "on-etcd"     /* Its server last ran on etcd, so a state.db in it is out of date. */
+#define FOLDER_RESTORING "restoring" /* A restore has begun, and not ended. */
+
+bool data_folder_has(const char *folder, const char *name);
+bool data_folder_mark(const char *folder, const char *name, bool is_there, GError **error);
+bool data_folder_check_whole(const char *folder, GError **error);
+
 /* Marks this process as the one that serves from folder, until it ends. */
 bool data_folder_occupy(const char *folder, GError **error);
 

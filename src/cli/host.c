@@ -3,14 +3,19 @@
 #include <arpa/inet.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "cli/advertising.h"
 #include "cli/cluster_keys.h"
 #include "cli/daemon_flags.h"
 #include "cli/data_folder.h"
+#include "cli/etcd_flags.h"
+#include "net/log.h"
 #include "net/pem.h"
 #include "registry/addresses.h"
 #include "report/text.h"
+#include "store/database.h"
 
 enum {
     DEFAULT_PORT = 6443,
@@ -22,6 +27,7 @@ const Setting host_settings[] = {
     {"port", "PORT", "The port for HTTPS; 0 takes a free one (default: 6443).", SETTING_NUMBER, 0, 65535},
     {"secure-port", "PORT", "The same, as kube-apiserver spells it.", SETTING_NUMBER, 0, 65535},
     {"bind-address", "IP", "The address to listen on (default: 127.0.0.1). 0.0.0.0 lets other machines in."},
+    {"advertise-address", "IP", "By which pods and other machines reach it (default: one that it listens on)."},
     {"tls-san", "NAME", "One more name or address by which clients reach the server. Repeatable."},
     {"service-cluster-ip-range", "CIDR", "The addresses of Services (default: 10.96.0.0/12)."},
     {"etcd-compaction-interval", "DURATION", "For how long a watch can resume (default: 5m).", SETTING_DURATION},
@@ -56,10 +62,21 @@ static const char *reachable_address(const char *bound)
     return NULL;
 }
 
-static const char *const *server_names(Arena *arena, Settings settings, const char *address)
+static const char *const *server_names(Host *host, Settings settings, const char *address, const char *service_ip)
 {
+    Arena *arena = &host->arena;
     SettingList names = settings_list(settings, "tls-san", arena);
-    const char *const always[] = {"localhost", "127.0.0.1", "::1", address, NULL};
+    const char *const always[] = {"localhost",
+                                  "127.0.0.1",
+                                  "::1",
+                                  address,
+                                  service_ip,
+                                  "kubernetes",
+                                  "kubernetes.default",
+                                  "kubernetes.default.svc",
+                                  "kubernetes.default.svc.cluster.local",
+                                  host->advertise_address,
+                                  NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(always); i++)
         span_append(arena, names, always[i]);
     return names.items;
@@ -92,7 +109,7 @@ static void handle(void *context, Exchange *exchange)
     server.handle(server.context, exchange);
 }
 
-static bool listen_on(Host *host, Settings settings, const char *bound, GError **error)
+static bool listen_on(Host *host, Settings settings, const char *bound, const char *service_ip, GError **error)
 {
     const char *address = reachable_address(bound);
     ListenerOptions options = {
@@ -103,7 +120,7 @@ static bool listen_on(Host *host, Settings settings, const char *bound, GError *
         .most_connections = affordable_connections(settings_number(settings, "max-connections", DEFAULT_CONNECTIONS)),
         .handler = {handle, host},
     };
-    if (!cluster_keys_serving(&host->authority, server_names(&host->arena, settings, address), &host->arena,
+    if (!cluster_keys_serving(&host->authority, server_names(host, settings, address, service_ip), &host->arena,
                               &options.serving, error))
         return false;
     host->listener = listener_new(host->loop, &options, error);
@@ -151,13 +168,53 @@ void host_serve(Host *host, Console *console)
     host_await(host, SIZE_MAX);
 }
 
-/* The server checks it too, but only once the folder has been made. */
-static bool check_range(const char *range, GError **error)
+Status host_status(const Host *host, Console *console)
+{
+    return host->failure ? console_fail(console, "%s; start this server again", host->failure) : STATUS_OK;
+}
+
+/* The address of the Service `kubernetes`. NULL for a range that is not sound. */
+static const char *first_address(const char *range, Arena *arena, GError **error)
 {
     AddressBook *book = address_book_new(range, error);
-    bool is_sound = book != NULL;
+    const char *first = book ? address_book_first(book, arena) : NULL;
     address_book_free(book);
-    return is_sound;
+    return first;
+}
+
+static void on_replaced(void *context, const char *why)
+{
+    Host *host = context;
+    host->failure = arena_strdup(&host->arena, why);
+    on_stop_signal(host);
+}
+
+/* The store comes first, since its lock guards the whole folder. */
+static bool open_on_sqlite(Host *host, GError **error)
+{
+    const char *folder = host->folder;
+    if (!data_folder_check_whole(folder, error) || !(host->store = store_open_sqlite(host->loop, folder, error)))
+        return false;
+    if (data_folder_has(folder, FOLDER_ON_ETCD))
+        log_warning("without --etcd-servers, this serves another cluster than the folder last did", "folder", folder);
+    return data_folder_occupy(folder, error) && data_folder_mark(folder, FOLDER_ON_ETCD, false, error) &&
+           cluster_keys_authority(folder, &host->arena, &host->authority, error);
+}
+
+static bool open_on_etcd(Host *host, GError **error)
+{
+    const char *folder = host->folder;
+    EtcdOptions *etcd = &host->etcd;
+    etcd->is_stopping = &host->is_stopping;
+    etcd->on_replaced = on_replaced;
+    etcd->context = host;
+    if ((host->lock = folder_lock(folder, error)) < 0 || !data_folder_occupy(folder, error) ||
+        !(host->store = store_open_etcd(host->loop, etcd, error)) ||
+        !cluster_keys_share(folder, host->loop, etcd, &host->arena, &host->authority, error))
+        return false;
+    if (data_folder_has(folder, "state.db") && !data_folder_has(folder, FOLDER_ON_ETCD))
+        log_warning("state.db is not used on etcd; berth backup and berth restore move a cluster", "folder", folder);
+    return data_folder_mark(folder, FOLDER_ON_ETCD, true, error);
 }
 
 bool host_open(Host *host, const char *folder, Settings settings, GError **error)
@@ -168,20 +225,24 @@ bool host_open(Host *host, const char *folder, Settings settings, GError **error
     const char *bound = settings_text(settings, "bind-address", "127.0.0.1");
     if (!reachable_address(bound))
         return error_set(error, BERTH_ERROR_USAGE, "--bind-address takes an IP address, not \"%s\"", bound);
-    const char *range = settings_text(settings, "service-cluster-ip-range", NULL);
-    if ((range && !check_range(range, error)) || !log_settings_apply(settings, error))
+    const char *range = settings_text(settings, "service-cluster-ip-range", DEFAULT_SERVICE_RANGE);
+    const char *service_ip = first_address(range, &host->arena, error);
+    if (!service_ip || !log_settings_apply(settings, error) ||
+        !etcd_settings_read(settings, &host->arena, &host->etcd, error) ||
+        !(host->advertise_address ||
+          advertising_choose(settings, bound, &host->arena, &host->advertise_address, error)))
         return false;
     signal(SIGXFSZ, SIG_IGN); /* A limit on the size of files is then a failed write, like a full disk. */
-    /* The store comes first, since its lock guards the whole folder. */
-    if (!data_folder_make(host->folder, error) || !(host->store = store_open_sqlite(loop, host->folder, error)) ||
-        !data_folder_occupy(host->folder, error) ||
-        !cluster_keys_authority(host->folder, &host->arena, &host->authority, error) ||
-        !listen_on(host, settings, bound, error))
+    if (!data_folder_make(host->folder, error) ||
+        !(host->etcd.members.n > 0 ? open_on_etcd(host, error) : open_on_sqlite(host, error)) ||
+        !listen_on(host, settings, bound, service_ip, error))
         return false;
     host->metrics = metrics_new();
     ServerOptions options = {
         .service_range = range,
         .address = strchr(host->url, '/') + 2,
+        .advertised = advertising_suits_pods(host->advertise_address) ? host->advertise_address : NULL,
+        .port = listener_port(host->listener),
         .history = settings_number(settings, "etcd-compaction-interval", 0),
         .event_lifetime = settings_number(settings, "event-ttl", 0),
         .authority = host->authority,
@@ -198,10 +259,14 @@ bool host_open(Host *host, const char *folder, Settings settings, GError **error
 void host_close(Host *host)
 {
     listener_free(host->listener);
+    if (host->server)
+        server_withdraw(host->server);
     if (host->store)
         host->store->close(host->store);
     server_free(host->server);
     metrics_free(host->metrics);
     loop_free(host->loop);
+    if (host->lock > 0)
+        close(host->lock);
     arena_clear(&host->arena);
 }

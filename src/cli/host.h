@@ -4,6 +4,7 @@
 #include "cli/settings.h"
 #include "net/listener.h"
 #include "server/server.h"
+#include "store/etcd.h"
 
 extern const Setting host_settings[];
 
@@ -11,11 +12,15 @@ extern const Setting host_settings[];
 typedef struct {
     Loop *loop;
     const char *folder;
+    const char *advertise_address; /* If set before host_open, it stands in for the flag. */
     bool is_ready, is_stopping, is_awake;
     size_t arrivals;
     const char *url;
     KeyPair authority;
     Metrics *metrics;
+    EtcdOptions etcd;    /* It has no members on SQLite. */
+    int lock;            /* On the folder, where the store holds none. */
+    const char *failure; /* Why it has stopped by itself. */
     Store *store;
     Server *server;
     Listener *listener;
@@ -31,6 +36,9 @@ void host_arrive(void *context); /* A Callback, whose context is the host. */
 
 /* Makes /readyz pass, says how to connect, and runs the loop until a signal says to stop. */
 void host_serve(Host *host, Console *console);
+
+/* The exit status once it has stopped. Prints the cause, if that was no signal. */
+Status host_status(const Host *host, Console *console);
 
 /* Accepts one that is half open. Free the clients within this process first. */
 void host_close(Host *host);

@@ -1,14 +1,11 @@
 /* berth snapshot */
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "api/redaction.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/live.h"
+#include "cli/saving.h"
 #include "cli/snapshot_header.h"
 #include "doc/writer.h"
 #include "net/loop.h"
@@ -72,50 +69,6 @@ static void enclose(const Draft *draft, Gaps gaps)
     g_string_append(draft->text, draft->is_yaml ? "kind: List\n" : "\n],\"kind\":\"List\"}\n");
 }
 
-static bool cannot_write(const char *path, int cause, GError **error)
-{
-    return error_set(error, BERTH_ERROR_IO, "cannot write %s: %s", path, g_strerror(cause));
-}
-
-/* A device or a pipe, which a new file must not replace. */
-static bool is_stream(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
-}
-
-/* Finds the usual mistakes before the cluster is read. */
-static bool check_destination(const char *path, GError **error)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return cannot_write(path, EISDIR, error);
-    if (!*path)
-        return error_set(error, BERTH_ERROR_USAGE, "the name of the file is empty");
-    return access(g_file_test(path, G_FILE_TEST_EXISTS) ? path : folder, W_OK) == 0 || cannot_write(path, errno, error);
-}
-
-static bool write_to_stream(const char *path, const GString *text, GError **error)
-{
-    FILE *stream = fopen(path, "we");
-    if (!stream)
-        return cannot_write(path, errno, error);
-    bool is_written = fwrite(text->str, 1, text->len, stream) == text->len;
-    return (fclose(stream) == 0 && is_written) || cannot_write(path, errno, error);
-}
-
-static bool save(const char *path, const GString *text, GError **error)
-{
-    if (is_stream(path))
-        return write_to_stream(path, text, error);
-    g_autofree char *target = realpath(path, NULL); /* A link stays a link. */
-    if (g_file_set_contents_full(target ? target : path, text->str, (gssize)text->len,
-                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error))
-        return true;
-    g_prefix_error(error, "cannot write %s: ", path);
-    return false;
-}
-
 static bool choose_syntax(Draft *draft, const Options *options, const char *path, GError **error)
 {
     bool has_yaml_name = path && (g_str_has_suffix(path, ".yaml") || g_str_has_suffix(path, ".yml"));
@@ -136,7 +89,7 @@ static Status run(const Options *options, Console *console)
     g_autoptr(GError) error = NULL;
     Draft draft = {.redactor = redactor, .text = text};
     Gaps gaps;
-    if (!choose_syntax(&draft, options, path, &error) || (path && !check_destination(path, &error)) ||
+    if (!choose_syntax(&draft, options, path, &error) || (path && !saving_check(path, &error)) ||
         !live_read(options->live, (LiveSink){take, start_over, &draft}, &console->err, &gaps, &error))
         return console_fail(console, "%s", error->message);
     g_auto(Faults) faults = {0};
@@ -146,7 +99,7 @@ static Status run(const Options *options, Console *console)
     enclose(&draft, gaps);
     if (!path)
         g_string_append_len(console->out.text, text->str, (gssize)text->len);
-    else if (!save(path, text, &error))
+    else if (!saving_write(path, text, &error))
         return console_fail(console, "%s", error->message);
     else
         page_line(&console->err, 0, TONE_PLAIN, "Saved %s to %s.",

@@ -3,8 +3,10 @@
 #include "cli/command.h"
 #include "cli/daemon_flags.h"
 #include "cli/data_folder.h"
+#include "cli/etcd_flags.h"
 #include "cli/node_flags.h"
 #include "cli/scheduler_setup.h"
+#include "cli/seats.h"
 #include "cli/seed.h"
 #include "cli/simulated_nodes.h"
 #include "cli/timing_flags.h"
@@ -43,12 +45,16 @@ typedef struct {
     Scheduler *scheduler;
     Controllers *controllers;
     Simulation *simulation;
+    /* In their place, where other servers share the store. */
+    ElectionOptions standing;
+    Seats *seats;
     bool has_nodes;
     Arena arena;
 } Up;
 
 static void up_clear(Up *up)
 {
+    seats_free(up->seats);
     simulation_free(up->simulation);
     controllers_free(up->controllers);
     scheduler_free(up->scheduler);
@@ -69,9 +75,11 @@ static bool read_flags(Up *up, Settings settings, GError **error)
     if (settings_number(settings, "nodes", 0) > 0)
         return error_set(error, BERTH_ERROR_USAGE,
                          "--nodes asks for real containers, which berth does not run; use --simulated-nodes");
-    /* The delay lets the caches of several API servers catch up, and here there is one. */
-    up->controlling.timings.namespace_deletion_delay = 1;
-    return timing_settings_read(settings, &up->controlling.timings, error) &&
+    /* The delay lets the caches of several API servers catch up, which one on SQLite need not wait for. */
+    if (!settings_have(settings, "etcd-servers"))
+        up->controlling.timings.namespace_deletion_delay = 1;
+    return election_settings_read(settings, "of each seat", &up->standing, error) &&
+           timing_settings_read(settings, &up->controlling.timings, error) &&
            simulated_nodes_read(settings, USUAL_NODES, &up->arena, &up->simulating, error);
 }
 
@@ -93,10 +101,16 @@ static const char *choose_folder(Up *up, Settings settings, GError **error)
     return up->temporary_folder = folder ? arena_strdup(&up->arena, folder) : NULL;
 }
 
-static void connect_within(Up *up)
+static Identity own_identity(Up *up)
 {
     Identity identity = {"berth-up"};
     span_append(&up->arena, identity.groups, GROUP_MASTERS);
+    return identity;
+}
+
+static void connect_within(Up *up)
+{
+    Identity identity = own_identity(up);
     Transport *transport = transport_to_handler(up->host.loop, server_handler(up->host.server), &identity);
     up->client = client_new_over(up->host.loop, transport, &(ClientOptions){"up", .wants_json = true});
     up->recorder = recorder_new(up->client);
@@ -121,17 +135,28 @@ static void create_default_class(Up *up)
     client_call(up->client, &call, NULL, NULL);
 }
 
-/* No lease is taken: the folder's lock already keeps a second instance out. */
+static bool take_seats(Up *up)
+{
+    Host *host = &up->host;
+    SchedulerOptions scheduling = {.config = up->scheduling.config, .metrics = host->metrics};
+    up->seats =
+        seats_new(host, &(SeatsOptions){own_identity(up), up->standing, scheduling, up->controlling, up->simulating});
+    return host_await(host, N_SEATS);
+}
+
+/* On SQLite no lease is taken: the folder's lock already keeps a second instance out. */
 static bool start_components(Up *up)
 {
     Host *host = &up->host;
+    up->controlling.timings.root_ca = host->authority.certificate;
+    if (host->store->is_shared)
+        return take_seats(up);
     up->scheduler = scheduler_new(up->client, &(SchedulerOptions){.config = up->scheduling.config,
                                                                   .recorder = up->recorder,
                                                                   .metrics = host->metrics,
                                                                   .shares_pod_watch = true,
                                                                   .on_synced = host_arrive,
                                                                   .context = host});
-    up->controlling.timings.root_ca = host->authority.certificate;
     up->controlling.recorder = up->simulating.recorder = up->recorder;
     up->controlling.on_synced = up->simulating.on_synced = host_arrive;
     up->controlling.context = up->simulating.context = host;
@@ -153,10 +178,10 @@ static Status run(const Options *options, Console *console)
         return STATUS_ERROR;
     const char *folder = choose_folder(&up, settings, &error);
     if (!folder || !host_open(&up.host, folder, settings, &error))
-        return console_fail(console, "%s", error->message);
+        return up.host.is_stopping ? host_status(&up.host, console) : console_fail(console, "%s", error->message);
     connect_within(&up);
     if (!host_await(&up.host, 1) || !look_for_nodes(&up))
-        return STATUS_OK;
+        return host_status(&up.host, console);
 
     bool is_copy = settings_have(settings, "filename");
     if (is_copy && up.has_nodes)
@@ -172,7 +197,7 @@ static Status run(const Options *options, Console *console)
 
     if (start_components(&up))
         host_serve(&up.host, console);
-    return STATUS_OK;
+    return host_status(&up.host, console);
 }
 
 static const Example examples[] = {
@@ -193,8 +218,9 @@ const Command up_command = {
         "No container runs.\n"
         "A later start goes on from the folder. With -f and no --data-dir, the copy is gone when it stops.",
     .examples = examples,
-    .settings = (const Setting *const[]){data_folder_settings, own_settings, simulated_node_settings,
-                                         node_timing_settings, host_settings, timing_settings, log_settings, NULL},
+    .settings =
+        (const Setting *const[]){data_folder_settings, own_settings, simulated_node_settings, node_timing_settings,
+                                 host_settings, etcd_settings, seat_settings, timing_settings, log_settings, NULL},
     .keeps_running = true,
     .run = run,
 };

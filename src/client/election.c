@@ -185,6 +185,13 @@ static void claim(Election *election, bool skips_read)
          draft_lease(election, &arena, election->identity, election->options.lease_duration), on_written);
 }
 
+static void stand_by(Election *election)
+{
+    try_later(election);
+    if (election->options.on_beaten)
+        election->options.on_beaten(election->options.context);
+}
+
 static void on_read(void *context, const Answer *answer)
 {
     Election *election = context;
@@ -201,7 +208,7 @@ static void on_read(void *context, const Answer *answer)
     else if (election->stage == LEADING)
         lose(election, "another holds it");
     else
-        try_later(election);
+        stand_by(election);
 }
 
 static void end_resignation(Election *election)

@@ -10,6 +10,7 @@ typedef struct {
     Callback *on_won;
     Callback *on_lost; /* The last call: this election does not stand again. */
     void *context;
+    Callback *on_beaten; /* Each time it finds that another leads. May be NULL. */
 } ElectionOptions;
 
 /* Once it has led, the client's normal writes fail unless it still leads. on_won and on_lost may be NULL. */
