@@ -147,9 +147,11 @@ static void get(HttpProbe *probe, const char *url)
     g_clear_pointer(&probe->http, http1_free);
     probe->url = url;
     probe->n_requests++;
-    g_autofree char *scheme = NULL, *path = NULL, *query = NULL;
+    /* GLib would tidy the escapes of the rest, which must go out as the user wrote them. */
+    const char *authority = strstr(url, "://") + strlen("://"), *rest = authority + strcspn(authority, "/?#");
+    g_autofree char *origin = g_strndup(url, rest - url), *scheme = NULL;
     int port;
-    if (!g_uri_split(url, G_URI_FLAGS_ENCODED, &scheme, NULL, NULL, &port, &path, &query, NULL, NULL) || port == 0) {
+    if (!g_uri_split_network(origin, G_URI_FLAGS_NONE, &scheme, NULL, &port, NULL) || port == 0) {
         probe_finish_soon(call, failure_of(probe, "invalid URL"));
         return;
     }
@@ -161,7 +163,7 @@ static void get(HttpProbe *probe, const char *url)
     }
     call->at_deadline = failure_of(probe, "context deadline exceeded (Client.Timeout exceeded while awaiting headers)");
     const Destination to = {call->to.host, port > 0 ? port : is_secure ? 443 : 80, is_secure ? trusting_tls() : NULL};
-    const char *target = arena_printf(&call->arena, "%s%s%s", *path ? path : "/", query ? "?" : "", query ?: "");
+    const char *target = arena_printf(&call->arena, "%s%.*s", *rest == '/' ? "" : "/", (int)strcspn(rest, "#"), rest);
     probe->http = http1_new(call->loop, &to);
     http1_send(probe->http, &(HttpRequest){"GET", target, request_headers(probe)},
                (Receiver){on_head, on_data, on_end, probe});
