@@ -1,18 +1,21 @@
 /* Whether a node takes a pod that was bound to it. */
 #include "agent/worker.h"
 
+/* How often a resize for which there is no room is judged again. */
+static const Duration resize_period = 2 * INSTANT_SECOND;
+
 void admission_forget_load(Agent *agent)
 {
     arena_clear(&agent->load_arena);
     agent->load = (NodeLoad){0};
 }
 
-static NodeLoad add_up(Arena *arena, const Agent *agent, const Node *node)
+static NodeLoad add_up(Arena *arena, const Agent *agent, const Node *node, const Life *left_out)
 {
     NodeLoad load = node_load_new(arena, node);
     for (const GList *link = agent->workers.head; link; link = link->next) {
         const Life *life = ((const Worker *)link->data)->life;
-        if (!life_awaits_admission(life) && !life_is_over(life))
+        if (life != left_out && !life_awaits_admission(life) && !life_is_over(life))
             node_load_add(&load, life_pod(life));
     }
     return load;
@@ -27,7 +30,7 @@ static void on_second_look(void *context, const Answer *answer)
         return;
     const Object *fetched AUTO_UNREF = answer_is_ok(answer) ? object_new(KIND_NODE, answer->object) : NULL;
     g_auto(Arena) arena = {0};
-    NodeLoad load = add_up(&arena, agent, (const Node *)fetched ?: agent->node);
+    NodeLoad load = add_up(&arena, agent, (const Node *)fetched ?: agent->node, NULL);
     NodeRefusal refusal = node_admission_check(&load, life_pod(worker->life));
     Turn turn = {&arena, loop_now()};
     if (refusal.reason)
@@ -65,7 +68,7 @@ void admission_judge(Worker *worker)
         refuse_outright(worker))
         return;
     if (!agent->load.node)
-        agent->load = add_up(&agent->load_arena, agent, agent->node);
+        agent->load = add_up(&agent->load_arena, agent, agent->node, NULL);
     const Pod *pod = life_pod(worker->life);
     if (!node_admission_check(&agent->load, pod).reason) {
         life_admit(worker->life, loop_now());
@@ -74,4 +77,30 @@ void admission_judge(Worker *worker)
     }
     Call call = {"GET", kind_resource(KIND_NODE), .name = agent->name};
     worker->second_look = client_call(agent->agency->client, &call, on_second_look, worker);
+}
+
+/* NULL if there is room. Labels and taints no longer count against a pod that the node has taken. */
+static const char *shortage(const NodeLoad *load, const Object *pod)
+{
+    NodeRefusal refusal = node_admission_check(load, (const Pod *)pod);
+    return refusal.reason && g_str_has_prefix(refusal.reason, "OutOf") ? refusal.kubelet_message : NULL;
+}
+
+Instant admission_judge_resize(Worker *worker, Turn *turn)
+{
+    Agent *agent = worker->agent;
+    const Value *request = fittings_request(worker->life, turn->arena);
+    if (!request)
+        return INSTANT_NEVER;
+    const Object *pod AUTO_UNREF = object_new(KIND_POD, request);
+    NodeLoad none = node_load_new(turn->arena, agent->node),
+             others = add_up(turn->arena, agent, agent->node, worker->life);
+    const char *for_good = shortage(&none, pod), *message = for_good ?: shortage(&others, pod);
+    if (message) {
+        fittings_withhold(worker->life, for_good, message, turn);
+        return for_good ? INSTANT_NEVER : turn->now + resize_period;
+    }
+    fittings_grant(worker->life, request, turn);
+    agent->runtime->ops->update(worker->sandbox, request, life_recipe(worker->life));
+    return INSTANT_NEVER;
 }

@@ -48,9 +48,9 @@ static Value *next_status(const Worker *worker, Arena *arena, uint64_t *digest)
     StatusNode node = {worker->agent->ip, node_is_ready(worker->agent->node)};
     Value *status = status_patch(arena, worker->life, stored, node, loop_now());
     StatusSummary wanted = status_summarize(status);
-    *digest = wanted.digest;
-    bool is_stored =
-        wanted.digest == stored->digest || (wanted.digest == report->sent && stored->digest == report->echo);
+    *digest = wanted.digest + wanted.sizes;
+    bool is_stored = wanted.digest == stored->digest || (*digest == report->sent && stored->digest == report->echo);
+    is_stored &= !worker->agent->runtime->ops->is_real || wanted.sizes == stored->sizes;
     return is_stored && wanted.truths[CONDITION_READY] == stored->truths[CONDITION_READY] ? NULL : status;
 }
 

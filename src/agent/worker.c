@@ -54,12 +54,13 @@ static void step(void *context)
     }
     Turn turn = {&agent->agency->scratch, loop_now()};
     bool was_over = life_is_over(worker->life);
+    Instant judge_again = admission_judge_resize(worker, &turn);
     carry_out(worker, &turn);
     if (!was_over && life_is_over(worker->life))
         admission_forget_load(agent);
     worker_publish(worker, &turn);
-    Instant report_again = report_consider(worker, turn.arena);
-    alarm_set(&worker->timer, client_loop(agent->agency->client), MIN(turn.wake, report_again), step, worker);
+    Instant report_again = report_consider(worker, turn.arena), again = MIN(judge_again, report_again);
+    alarm_set(&worker->timer, client_loop(agent->agency->client), MIN(turn.wake, again), step, worker);
     arena_reset(turn.arena);
 }
 
@@ -90,9 +91,13 @@ Worker *worker_new(Agent *agent, const Value *pod)
 {
     Worker *worker = g_new(Worker, 1);
     *worker = (Worker){agent, {.data = worker}, life_new(pod, &agent->agency->backoff, loop_now())};
-    if (agent->runtime->ops->remembers)
+    if (agent->runtime->ops->is_real) {
         life_await_recount(worker->life);
-    worker->sandbox = agent->runtime->ops->attach(agent->runtime, pod, life_recipe(worker->life), on_news, worker);
+        fittings_begin(worker->life, pod);
+    }
+    g_auto(Arena) arena = {0};
+    const Value *granted = fittings_as_granted(worker->life, pod, &arena);
+    worker->sandbox = agent->runtime->ops->attach(agent->runtime, granted, life_recipe(worker->life), on_news, worker);
     g_queue_push_tail_link(&agent->workers, &worker->link);
     g_hash_table_insert(agent->agency->workers, (void *)life_pod(worker->life)->meta.uid, worker);
     if (!life_awaits_admission(worker->life))
@@ -125,7 +130,9 @@ bool worker_update(Worker *worker, const Value *pod)
         admission_forget_load(worker->agent);
     if (!fits)
         return false;
-    worker->agent->runtime->ops->update(worker->sandbox, pod, life_recipe(worker->life));
+    g_auto(Arena) arena = {0};
+    worker->agent->runtime->ops->update(worker->sandbox, fittings_as_granted(worker->life, pod, &arena),
+                                        life_recipe(worker->life));
     report_observe(worker, pod);
     return true;
 }

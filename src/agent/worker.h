@@ -1,6 +1,7 @@
 /* The inside of an agent: a worker for each pod joins its life to the runtime, the clock and the API server. */
 #pragma once
 #include "agent/agent.h"
+#include "agent/life/fittings.h"
 #include "agent/life/status.h"
 #include "client/pace.h"
 #include "registry/node_admission.h"
@@ -70,6 +71,7 @@ void worker_publish(const Worker *worker, const Turn *turn);
 
 /* admission.c */
 void admission_judge(Worker *worker);
+Instant admission_judge_resize(Worker *worker, Turn *turn); /* Returns when to judge it again, or INSTANT_NEVER. */
 void admission_forget_load(Agent *agent);
 
 /* report.c */

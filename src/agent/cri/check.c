@@ -48,8 +48,9 @@ static char **command_of(const CriCheck *check, Arena *arena)
 {
     const Value *command = value_at(check->action, "exec.command");
     char **words = arena_new(arena, char *, value_count(command) + 1), **next = words;
+    const Value *spec = cri_container_recipe(check->container)->spec;
     VALUE_EACH (word, command)
-        *next++ = (char *)value_text(word);
+        *next++ = (char *)(is_hook(check) ? value_text(word) : setup_expand_for_probe(spec, value_text(word), arena));
     return words;
 }
 

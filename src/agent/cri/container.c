@@ -21,6 +21,7 @@ static void end_run(CriSlot *container)
     g_clear_pointer(&container->start_failure, g_free);
     g_clear_pointer(&container->call, grpc_cancel);
     g_clear_pointer(&container->stop, grpc_cancel);
+    g_clear_pointer(&container->resize, grpc_cancel);
     exit_watch_end(&container->watch);
     for (ProbeKind kind = 0; kind < PROBE_KINDS; kind++)
         cri_check_cancel(&container->probes[kind]);
@@ -205,6 +206,40 @@ static void create(CriSlot *container)
                                    on_created, container);
     else if (failure)
         fail_start(container, "CreateContainerConfigError", failure);
+}
+
+/* Resizing. */
+
+static Runtime__V1__LinuxContainerResources *fit_pod(const CriSlot *container, Arena *arena)
+{
+    return pod_setup_resources(container->pod->setup, cri_container_recipe(container)->name, arena);
+}
+
+/* The pod's own limits can fall only after its containers' have. */
+static void on_resized(void *context, const GrpcResult *result)
+{
+    CriSlot *container = context;
+    g_auto(Arena) arena = {0};
+    container->resize = NULL;
+    fit_pod(container, &arena);
+    News news = {NEWS_RESIZED, container->index};
+    if (result->code != GRPC_OK) {
+        news.result = RESULT_FAILURE;
+        news.message = result->message;
+    }
+    cri_pod_tell(container->pod, news);
+}
+
+void cri_container_resize(CriSlot *container)
+{
+    if (container->step != RUN_LIVE)
+        return;
+    g_auto(Arena) arena = {0};
+    Runtime__V1__UpdateContainerResourcesRequest request = RUNTIME__V1__UPDATE_CONTAINER_RESOURCES_REQUEST__INIT;
+    request.container_id = container->last.id;
+    request.on_linux = fit_pod(container, &arena);
+    container->resize = cri_call(container->pod->cri, CRI_RUNTIME("UpdateContainerResources"), &request,
+                                 &runtime__v1__empty__descriptor, on_resized, container);
 }
 
 /* Stopping. */

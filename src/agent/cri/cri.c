@@ -56,6 +56,9 @@ static void obey(Sandbox *sandbox, const Order *order)
     case ORDER_RUN_HOOK:
         cri_check_hook(container, order->hook);
         break;
+    case ORDER_RESIZE_CONTAINER:
+        cri_container_resize(container);
+        break;
     }
 }
 
@@ -144,7 +147,7 @@ static void detach(Sandbox *sandbox, bool is_pod_gone)
 
 Cri *cri_new(Loop *loop, GrpcChannel *channel, Setup *setup, const char *node_name, const char *node_ip)
 {
-    static const RuntimeOps ops = {attach, update, obey, detach, refusal, .remembers = true};
+    static const RuntimeOps ops = {attach, update, obey, detach, refusal, .is_real = true};
     Cri *cri = g_new(Cri, 1);
     *cri = (Cri){{&ops},
                  loop,

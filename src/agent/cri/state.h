@@ -72,7 +72,7 @@ struct CriSlot {
     size_t index;
     CriImage image;
     RunStep step;
-    GrpcCall *call, *stop;
+    GrpcCall *call, *stop, *resize;
     char *new_id; /* Made, but not yet known to have been started. */
     HeldRun last, previous;
     char *start_failure;
@@ -175,6 +175,7 @@ void cri_container_clear(CriSlot *container);
 void cri_container_advance(CriSlot *container);
 void cri_container_inspect(void *container);
 void cri_container_stop(CriSlot *container, Duration grace);
+void cri_container_resize(CriSlot *container);
 void cri_container_adopt(CriSlot *container, const Runtime__V1__ContainerStatus *status);
 
 /* record.c */

@@ -220,6 +220,7 @@ static void decide_start(Life *life, Container *container, Turn *turn)
         life_order(life, container, turn, (Order){ORDER_PULL_IMAGE});
     } else if (container->stage == STAGE_HAS_IMAGE && !must_give_way(life, container)) {
         container->stage = STAGE_STARTING;
+        fittings_start(life, container);
         life_order(life, container, turn, (Order){ORDER_START_CONTAINER, .restarts = runs_so_far(container)});
     }
 }
@@ -233,6 +234,8 @@ void container_decide(Life *life, Container *container, Turn *turn)
     if (container->stage == STAGE_RUNNING && !life->kill_at &&
         container->image != container_recipe(life, container)->image)
         container_stop(life, container, STOP_IMAGE_CHANGED, turn->now + life->recipe->grace, turn);
+    if (container->stage == STAGE_RUNNING && !life->kill_at)
+        fittings_decide(life, container, turn);
     if (container->stage == STAGE_PRE_STOP)
         container_decide_pre_stop(life, container, turn);
 
@@ -260,6 +263,8 @@ void container_hear(Life *life, Container *container, const News *news, Turn *tu
         container_hear_exit(life, container, &news->run, turn->now);
     else if (news->kind == NEWS_HOOKED)
         hook_hear(life, container, news, turn);
+    else if (news->kind == NEWS_RESIZED)
+        fittings_hear(life, container, news, turn);
     else if (news->kind == NEWS_SUPPLIED)
         container_retry_now(container);
     else if (news->kind == NEWS_PROBED && container_runs(container))

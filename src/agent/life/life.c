@@ -89,6 +89,7 @@ void life_free(Life *life)
     Symbol symbols[] = {life->closed_gates, life->ip, life->host_ip, life->reason, life->message};
     for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++)
         symbol_unref(symbols[i]);
+    fittings_free(life);
     recipe_unref(life->recipe);
     pod_unref(life->pod);
     g_free(life);
@@ -102,6 +103,7 @@ bool life_update(Life *life, const Value *pod)
         return false;
     }
     read_pod(life, pod, recipe);
+    fittings_update(life, pod);
     return life_is_over(life) || !pod_is_finished(life->pod);
 }
 

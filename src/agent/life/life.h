@@ -33,7 +33,7 @@ typedef struct {
 Life *life_new(const Value *pod, const Backoff *backoff, Instant now);
 void life_free(Life *life);
 
-/* For a runtime that remembers: nothing is decided, and the status is not to be trusted, until NEWS_RECOUNT. */
+/* For a real runtime: nothing is decided, and the status is not to be trusted, until NEWS_RECOUNT. */
 void life_await_recount(Life *life);
 
 /* It is not yet admitted, or awaits a recount. */

@@ -24,6 +24,7 @@ static const char *const container_fields[] = {"name",
                                                "livenessProbe",
                                                "readinessProbe",
                                                "ports",
+                                               "resizePolicy",
                                                "terminationMessagePolicy",
                                                NULL};
 
@@ -85,11 +86,24 @@ static void note_source(Arena *arena, Value *owner, const Value *source, const c
     }
 }
 
+static bool probes_name_variables(const Value *container)
+{
+    for (ProbeKind kind = 0; kind < PROBE_KINDS; kind++) {
+        VALUE_EACH (word, value_at(value_get(container, probe_kinds[kind].field), "exec.command")) {
+            if (strstr(value_text(word), "$("))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void distil_containers(Arena *arena, Value *essence, const Value *spec, const char *list)
 {
     VALUE_EACH (container, value_get(spec, list)) {
         Value *kept = pick(arena, container, container_fields);
         value_append(value_ensure(arena, essence, list, VALUE_LIST), kept);
+        if (value_get(container, "env") && probes_name_variables(container))
+            value_add(kept, "env", value_alias(arena, value_get(container, "env")));
         VALUE_EACH (source, value_get(container, "envFrom"))
             note_source(arena, kept, source, "");
         VALUE_EACH (variable, value_get(container, "env"))

@@ -36,7 +36,7 @@ typedef struct {
     Symbol image;
     Role role;
     PullPolicy pull;
-    const Value *spec; /* Only its fields that bear on its life, and its ports. */
+    const Value *spec; /* Only its fields that bear on its life, its probes and its hooks. */
     Hook hooks[HOOK_KINDS];
     Probe probes[PROBE_KINDS];
     Needs needs;

@@ -1,6 +1,6 @@
 /* The inside of a Life, for the files of this folder. */
 #pragma once
-#include "agent/life/life.h"
+#include "agent/life/status.h"
 
 #define REASON_CRASH_LOOP "CrashLoopBackOff"
 #define REASON_EVICTED "Evicted"
@@ -41,6 +41,7 @@ typedef enum {
     STOP_STARTUP_FAILED,
     STOP_LIVENESS_FAILED,
     STOP_IMAGE_CHANGED,
+    STOP_RESIZED,
     STOP_CAUSES,
 } StopCause;
 
@@ -65,10 +66,19 @@ typedef struct {
 
 typedef enum { SANDBOX_NONE, SANDBOX_STARTING, SANDBOX_READY, SANDBOX_LOST, SANDBOX_EMPTYING } SandboxStage;
 
+typedef struct Fittings Fittings;
+
+/* Of a condition. */
+typedef struct {
+    bool is_true;
+    const char *reason, *message;
+} Verdict;
+
 struct Life {
     const Pod *pod;
     const Recipe *recipe;
     const Backoff *backoff;
+    Fittings *fittings; /* NULL on a simulated node. */
     Duration deletion_grace;
     Symbol closed_gates;    /* What the Ready condition says of them, or NULL. */
     Symbol ip, host_ip;     /* Or NULL. The latter is one that it was adopted with. */
@@ -130,6 +140,15 @@ void hook_hear(Life *life, Container *container, const News *news, Turn *turn);
 void container_stop(Life *life, Container *container, StopCause cause, Instant kill_at, Turn *turn);
 void container_decide_pre_stop(Life *life, Container *container, Turn *turn);
 void container_hear_exit(Life *life, Container *container, const RunRecord *record, Instant now);
+
+/* fittings.c */
+void fittings_update(Life *life, const Value *pod);
+void fittings_free(Life *life);
+void fittings_start(const Life *life, const Container *container);
+void fittings_decide(Life *life, Container *container, Turn *turn);
+void fittings_hear(Life *life, const Container *container, const News *news, Turn *turn);
+void fittings_describe(const Life *life, const Container *container, Arena *arena, Value *status);
+Verdict fittings_judge(const Life *life, ConditionKind kind);
 
 /* probes.c */
 void probes_begin(const Life *life, Container *container, Instant now);

@@ -5,8 +5,9 @@
 
 #define REASON_GATES "ReadinessGatesNotReady"
 
-static const char *const condition_types[] = {"PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady",
-                                              "PodScheduled"};
+static const char *const condition_types[] = {"PodReadyToStartContainers", "Initialized",  "Ready",
+                                              "ContainersReady",           "PodScheduled", "PodResizePending",
+                                              "PodResizeInProgress"};
 
 static uint64_t digest_text(uint64_t digest, const Value *map, const char *key)
 {
@@ -27,6 +28,26 @@ static uint64_t digest_containers(uint64_t digest, const Value *statuses)
     return digest;
 }
 
+/* A server may give the amounts back in another order. */
+static uint64_t digest_amounts(uint64_t digest, const Value *amounts)
+{
+    uint64_t sum = 0;
+    VALUE_EACH (amount, value_is(amounts, VALUE_MAP) ? amounts : NULL)
+        sum += digest_text(hash_bytes(amount->key, strlen(amount->key)), amounts, amount->key);
+    return hash_mix(digest, sum);
+}
+
+static uint64_t digest_sizes(uint64_t digest, const Value *statuses)
+{
+    VALUE_EACH (status, statuses) {
+        const Value *resources = value_get(status, "resources");
+        if (value_first(resources))
+            digest = digest_amounts(digest_amounts(digest, value_get(resources, "limits")),
+                                    value_get(resources, "requests"));
+    }
+    return digest;
+}
+
 /* What older kubelets leave out does not count, or a copy of their cluster would be written all over again. */
 StatusSummary status_summarize(const Value *status)
 {
@@ -41,11 +62,15 @@ StatusSummary status_summarize(const Value *status)
         summary.truths[kind] = !condition ? TRUTH_UNSTATED : is_true ? TRUTH_TRUE : TRUTH_FALSE;
         if (kind == CONDITION_INITIALIZED || kind == CONDITION_CONTAINERS_READY)
             digest = hash_mix(digest, summary.truths[kind]);
+        if (kind >= CONDITION_RESIZE_PENDING && is_true)
+            summary.sizes = digest_text(digest_text(summary.sizes + kind, condition, "reason"), condition, "message");
         if (value_text_is(value_get(condition, "reason"), REASON_GATES))
             digest = digest_text(digest, condition, "message");
     }
     digest = digest_containers(digest, value_get(status, "initContainerStatuses"));
     summary.digest = digest_containers(digest, value_get(status, "containerStatuses"));
+    summary.sizes = digest_sizes(summary.sizes, value_get(status, "initContainerStatuses"));
+    summary.sizes = digest_sizes(summary.sizes, value_get(status, "containerStatuses"));
     return summary;
 }
 
@@ -143,14 +168,10 @@ static void put_container(const Draft *draft, const Container *container)
     put_text(draft, status, "imageID", container->run.started ? container->image_id ?: "" : "");
     put_text(draft, status, "containerID", container->run.id);
     value_set_bool(draft->arena, status, "started", container_has_started(container));
+    fittings_describe(draft->life, container, draft->arena, status);
 }
 
 /* Conditions. */
-
-typedef struct {
-    bool is_true;
-    const char *reason, *message;
-} Verdict;
 
 static void put_condition(const Draft *draft, ConditionKind kind, Verdict verdict)
 {
@@ -204,6 +225,17 @@ static Verdict judge_containers(const Draft *draft)
                      arena_printf(draft->arena, "containers with unready status: [%s]", names)};
 }
 
+static void put_passing_condition(const Draft *draft, ConditionKind kind, Verdict verdict)
+{
+    if (verdict.is_true) {
+        put_condition(draft, kind, verdict);
+    } else if (draft->stored->truths[kind] != TRUTH_UNSTATED) {
+        Value *condition = append_map(draft, "conditions");
+        put_text(draft, condition, "type", condition_types[kind]);
+        put_text(draft, condition, "$patch", "delete");
+    }
+}
+
 static void put_conditions(const Draft *draft, bool is_node_ready)
 {
     const Life *life = draft->life;
@@ -216,6 +248,8 @@ static void put_conditions(const Draft *draft, bool is_node_ready)
     put_condition(draft, CONDITION_READY, ready);
     put_condition(draft, CONDITION_CONTAINERS_READY, containers);
     put_condition(draft, CONDITION_SCHEDULED, (Verdict){true});
+    for (ConditionKind kind = CONDITION_RESIZE_PENDING; life->fittings && kind < CONDITION_KINDS; kind++)
+        put_passing_condition(draft, kind, fittings_judge(life, kind));
 }
 
 static void put_disruption(const Draft *draft)

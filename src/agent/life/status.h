@@ -9,12 +9,15 @@ typedef enum {
     CONDITION_READY,
     CONDITION_CONTAINERS_READY,
     CONDITION_SCHEDULED,
+    CONDITION_RESIZE_PENDING, /* These two are there only while they are true. */
+    CONDITION_RESIZING,
     CONDITION_KINDS,
 } ConditionKind;
 
 /* Enough of a status to tell whether another is worth writing. */
 typedef struct {
-    uint64_t digest;                 /* Of what the node decides, less Ready, which the node controller writes too. */
+    uint64_t digest; /* Of what the node decides, less Ready, which the node controller writes too. */
+    uint64_t sizes;  /* Of its resources and their conditions. 0 where it has none, as on a simulated node. */
     uint8_t truths[CONDITION_KINDS]; /* Each is a Truth. */
     bool is_final;                   /* Its phase can no longer change. */
 } StatusSummary;

@@ -59,6 +59,8 @@ static const char *explain_stop(const Life *life, const Container *container, St
     bool stays_down = is_probe(cause) && life->recipe->restart == RESTART_NEVER && recipe->role != ROLE_SIDECAR;
     if (cause == STOP_POST_START_FAILED)
         return "FailedPostStartHook";
+    if (cause == STOP_RESIZED)
+        return arena_printf(arena, "Container %s resize requires restart", recipe->name);
     if (!excuses[cause] || stays_down)
         return arena_printf(arena, "Stopping container %s", recipe->name);
     return arena_printf(arena, "Container %s %s, will be restarted", recipe->name, excuses[cause]);
@@ -111,7 +113,8 @@ void container_hear_exit(Life *life, Container *container, const RunRecord *reco
     container->stage = STAGE_IDLE;
     container->due = MIN(run->finished, now) + container->crashes;
     container->crashes = life_next_backoff(life, container->crashes);
-    container->must_restart = container->cause == STOP_IMAGE_CHANGED || container->cause == STOP_SANDBOX_LOST;
+    container->must_restart = container->cause == STOP_IMAGE_CHANGED || container->cause == STOP_SANDBOX_LOST ||
+                              container->cause == STOP_RESIZED;
     if (is_probe(container->cause))
         plan_restart_after_probe(life, container, now);
 }

@@ -5,14 +5,16 @@
 #include "agent/life/recipe.h"
 
 typedef enum {
-    ORDER_RUN_SANDBOX,     /* Volumes and network, in place of a sandbox that was lost. Gives NEWS_SANDBOX. */
-    ORDER_STOP_SANDBOX,    /* The pod is over. Drops what is under way, and gives no news. */
-    ORDER_FIND_IMAGE,      /* Drops a pull that is under way for the container. Gives NEWS_IMAGE_FOUND. */
-    ORDER_PULL_IMAGE,      /* Gives NEWS_IMAGE_PULLED. */
-    ORDER_START_CONTAINER, /* Gives NEWS_STARTED. */
-    ORDER_STOP_CONTAINER,  /* SIGTERM, and SIGKILL after grace. A repeat moves the latter. Gives NEWS_EXITED. */
-    ORDER_PROBE,           /* Gives NEWS_PROBED, unless the container exits first. */
-    ORDER_RUN_HOOK,        /* Gives NEWS_HOOKED, unless an exit, a stop or another hook comes first. */
+    ORDER_RUN_SANDBOX,      /* Volumes and network, in place of a sandbox that was lost. Gives NEWS_SANDBOX. */
+    ORDER_STOP_SANDBOX,     /* The pod is over. Drops what is under way, and gives no news. */
+    ORDER_FIND_IMAGE,       /* Drops a pull that is under way for the container. Gives NEWS_IMAGE_FOUND. */
+    ORDER_PULL_IMAGE,       /* Gives NEWS_IMAGE_PULLED. */
+    ORDER_START_CONTAINER,  /* Gives NEWS_STARTED. */
+    ORDER_STOP_CONTAINER,   /* SIGTERM, and SIGKILL after grace. A repeat moves the latter. Gives NEWS_EXITED. */
+    ORDER_PROBE,            /* Gives NEWS_PROBED, unless the container exits first. */
+    ORDER_RUN_HOOK,         /* Gives NEWS_HOOKED, unless an exit, a stop or another hook comes first. */
+    ORDER_RESIZE_CONTAINER, /* To the resources of the pod as last updated. Gives NEWS_RESIZED, unless it exits first.
+                             */
 } OrderKind;
 
 typedef struct {
@@ -26,7 +28,7 @@ typedef struct {
 } Order;
 
 typedef enum {
-    NEWS_RECOUNT,      /* The first news of a runtime that remembers. */
+    NEWS_RECOUNT,      /* The first news of a real runtime. */
     NEWS_SANDBOX,      /* id is the pod's address, or NULL on the host's network. A failure's reason is its event's. */
     NEWS_SANDBOX_LOST, /* Unasked. */
     NEWS_IMAGE_FOUND,  /* id is the image's. It fails when the node does not have it. */
@@ -35,6 +37,7 @@ typedef enum {
     NEWS_EXITED,       /* May also come unasked. */
     NEWS_PROBED,       /* message is the probe's output. A success that is worth a warning has a reason. */
     NEWS_HOOKED,       /* message says why it failed. */
+    NEWS_RESIZED,      /* Likewise. */
     NEWS_SUPPLIED,     /* Unasked: something has come that a start may have lacked. */
     NEWS_CHANGED,      /* Unasked: whatever failed may work now, and a steady probe may fail. */
     NEWS_WARNING,      /* Unasked: a reason and a message for the pod's user. */
@@ -105,9 +108,9 @@ typedef struct {
     void (*detach)(Sandbox *sandbox, bool is_pod_gone);
     /* NULL, or why it can never run the pod, with the reason for the pod's status. May be left out. */
     const char *(*refusal)(const Sandbox *sandbox, const char **reason);
-    /* Its containers outlive the agent, so a pod waits for NEWS_RECOUNT. With any other, a pod's status is the truth.
-     */
-    bool remembers;
+    /* Its containers have resources and outlive the agent, so a pod waits for NEWS_RECOUNT. With any other runtime a
+     * pod's status is the truth. */
+    bool is_real;
 } RuntimeOps;
 
 /* The start of each implementation's own struct. */

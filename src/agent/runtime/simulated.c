@@ -268,6 +268,8 @@ static void obey(Sandbox *sandbox, const Order *order)
     case ORDER_RUN_HOOK:
         tell(box, (News){NEWS_HOOKED, order->container});
         break;
+    case ORDER_RESIZE_CONTAINER: /* Only real containers have resources. */
+        break;
     }
     advance(box);
 }
