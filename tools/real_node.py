@@ -90,7 +90,9 @@ class Node:
     def start_agent(self, berth: str, *flags: str | Path) -> None:
         """Also after plane.stop(node.agent)."""
         argv = [berth, "agent", *self._common_flags(), f"--container-runtime-endpoint=unix://{self.socket}"]
-        argv += [f"--port={self.port}", f"--pod-logs-dir={self.logs}", f"--cluster-dns={CLUSTER_DNS}", *map(str, flags)]
+        argv += [f"--port={self.port}", f"--pod-logs-dir={self.logs}", f"--cgroup-root=/{self.name}"]
+        argv += [f"--cluster-dns={CLUSTER_DNS}", "--resolv-conf=", "--eviction-hard=memory.available<100Mi"]
+        argv += ["--image-gc-high-threshold=100", *map(str, flags)]
         os.environ.update(SANITIZER_SETTINGS)
         self.agent = self.plane.spawn(self.name, argv)
         self.wait_until_ready()

@@ -1,10 +1,26 @@
 /* berth agent */
+#include "base/error.h"
+#include "cli/agent_flags.h"
 #include "cli/command.h"
 #include "cli/daemon.h"
+#include "cli/eviction_flags.h"
 #include "cli/node_flags.h"
 #include "cli/simulated_nodes.h"
 
-static void *start(void *context, const Footing *footing, G_GNUC_UNUSED GError **error)
+/* Each is a connection of its own, and the node is to stay small. */
+enum { MACHINE_CALLS_IN_FLIGHT = 4 };
+
+/* Names the first flag of table that was given. */
+static bool refuse_flags(Settings settings, const Setting *table, const char *why, GError **error)
+{
+    for (const Setting *setting = table; setting->name; setting++) {
+        if (settings_have(settings, setting->name))
+            return error_set(error, BERTH_ERROR_USAGE, "--%s %s", setting->name, why);
+    }
+    return true;
+}
+
+static void *start_simulation(void *context, const Footing *footing, G_GNUC_UNUSED GError **error)
 {
     SimulationOptions *options = context;
     options->recorder = footing->recorder;
@@ -13,32 +29,71 @@ static void *start(void *context, const Footing *footing, G_GNUC_UNUSED GError *
     return simulation_new(footing->client, options);
 }
 
-static void release(void *simulation)
+static void free_simulation(void *simulation)
 {
     simulation_free(simulation);
 }
 
-static Status run(const Options *options, Console *console)
+static Status run_simulation(Settings settings, Console *console)
 {
-    if (!settings_have(options->settings, FLAG_SIMULATED_NODES))
-        return console_fail(console, "real containers are not supported; give --simulated-nodes NUMBER to run "
-                                     "simulated nodes, or 0 to run only those that exist");
+    const char *why = "is for a real node, and has no effect with --" FLAG_SIMULATED_NODES;
     g_auto(Arena) arena = {0};
     g_autoptr(GError) error = NULL;
     SimulationOptions simulation = {0};
-    if (!simulated_nodes_read(options->settings, 0, &arena, &simulation, &error))
+    if (!refuse_flags(settings, machine_settings, why, &error) ||
+        !refuse_flags(settings, eviction_settings, why, &error) ||
+        !simulated_nodes_read(settings, 0, &arena, &simulation, &error))
         return console_fail(console, "%s", error->message);
     Component component = {
         .client = {"agent"},
         .sync_check = "nodes-ready",
-        .start = start,
-        .free = release,
+        .start = start_simulation,
+        .free = free_simulation,
         .context = &simulation,
     };
-    return daemon_run(&component, options->settings, console);
+    return daemon_run(&component, settings, console);
+}
+
+static void *start_machine(void *context, const Footing *footing, GError **error)
+{
+    MachineOptions *options = context;
+    options->recorder = footing->recorder;
+    options->on_synced = footing->on_synced;
+    options->context = footing->context;
+    return machine_new(footing->client, options, error);
+}
+
+static void free_machine(void *machine)
+{
+    machine_free(machine);
+}
+
+static Status run_machine(Settings settings, Console *console)
+{
+    g_auto(Arena) arena = {0};
+    g_autoptr(GError) error = NULL;
+    MachineOptions machine;
+    if (!refuse_flags(settings, simulated_node_settings, "has no effect without --" FLAG_SIMULATED_NODES, &error) ||
+        !machine_settings_read(settings, &arena, &machine, &error))
+        return console_fail(console, "%s", error->message);
+    Component component = {
+        .client = {"agent", .most_in_flight = MACHINE_CALLS_IN_FLIGHT, .is_lean = true},
+        .sync_check = "node-registered",
+        .start = start_machine,
+        .free = free_machine,
+        .context = &machine,
+    };
+    return daemon_run(&component, settings, console);
+}
+
+static Status run(const Options *options, Console *console)
+{
+    return settings_have(options->settings, FLAG_SIMULATED_NODES) ? run_simulation(options->settings, console)
+                                                                  : run_machine(options->settings, console);
 }
 
 static const Example examples[] = {
+    {"Make this machine a node, on its containerd", "berth agent --kubeconfig node.conf --node-labels disk=ssd"},
     {"Give a control plane three simulated nodes", "berth agent --simulated-nodes 3 --kubeconfig admin.conf"},
     {"Simulate a pool of GPU nodes",
      "berth agent --simulated-nodes 2 --simulated-capacity cpu=16,nvidia.com/gpu=4 --simulated-taints gpu:NoSchedule"},
@@ -47,15 +102,21 @@ static const Example examples[] = {
 
 const Command agent_command = {
     .name = "agent",
-    .usage = "--simulated-nodes NUMBER [flags]",
-    .summary = "Run simulated nodes for any API server",
-    .description = "Does the kubelet's work for every node with the label berth/simulated=true, and starts no "
-                   "container. Pods that are bound to such a node turn Running, and annotations make them or the node "
-                   "fail. Run one for a cluster, and never for one whose real pods could land on these nodes.\n"
-                   "The exit status is 0 after SIGTERM, and 2 if it cannot start.",
+    .usage = "[--simulated-nodes NUMBER] [flags]",
+    .summary = "Run a real node, or simulated ones, for any API server",
+    .description =
+        "Makes this machine a node: does the work of the kubelet, kube-proxy and the cluster's DNS, on a "
+        "containerd that runs already. This takes root. The containers outlive the agent, which adopts them "
+        "when it starts again.\n"
+        "With --simulated-nodes it starts no container, and does the kubelet's work for every node with the "
+        "label berth/simulated=true. Pods that are bound to such a node turn Running, and annotations make "
+        "them or the node fail. Run one for a cluster, and never for one whose real pods could land on these "
+        "nodes.\n"
+        "The exit status is 0 after SIGTERM, and 2 if it cannot start.",
     .examples = examples,
-    .settings = (const Setting *const[]){simulated_node_settings, node_timing_settings, connection_settings,
-                                         health_port_settings, log_settings, NULL},
+    .settings =
+        (const Setting *const[]){machine_settings, eviction_settings, node_timing_settings, simulated_node_settings,
+                                 connection_settings, health_port_settings, log_settings, NULL},
     .keeps_running = true,
     .run = run,
 };

@@ -60,6 +60,13 @@ Client *connection_settings_open(Settings settings, Loop *loop, ClientOptions op
         .path = unless_empty(settings_text(settings, "kubeconfig", "")),
         .server = unless_empty(settings_text(settings, "master", "")),
     };
+    g_auto(Arena) arena = {0};
+    SettingList servers = settings_list(settings, "server", &arena);
+    if (servers.n > 0) {
+        span_append(&arena, servers, NULL);
+        where.server = servers.items[0];
+        where.spares = servers.items + 1;
+    }
     Access *access = access_load(&where, error);
     return access ? client_new(loop, access, &options, error) : NULL;
 }

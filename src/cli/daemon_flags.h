@@ -7,7 +7,8 @@
 extern const Setting log_settings[];
 bool log_settings_apply(Settings settings, GError **error);
 
-/* --kubeconfig, --master and the rate limit. The flags replace what options holds. */
+/* --kubeconfig, --master and the rate limit; and --server, where a command has it. The flags replace what options
+ * holds. */
 extern const Setting connection_settings[];
 Client *connection_settings_open(Settings settings, Loop *loop, ClientOptions options, GError **error);
 

@@ -21,6 +21,11 @@ const char *access_server(const Access *access)
     return access->endpoint.server;
 }
 
+const char *access_authority(const Access *access)
+{
+    return access->endpoint.authority;
+}
+
 const char *access_namespace(const Access *access)
 {
     return access->namespace;

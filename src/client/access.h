@@ -25,6 +25,7 @@ typedef struct {
 struct Access {
     Arena arena;
     Endpoint endpoint;
+    SPAN(const char *) spares; /* More servers like the endpoint's. */
     const char *namespace;
     bool disables_compression;
     Secret token, certificate, key;

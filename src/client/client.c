@@ -62,13 +62,14 @@ struct Client {
     Loop *loop;
     Transport *transport;
     Credentials *credentials; /* Or NULL. */
+    const Access *access;     /* Theirs. */
     Metrics *metrics;
     char *user_agent, *host;
     bool wants_json, wants_compression, is_read_only;
     Lane lanes[N_URGENCIES];
     GQueue sent, resting;
     Timer *dispatch, *probe;
-    Timer *nudge; /* NULL in this process. */
+    Timer *nudge; /* NULL without libcurl. */
     Duration lull;
     size_t watched_bytes; /* Since the last lull. */
     Duration fence, fence_grace, last_heard;
@@ -498,9 +499,23 @@ static Client *make_client(Loop *loop, Transport *transport, const ClientOptions
     return client;
 }
 
+static Transport *open_transport(Loop *loop, Access *access, const ClientOptions *options, GError **error)
+{
+    TransportMaker *make = options->is_lean ? transport_direct : transport_to_server;
+    if (access->spares.n == 0)
+        return make(loop, &access->endpoint, error);
+    SPAN(Endpoint) endpoints = {0};
+    span_append(&access->arena, endpoints, access->endpoint);
+    SPAN_EACH (spare, access->spares) {
+        span_append(&access->arena, endpoints, access->endpoint);
+        endpoints.items[endpoints.n - 1].server = *spare;
+    }
+    return transport_failover(loop, endpoints.items, endpoints.n, make, 0, error);
+}
+
 Client *client_new(Loop *loop, Access *access, const ClientOptions *options, GError **error)
 {
-    Transport *transport = transport_to_server(loop, &access->endpoint, error);
+    Transport *transport = open_transport(loop, access, options, error);
     if (!transport) {
         access_free(access);
         return NULL;
@@ -509,7 +524,8 @@ Client *client_new(Loop *loop, Access *access, const ClientOptions *options, GEr
     const char *host = strstr(access->endpoint.server, "//") + 2;
     client->host = g_strndup(host, strcspn(host, "/"));
     client->wants_compression = options->wants_compression && !access->disables_compression;
-    client->nudge = timer_new(loop, nudge_if_silent, client);
+    client->nudge = options->is_lean ? NULL : timer_new(loop, nudge_if_silent, client);
+    client->access = access;
     client->credentials = credentials_new(loop, access, transport, dispatch, client);
     return client;
 }
@@ -548,6 +564,11 @@ void client_free(Client *client)
 Loop *client_loop(const Client *client)
 {
     return client->loop;
+}
+
+const Access *client_access(const Client *client)
+{
+    return client->access;
 }
 
 void client_fence_writes(Client *client, Duration uptime, Duration grace)

@@ -17,6 +17,7 @@ typedef struct {
     bool wants_json;        /* Else answers are asked for as protobuf first. Bodies are always JSON. */
     bool wants_compression; /* Unless the kubeconfig forbids it. It pays over a long way. */
     bool is_read_only;      /* Any method but GET is then a bug, and aborts. */
+    bool is_lean;           /* Does without libcurl, and so without HTTP/2 and compression. */
     Metrics *metrics;       /* For rest_client_requests_total and the like, or NULL. */
 } ClientOptions;
 
@@ -30,6 +31,7 @@ Client *client_new_over(Loop *loop, Transport *transport, const ClientOptions *o
 void client_free(Client *client);
 
 Loop *client_loop(const Client *client);
+const Access *client_access(const Client *client); /* NULL for one that was given its transport. */
 
 typedef enum { PATCH_STRATEGIC, PATCH_MERGE, PATCH_JSON, PATCH_APPLY } PatchType;
 

@@ -6,20 +6,40 @@
 #define EXEC_GROUP "client.authentication.k8s.io"
 
 /* A bare host speaks TLS if there is anything to speak it with. */
-static void set_server(Access *access, const ConfigFields *cluster, const char *server, bool has_tls_settings)
+static const char *server_url(Arena *arena, const char *server, bool has_tls_settings)
 {
     const char *scheme = strstr(server, "://") ? "" : has_tls_settings ? "https://" : "http://";
-    g_autoptr(GUri) uri = g_uri_parse(arena_printf(&access->arena, "%s%s", scheme, server), G_URI_FLAGS_ENCODED, NULL);
+    g_autoptr(GUri) uri = g_uri_parse(arena_printf(arena, "%s%s", scheme, server), G_URI_FLAGS_ENCODED, NULL);
     if (!uri || !g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(uri)) ||
-        !g_uri_get_host(uri) || !*g_uri_get_host(uri)) {
-        config_fail(cluster, "the server must be a URL such as https://host:6443");
-        return;
-    }
+        !g_uri_get_host(uri) || !*g_uri_get_host(uri))
+        return NULL;
     char *url = g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO | G_URI_HIDE_QUERY | G_URI_HIDE_FRAGMENT);
-    arena_defer(&access->arena, g_free, url);
+    arena_defer(arena, g_free, url);
     while (g_str_has_suffix(url, "/"))
         url[strlen(url) - 1] = '\0';
-    access->endpoint.server = url;
+    return url;
+}
+
+static void set_server(Access *access, const ConfigFields *cluster, const char *server, bool has_tls_settings)
+{
+    access->endpoint.server = server_url(&access->arena, server, has_tls_settings);
+    if (!access->endpoint.server)
+        config_fail(cluster, "the server must be a URL such as https://host:6443");
+}
+
+/* Credentials that are meant for TLS must not reach a spare without it. */
+static void add_spares(Access *access, const char *const *spares, GError **error)
+{
+    bool has_tls = g_str_has_prefix(access->endpoint.server, "https:");
+    for (; spares && *spares; spares++) {
+        const char *url = server_url(&access->arena, *spares, has_tls);
+        if (!url || g_str_has_prefix(url, "https:") != has_tls) {
+            error_set(error, BERTH_ERROR_USAGE, "each server must be a URL such as %s://host:6443",
+                      has_tls ? "https" : "http");
+            return;
+        }
+        span_append(&access->arena, access->spares, url);
+    }
 }
 
 static void read_cluster(Endpoint *endpoint, const ConfigFields *cluster)
@@ -263,6 +283,8 @@ Access *access_load(const AccessOptions *options, GError **error)
     access->plugin.may_use_stdin = !options->uses_stdin;
     GError *fault = NULL;
     load(access, options, &fault);
+    if (!fault)
+        add_spares(access, options->spares, &fault);
     if (!fault)
         return g_steal_pointer(&access);
     g_propagate_error(error, fault);

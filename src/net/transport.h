@@ -48,5 +48,12 @@ Transport *transport_to_server(Loop *loop, const Endpoint *endpoint, GError **er
  * leads through a proxy. Each transfer under way has a connection of its own. Answers are not compressed. */
 Transport *transport_direct(Loop *loop, const Endpoint *endpoint, GError **error);
 
+typedef Transport *TransportMaker(Loop *loop, const Endpoint *endpoint, GError **error);
+
+/* To one of several servers that stand for each other: the first, until it fails or hangs. A request that was under way
+ * then fails. patience is how long a server may be silent before it is in doubt; 0 for two seconds. */
+Transport *transport_failover(Loop *loop, const Endpoint *endpoints, size_t n, TransportMaker *make, Duration patience,
+                              GError **error);
+
 /* Requests reach handler on a later turn of the loop, from a peer with the given identity. */
 Transport *transport_to_handler(Loop *loop, Handler handler, const Identity *identity);

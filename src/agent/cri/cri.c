@@ -121,7 +121,7 @@ static void update(Sandbox *sandbox, const Value *document, const Recipe *recipe
 void cri_pod_free(CriPod *pod, bool is_gone)
 {
     g_hash_table_remove(pod->cri->pods, pod->uid);
-    census_free(pod->census);
+    cri_census_free(pod->census);
     CRI_SLOT_EACH (container, pod)
         cri_container_clear(container);
     cri_sandbox_clear(pod);
@@ -158,7 +158,7 @@ Cri *cri_new(Loop *loop, GrpcChannel *channel, Setup *setup, const char *node_na
                  .pods = g_hash_table_new(g_str_hash, g_str_equal),
                  .chores = sweep_chores_new(),
                  .warnings = bucket_of(0.1, WARNINGS_AT_ONCE)};
-    cri->survey = survey_new(cri);
+    cri->survey = cri_survey_new(cri);
     return cri;
 }
 
@@ -169,7 +169,7 @@ void cri_free(Cri *cri)
     g_autoptr(GList) gone = g_hash_table_get_values(cri->pods);
     for (const GList *link = gone; link; link = link->next)
         cri_pod_free(link->data, false);
-    survey_free(cri->survey);
+    cri_survey_free(cri->survey);
     g_hash_table_unref(cri->chores);
     g_hash_table_unref(cri->pods);
     symbol_unref(cri->node_name);

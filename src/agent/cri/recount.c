@@ -20,7 +20,7 @@ typedef struct Census {
     Arena arena;
 } Census;
 
-void census_free(Census *census)
+void cri_census_free(Census *census)
 {
     if (!census)
         return;
@@ -31,7 +31,7 @@ void census_free(Census *census)
 
 static void give_up(CriPod *pod)
 {
-    g_clear_pointer(&pod->census, census_free);
+    g_clear_pointer(&pod->census, cri_census_free);
     CRI_SLOT_EACH (container, pod) {
         cri_container_clear(container);
         cri_container_init(container, pod, container - pod->containers);
@@ -52,7 +52,7 @@ static void ask_next(Census *census)
     }
     pod->is_recounted = true;
     cri_pod_tell(pod, (News){NEWS_RECOUNT, .recount = &census->recount});
-    g_clear_pointer(&pod->census, census_free);
+    g_clear_pointer(&pod->census, cri_census_free);
     if (pod->state == BOX_LIVE)
         cri_sandbox_inspect(pod);
     CRI_SLOT_EACH (container, pod)

@@ -140,8 +140,8 @@ const char *cri_label(Runtime__V1__KeyValue *const *labels, size_t n, const char
 void cri_add_label(Arena *arena, Runtime__V1__KeyValue ***labels, size_t *n, const char *key, const char *value);
 
 /* survey.c */
-struct Survey *survey_new(Cri *cri);
-void survey_free(struct Survey *survey);
+struct Survey *cri_survey_new(Cri *cri);
+void cri_survey_free(struct Survey *survey);
 void survey_within(struct Survey *survey, Duration delay);
 
 /* sweep.c */
@@ -151,7 +151,7 @@ void sweep_container(Cri *cri, const char *id);
 
 /* recount.c */
 void census_begin(CriPod *pod, Sightings sightings);
-void census_free(struct Census *census); /* Accepts NULL. */
+void cri_census_free(struct Census *census); /* Accepts NULL. */
 
 /* sandbox.c */
 void cri_sandbox_init(CriPod *pod);

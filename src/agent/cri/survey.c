@@ -65,7 +65,7 @@ static void review_living(CriPod *pod, Sightings sightings)
 static void review(CriPod *pod, Sightings sightings)
 {
     if (!pod->on_news && !pod->frees_disk) {
-        g_clear_pointer(&pod->census, census_free);
+        g_clear_pointer(&pod->census, cri_census_free);
         pod->is_recounted = true;
         cri_sandbox_wind_up(pod, true);
     }
@@ -206,7 +206,7 @@ static void begin(void *context)
                                 &runtime__v1__version_response__descriptor, on_version, survey);
 }
 
-Survey *survey_new(Cri *cri)
+Survey *cri_survey_new(Cri *cri)
 {
     Survey *survey = g_new(Survey, 1);
     *survey = (Survey){cri, timer_new(cri->loop, begin, survey), INSTANT_NEVER,
@@ -214,7 +214,7 @@ Survey *survey_new(Cri *cri)
     return survey;
 }
 
-void survey_free(Survey *survey)
+void cri_survey_free(Survey *survey)
 {
     grpc_cancel(survey->call);
     timer_free(survey->timer);

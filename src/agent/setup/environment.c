@@ -100,7 +100,7 @@ static bool import_all(Environment *environment, const Subject *pod, const Value
 {
     bool is_secret = value_get(source, "secretRef");
     const Value *object;
-    if (!subject_find(pod, is_secret, value_get(source, is_secret ? "secretRef" : "configMapRef"), &object, error))
+    if (!subject_look_up(pod, is_secret, value_get(source, is_secret ? "secretRef" : "configMapRef"), &object, error))
         return false;
     VALUE_EACH (entry, value_get(object, "data")) {
         const char *name = arena_printf(pod->arena, "%s%s", value_text_at(source, "prefix"), entry->key);
@@ -114,7 +114,7 @@ static bool import_key(Environment *environment, const Subject *pod, const char 
                        bool is_secret, GError **error)
 {
     const Value *object;
-    if (!subject_find(pod, is_secret, reference, &object, error))
+    if (!subject_look_up(pod, is_secret, reference, &object, error))
         return false;
     const char *key = value_text_at(reference, "key");
     const Value *entry = value_member(value_get(object, "data"), key);

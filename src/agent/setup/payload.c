@@ -58,7 +58,7 @@ static bool add_object(Collector *collector, const Value *reference, bool is_sec
 {
     Arena *arena = collector->pod->arena;
     const Value *object, *items = value_get(reference, "items");
-    if (!subject_find(collector->pod, is_secret, reference, &object, error))
+    if (!subject_look_up(collector->pod, is_secret, reference, &object, error))
         return false;
     const Value *data = value_get(object, "data"), *binary = value_get(object, "binaryData");
     VALUE_EACH (entry, value_first(items) ? NULL : data) {

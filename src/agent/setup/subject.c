@@ -55,7 +55,7 @@ const char *reference_name(const Value *reference)
     return value_text_at(reference, value_get(reference, "secretName") ? "secretName" : "name");
 }
 
-bool subject_find(const Subject *pod, bool is_secret, const Value *reference, const Value **object, GError **error)
+bool subject_look_up(const Subject *pod, bool is_secret, const Value *reference, const Value **object, GError **error)
 {
     const char *name = reference_name(reference);
     *object = value_get(is_secret ? pod->secrets : pod->config_maps, name);

@@ -34,7 +34,7 @@ void subject_warn(Subject *pod, const char *reason, const char *format, ...) G_G
 const Value *subject_security(const Subject *pod, const Value *container, const char *key);
 
 /* Sets *object to the ConfigMap or Secret, or to NULL if it is missing and the reference is optional. */
-bool subject_find(const Subject *pod, bool is_secret, const Value *reference, const Value **object, GError **error);
+bool subject_look_up(const Subject *pod, bool is_secret, const Value *reference, const Value **object, GError **error);
 
 /* A reference names its object in one of two fields. */
 const char *reference_name(const Value *reference);
