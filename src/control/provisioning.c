@@ -81,6 +81,24 @@ static void follow_class(Arena *arena, Value *spec, const Claim *claim, const St
         value_set(spec, "mountOptions", value_alias(arena, value_get(terms, "mountOptions")));
 }
 
+/* On a real node of berth's the volume is a folder, which that node makes, and removes once it is released. */
+static void keep_on_node(Arena *arena, Value *volume, const Node *node)
+{
+    const Value *annotations = value_at(object_document(arena, &node->meta), "metadata.annotations");
+    const char *folder = value_text(value_get(annotations, ANNOTATION_VOLUMES_DIR));
+    Symbol host = labels_find(node->meta.labels, LABEL_HOSTNAME);
+    if (*folder != '/' || !host || labels_find(node->meta.labels, LABEL_SIMULATED))
+        return;
+    Value *spec = value_get(volume, "spec");
+    value_remove(spec, "csi");
+    value_remove(spec, "nodeAffinity");
+    value_set_text(arena, document_map(arena, spec, "local"), "path",
+                   arena_printf(arena, "%s/%s", folder, value_text_at(volume, "metadata.name")));
+    Value *term = value_append(required_terms(arena, volume), value_new(arena, VALUE_MAP));
+    require(arena, term, &(Requirement){LABEL_HOSTNAME, OP_IN, {&host, 1}});
+    document_annotate(arena, volume, ANNOTATION_KEPT_ON, node->meta.name);
+}
+
 /* The class of a claim that waits for the simulated provisioner, or NULL. */
 static const StorageClass *class_to_simulate(const Catalog *catalog, const Claim *claim)
 {
@@ -118,6 +136,8 @@ static void provision(Pass *pass, const Object *object)
     Value *volume = provisioning_volume(arena, claim, class, node, &reach);
     follow_class(arena, value_get(volume, "spec"), claim, class);
     document_annotate(arena, volume, ANNOTATION_PROVISIONED_BY, PROVISIONER_SIMULATED);
+    if (node)
+        keep_on_node(arena, volume, node);
     pass_create(pass, KIND_VOLUME, volume, 1);
     pass_on_success(pass, object, "ProvisioningSucceeded", "Successfully provisioned volume {name}");
     pass_on_failure(pass, object, "ProvisioningFailed", "failed to provision volume with StorageClass \"%s\": {error}",

@@ -2,8 +2,8 @@
 #pragma once
 #include "api/storage.h"
 
-/* The provisioner that berth itself is, of volumes that hold nothing. It also stands in for the provisioner of a class
- * that has LABEL_SIMULATED. */
+/* The provisioner that berth itself is, of folders on real nodes and of volumes that hold nothing on others. It also
+ * stands in for the provisioner of a class that has LABEL_SIMULATED. */
 #define PROVISIONER_SIMULATED "berth/simulated"
 
 const char *provisioning_name(Arena *arena, const Claim *claim);

@@ -32,6 +32,13 @@ static void fail(const Care *care, const char *reason, const char *message)
     pass_warn(care->pass, &care->volume->meta, reason, "%s", message);
 }
 
+/* Such a node deletes the volume itself, after its data. */
+static bool is_kept_by_node(const Care *care)
+{
+    const Value *node = value_get(value_at(care->document, "metadata.annotations"), ANNOTATION_KEPT_ON);
+    return node && catalog_find(care->pass->catalog, KIND_NODE, "", value_text(node));
+}
+
 static void release(const Care *care)
 {
     const Volume *volume = care->volume;
@@ -44,7 +51,8 @@ static void release(const Care *care)
     if (!has(care, "status.phase", "Released")) {
         enter_phase(care, "Released", NULL);
     } else if (deletes && g_str_equal(volume->provisioned_by, PROVISIONER_SIMULATED)) {
-        pass_delete(care->pass, &volume->meta, CAUSE_CLEANUP, "")->is_exact = true;
+        if (!is_kept_by_node(care))
+            pass_delete(care->pass, &volume->meta, CAUSE_CLEANUP, "")->is_exact = true;
     } else if (deletes && !has_driver) {
         fail(care, "VolumeFailedDelete",
              arena_printf(care->pass->arena,
@@ -99,11 +107,24 @@ static void reconcile(Pass *pass, const Object *object)
     }
 }
 
+static void mark_provisioned(Control *control)
+{
+    CATALOG_EACH (Volume, volume, catalog_all(control->catalog, KIND_VOLUME)) {
+        if (g_str_equal(volume->provisioned_by, PROVISIONER_SIMULATED))
+            agenda_mark(control->agenda, key_of(&volume->meta));
+    }
+}
+
 static void observe(Control *control, const Object *before, const Object *after)
 {
     const Object *object = after ? after : before;
     if (object->kind == KIND_VOLUME) {
         agenda_mark(control->agenda, key_of(object));
+        return;
+    }
+    if (object->kind == KIND_NODE) {
+        if (!after)
+            mark_provisioned(control);
         return;
     }
     CATALOG_EACH (Volume, volume, catalog_volumes_claimed_as(control->catalog, object->name)) {
@@ -113,5 +134,9 @@ static void observe(Control *control, const Object *before, const Object *after)
 }
 
 const Controller volume_keeper = {
-    KIND_VOLUME, reconcile, observe, WATCH(KIND_VOLUME) | WATCH(KIND_CLAIM), .source = VOLUME_BINDER_SOURCE,
+    KIND_VOLUME,
+    reconcile,
+    observe,
+    WATCH(KIND_VOLUME) | WATCH(KIND_CLAIM) | WATCH(KIND_NODE),
+    .source = VOLUME_BINDER_SOURCE,
 };

@@ -142,7 +142,8 @@ Fate coverage_fate(const Message *message, const char *field)
 
 static bool says_nothing(const Value *value)
 {
-    return value->type == VALUE_NULL || (value->type == VALUE_LIST && !value->first) || value_text_is(value, "");
+    return value->type == VALUE_NULL || (value->type == VALUE_LIST && !value->first) ||
+           (value->type == VALUE_STRING && !value->length);
 }
 
 /* Returns the rest of the message after the path of object. */

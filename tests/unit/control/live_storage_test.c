@@ -1,5 +1,6 @@
 /* Claims and volumes on a live cluster, where a mistake loses data. */
 #include "api/validation/syntax.h"
+#include "support/expect.h"
 #include "support/rig.h"
 
 #include "api/storage.h"
@@ -141,6 +142,32 @@ TEST(only_a_simulated_class_is_served)
     }
 }
 
+TEST(a_volume_on_a_real_node_is_a_folder_that_the_node_reclaims)
+{
+    g_autoptr(Rig) rig = rig_new_live((Timings){0});
+    rig_apply(rig, "{kind: StorageClass, metadata: {name: s}, provisioner: berth/simulated, volumeBindingMode: "
+                   "WaitForFirstConsumer}");
+    rig_apply(rig, "{kind: Node, metadata: {name: real, annotations: {" ANNOTATION_VOLUMES_DIR ": /data}, labels: {"
+                   "kubernetes.io/hostname: host, topology.kubernetes.io/zone: a}}}");
+    add_claim(rig, "c");
+    rig_apply(rig,
+              "{kind: PersistentVolumeClaim, metadata: {name: c, annotations: {" ANNOTATION_SELECTED_NODE ": real}}}");
+    rig_wait(rig, 1);
+    const char *name = arena_strdup(&rig->arena, value_text_at(rig_document(rig, KIND_CLAIM, "c"), "spec.volumeName"));
+    const Value *spec = value_get(rig_document(rig, KIND_VOLUME, name), "spec");
+    assert_null(value_get(spec, "csi"));
+    assert_string_equal(value_text_at(spec, "local.path"), arena_printf(&rig->arena, "/data/%s", name));
+    expect_tree(value_at(spec, "nodeAffinity.required.nodeSelectorTerms"),
+                "[{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [host]}]}]");
+
+    rig_remove(rig, KIND_CLAIM, "c");
+    rig_wait(rig, 10);
+    assert_string_equal(phase_of(rig, KIND_VOLUME, name), "Released");
+    rig_remove(rig, KIND_NODE, "real");
+    rig_wait(rig, 10);
+    assert_int_equal(catalog_all(rig->server, KIND_VOLUME)->n, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +177,7 @@ int main(void)
         cmocka_unit_test(a_volume_is_not_released_for_a_claim_that_the_cache_has_not_seen),
         cmocka_unit_test(a_claim_that_waits_is_told_why_every_five_minutes),
         cmocka_unit_test(only_a_simulated_class_is_served),
+        cmocka_unit_test(a_volume_on_a_real_node_is_a_folder_that_the_node_reclaims),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
