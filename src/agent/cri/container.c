@@ -257,7 +257,7 @@ static void stop(CriSlot *container)
 {
     Duration left = MAX(container->kill_at - loop_now(), 0);
     container->stop = cri_stop_container(container->pod->cri, container->last.id,
-                                         (left + INSTANT_SECOND / 2) / INSTANT_SECOND, on_stopped, container);
+                                         (left + INSTANT_SECOND - 1) / INSTANT_SECOND, on_stopped, container);
 }
 
 void cri_container_stop(CriSlot *container, Duration grace)

@@ -105,7 +105,7 @@ static Sandbox *attach(Runtime *runtime, const Value *document, const Recipe *re
         cri_container_init(&pod->containers[i], pod, i);
     judge(pod, document);
     g_hash_table_insert(cri->pods, (void *)pod->uid, pod);
-    survey_within(cri->survey, 0);
+    cri_survey_within(cri->survey, 0);
     return pod;
 }
 
@@ -142,7 +142,7 @@ static void detach(Sandbox *sandbox, bool is_pod_gone)
         return;
     }
     pod->on_news = NULL;
-    survey_within(pod->cri->survey, 0);
+    cri_survey_within(pod->cri->survey, 0);
 }
 
 Cri *cri_new(Loop *loop, GrpcChannel *channel, Setup *setup, const char *node_name, const char *node_ip)
@@ -156,7 +156,7 @@ Cri *cri_new(Loop *loop, GrpcChannel *channel, Setup *setup, const char *node_na
                  symbol_new(node_name),
                  symbol_new(node_ip),
                  .pods = g_hash_table_new(g_str_hash, g_str_equal),
-                 .chores = sweep_chores_new(),
+                 .chores = cri_sweep_chores_new(),
                  .warnings = bucket_of(0.1, WARNINGS_AT_ONCE)};
     cri->survey = cri_survey_new(cri);
     return cri;
@@ -186,7 +186,7 @@ Runtime *cri_runtime(Cri *cri)
 void cri_begin_sweeping(Cri *cri)
 {
     cri->is_sweeping = cri->may_have_stray_files = true;
-    survey_within(cri->survey, 0);
+    cri_survey_within(cri->survey, 0);
 }
 
 static CriContainer describe(const CriSlot *container, const HeldRun *run)

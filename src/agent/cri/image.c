@@ -93,7 +93,7 @@ static void on_pulled(void *context, const GrpcResult *result)
     if (result->code == GRPC_OK) {
         cri_keep(&image->id, ((const Runtime__V1__PullImageResponse *)result->answer)->image_ref);
         image->step = IMAGE_DESCRIBE;
-    } else if (result->was_sent) {
+    } else if (result->was_sent && !cri_is_waking(result)) {
         const char *failure = result->code == GRPC_UNKNOWN ? result->message : grpc_describe(&arena, result);
         if (!image->failures || !strstr(image->failures, failure))
             cri_keep(&image->failures,

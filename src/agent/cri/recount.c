@@ -76,7 +76,7 @@ static void on_container(void *context, const GrpcResult *result)
         cri_warn(census->pod->cri, "cannot read a container's status; trying again", question->id, result);
         give_up(census->pod);
     } else if (was_abandoned(answer->status)) {
-        sweep_container(census->pod->cri, question->id);
+        cri_sweep_container(census->pod->cri, question->id);
         give_up(census->pod);
     } else {
         bool is_of_older_sandbox = question->record->is_of_older_sandbox;
@@ -135,7 +135,7 @@ static void plan_question(Census *census, CriSlot *container, const Sighting *ru
                 (Question){container, arena_strdup(&census->arena, run->id), record});
 }
 
-void census_begin(CriPod *pod, Sightings sightings)
+void cri_census_begin(CriPod *pod, Sightings sightings)
 {
     if (pod->census)
         return;

@@ -160,7 +160,7 @@ static void release(CriPod *pod)
         cri_container_init(container, pod, container - pod->containers);
     }
     cri_sandbox_clear(pod);
-    survey_within(pod->cri->survey, 0);
+    cri_survey_within(pod->cri->survey, 0);
 }
 
 static bool is_empty(CriPod *pod)

@@ -142,15 +142,16 @@ void cri_add_label(Arena *arena, Runtime__V1__KeyValue ***labels, size_t *n, con
 /* survey.c */
 struct Survey *cri_survey_new(Cri *cri);
 void cri_survey_free(struct Survey *survey);
-void survey_within(struct Survey *survey, Duration delay);
+void cri_survey_within(struct Survey *survey, Duration delay);
 
 /* sweep.c */
-GHashTable *sweep_chores_new(void);
-void sweep_pod(Cri *cri, const CriPod *pod, Sightings sightings); /* pod is NULL for one that the node does not have. */
-void sweep_container(Cri *cri, const char *id);
+GHashTable *cri_sweep_chores_new(void);
+void cri_sweep_pod(Cri *cri, const CriPod *pod,
+                   Sightings sightings); /* pod is NULL for one that the node does not have. */
+void cri_sweep_container(Cri *cri, const char *id);
 
 /* recount.c */
-void census_begin(CriPod *pod, Sightings sightings);
+void cri_census_begin(CriPod *pod, Sightings sightings);
 void cri_census_free(struct Census *census); /* Accepts NULL. */
 
 /* sandbox.c */
@@ -195,10 +196,16 @@ static inline const ContainerRecipe *cri_container_recipe(const CriSlot *contain
     return &container->pod->recipe->containers.items[container->index];
 }
 
+/* containerd listens before it has found its containers again. */
+static inline bool cri_is_waking(const GrpcResult *result)
+{
+    return g_str_equal(result->message, "server is not initialized yet");
+}
+
 /* The call may or may not have had its effect, and says nothing about the pod. */
 static inline bool cri_is_down(const GrpcResult *result)
 {
-    return result->code == GRPC_UNAVAILABLE;
+    return result->code == GRPC_UNAVAILABLE || cri_is_waking(result);
 }
 
 /* Replaces a text on the heap by a copy of another. Both may be NULL. */

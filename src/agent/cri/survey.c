@@ -15,7 +15,7 @@ typedef struct Survey {
     Arena arena;
 } Survey;
 
-void survey_within(Survey *survey, Duration delay)
+void cri_survey_within(Survey *survey, Duration delay)
 {
     Duration now = loop_uptime();
     survey->due = MIN(survey->due, now + delay);
@@ -27,7 +27,7 @@ static void finish(Survey *survey, Duration next)
 {
     g_hash_table_remove_all(survey->sightings);
     arena_clear(&survey->arena);
-    survey_within(survey, next);
+    cri_survey_within(survey, next);
 }
 
 static bool has_answer(Survey *survey, const GrpcResult *result)
@@ -64,18 +64,15 @@ static void review_living(CriPod *pod, Sightings sightings)
 
 static void review(CriPod *pod, Sightings sightings)
 {
-    if (!pod->on_news && !pod->frees_disk) {
-        g_clear_pointer(&pod->census, cri_census_free);
-        pod->is_recounted = true;
-        cri_sandbox_wind_up(pod, true);
-    }
     if (!pod->is_recounted) {
-        census_begin(pod, sightings);
+        cri_census_begin(pod, sightings);
+    } else if (!pod->on_news && !pod->frees_disk) {
+        cri_sandbox_wind_up(pod, true);
     } else if (!pod->on_news && pod->wish == WISH_NONE && sightings.n == 0) {
         cri_pod_free(pod, true);
     } else {
         review_living(pod, sightings);
-        sweep_pod(pod->cri, pod, sightings);
+        cri_sweep_pod(pod->cri, pod, sightings);
     }
 }
 
@@ -87,7 +84,7 @@ static void sweep_strangers(Survey *survey)
     void *uid, *sightings;
     for (g_hash_table_iter_init(&each, survey->sightings); g_hash_table_iter_next(&each, &uid, &sightings);) {
         if (!g_hash_table_contains(cri->pods, uid)) {
-            sweep_pod(cri, NULL, *(Sightings *)sightings);
+            cri_sweep_pod(cri, NULL, *(Sightings *)sightings);
             has_strangers = true;
         }
     }

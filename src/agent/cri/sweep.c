@@ -18,7 +18,7 @@ static void chore_free(void *context)
     g_free(chore);
 }
 
-GHashTable *sweep_chores_new(void)
+GHashTable *cri_sweep_chores_new(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, chore_free);
 }
@@ -39,7 +39,7 @@ static void on_done(void *context, const GrpcResult *result)
     Chore *chore = context;
     chore->call = NULL;
     if (result->code == GRPC_OK)
-        survey_within(chore->cri->survey, next_step_delay);
+        cri_survey_within(chore->cri->survey, next_step_delay);
     else if (result->code != GRPC_NOT_FOUND)
         cri_warn(chore->cri, "cannot remove a container or sandbox; trying again", chore->id, result);
     g_hash_table_remove(chore->cri->chores, chore->id);
@@ -54,7 +54,7 @@ static void on_sandbox_stopped(void *context, const GrpcResult *result)
         on_done(chore, result);
 }
 
-void sweep_container(Cri *cri, const char *id)
+void cri_sweep_container(Cri *cri, const char *id)
 {
     Chore *chore = chore_new(cri, id);
     if (chore)
@@ -64,7 +64,7 @@ void sweep_container(Cri *cri, const char *id)
 static void sweep(Cri *cri, const Sighting *waste)
 {
     if (waste->name && !waste->is_live) {
-        sweep_container(cri, waste->id);
+        cri_sweep_container(cri, waste->id);
         return;
     }
     Chore *chore = chore_new(cri, waste->id);
@@ -103,7 +103,7 @@ static bool has_tenants(const Sighting *sandbox, Sightings sightings)
     return false;
 }
 
-void sweep_pod(Cri *cri, const CriPod *pod, Sightings sightings)
+void cri_sweep_pod(Cri *cri, const CriPod *pod, Sightings sightings)
 {
     SPAN_EACH (sighting, sightings) {
         if (!(pod && holds(pod, sighting)) && !has_tenants(sighting, sightings))
