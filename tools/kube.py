@@ -27,6 +27,9 @@ TOKEN = "local-test-token"
 PATIENCE_SECONDS = 180
 LOOPBACK_NAME = "subjectAltName=IP:127.0.0.1"
 NAMESPACED = {
+    "ServiceAccount",
+    "ConfigMap",
+    "Secret",
     "Pod",
     "Service",
     "ReplicaSet",

@@ -109,6 +109,13 @@ static int open_or_make_beneath(int volume, const char *path, mode_t mode)
     return open_beneath(volume, path, O_PATH, 0);
 }
 
+/* It is made private first, or the mounts within it would also go from wherever they came from. */
+static bool detach(const char *point)
+{
+    mount(NULL, point, NULL, MS_REC | MS_PRIVATE, NULL);
+    return umount2(point, MNT_DETACH | UMOUNT_NOFOLLOW) == 0 || errno == EINVAL || errno == ENOENT;
+}
+
 bool disk_mount_sub_path(const char *volume, const char *sub_path, const char *target, GError **error)
 {
     AUTO_CLOSE int top = open(volume, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -125,8 +132,7 @@ bool disk_mount_sub_path(const char *volume, const char *sub_path, const char *t
     if (lstat(target, &mounted) == 0) {
         if (mounted.st_dev == status.st_dev && mounted.st_ino == status.st_ino)
             return true;
-        umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW);
-        if (remove(target) != 0)
+        if (!detach(target) || remove(target) != 0)
             return disk_fail(error, "remove", target);
     }
     g_autofree char *parent = g_path_get_dirname(target);
@@ -141,18 +147,11 @@ bool disk_unmount_below(const char *path, GError **error)
     g_autofree char *table = NULL, *prefix = g_strconcat(path, "/", NULL);
     if (!g_file_get_contents("/proc/self/mounts", &table, NULL, error))
         return false;
-    g_autoptr(GPtrArray) points = g_ptr_array_new_with_free_func(g_free);
     for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
         strsep(&line, " ");
-        char *point = g_strcompress(line ? strsep(&line, " ") : "");
-        if (g_str_has_prefix(point, prefix))
-            g_ptr_array_add(points, point);
-        else
-            g_free(point);
-    }
-    for (size_t i = points->len; i-- > 0;) {
-        if (umount2(points->pdata[i], MNT_DETACH | UMOUNT_NOFOLLOW) != 0 && errno != EINVAL && errno != ENOENT)
-            return disk_fail(error, "unmount", points->pdata[i]);
+        g_autofree char *point = g_strcompress(line ? strsep(&line, " ") : "");
+        if (g_str_has_prefix(point, prefix) && !detach(point))
+            return disk_fail(error, "unmount", point);
     }
     return true;
 }
