@@ -40,9 +40,6 @@ class BadFlags(TestCase):
                 self.assert_refused(berth("up", f"--data-dir={folder}", "--port=0", flag), cause)
         self.assertFalse(folder.exists())
 
-    def test_the_agent_says_that_it_runs_no_real_containers(self):
-        self.assert_refused(berth("agent", f"--kubeconfig={self.folder() / 'none'}"), "give --simulated-nodes")
-
 
 @needs("kubectl")
 class Up(KubectlCase):

@@ -115,7 +115,6 @@ static void evict_for_shortage(Evictor *evictor, PodUses uses)
         return;
     g_auto(Arena) arena = {0};
     Duration grace = shortage->is_hard ? hard_grace : evictor->options.pressure.longest_grace;
-    grace = MIN(grace, MIN(victim->pod->spec->grace_seconds, INT32_MAX) * INSTANT_SECOND);
     evict(evictor, victim->pod, &(NodeEviction){victim_message(&arena, victim, shortage), grace, true});
 }
 
