@@ -76,8 +76,22 @@ def pod(name, node, script=None, container=None, **spec):
     return make("v1", "Pod", f"{name}-{node.name}", meta, spec={**usual, "containers": [main], **spec})
 
 
+RBAC = "rbac.authorization.k8s.io"
 OBJECTS = [
     make("v1", "ServiceAccount", "default"),
+    make(
+        f"{RBAC}/v1",
+        "ClusterRole",
+        "reclaim",
+        rules=[{"apiGroups": [""], "resources": ["persistentvolumes"], "verbs": ["list", "watch", "delete"]}],
+    ),
+    make(
+        f"{RBAC}/v1",
+        "ClusterRoleBinding",
+        "reclaim",
+        roleRef={"apiGroup": RBAC, "kind": "ClusterRole", "name": "reclaim"},
+        subjects=[{"apiGroup": RBAC, "kind": "Group", "name": "system:nodes"}],
+    ),
     make("v1", "ConfigMap", "settings", data={"A": "1", "b.conf": "x\n"}, binaryData={"raw": encoded(b"\0\xff")}),
     make("v1", "Secret", "keys", data={"A": encoded(b"secret"), "empty": ""}),
     make(
@@ -208,9 +222,13 @@ UNMOUNTABLE = {
 }
 
 
+class Plane(ControlPlane):
+    apiserver_flags = ("--authorization-mode=Node", "--enable-admission-plugins=NodeRestriction")
+
+
 def start_cluster(stack):
     global plane, api, kubelet, berth
-    plane = stack.enter_context(ControlPlane())
+    plane = stack.enter_context(Plane())
     api = stack.enter_context(contextlib.closing(Client(plane.port)))
     for obj in OBJECTS:
         api.create(obj)
@@ -236,7 +254,10 @@ def start_cluster(stack):
 
 
 def start_berth():
-    berth.start_agent(BERTH, "--resolv-conf=/run/resolv.conf")
+    """With only the rights of a node."""
+    certificate, key = plane.client_certificate("system:node:berth", "system:nodes")
+    kubeconfig = plane.write_kubeconfig("node", {"client-certificate": str(certificate), "client-key": str(key)})
+    berth.start_agent(BERTH, "--resolv-conf=/run/resolv.conf", f"--kubeconfig={kubeconfig}")
 
 
 def find(path):

@@ -110,8 +110,8 @@ bool account_token_is_known(const AccountToken *token)
 
 const char *account_token_text(const AccountToken *token, GError **error)
 {
-    if (token->text && loop_uptime() < token->expiry)
+    if (token->text && (!token->failure || loop_uptime() < token->expiry))
         return token->text;
-    error_set(error, BERTH_ERROR_IO, "failed to fetch token: %s", token->failure ? token->failure : "no answer yet");
+    error_set(error, BERTH_ERROR_IO, "failed to fetch token: %s", token->failure);
     return NULL;
 }

@@ -13,5 +13,5 @@ bool account_token_serves(const AccountToken *token, const Value *source);
 /* False until the first answer. */
 bool account_token_is_known(const AccountToken *token);
 
-/* The newest, as long as it has not expired. */
+/* Once it is known: the newest, unless that has expired and could not be renewed. */
 const char *account_token_text(const AccountToken *token, GError **error);
