@@ -40,7 +40,9 @@ static const char *keep(Checkup *checkup, const char *text)
 static void read_version(Checkup *checkup, const void *answer)
 {
     const Runtime__V1__VersionResponse *version = answer;
-    g_autofree char *text = g_strconcat(version->runtime_name, "://", version->runtime_version, NULL);
+    /* As the kubelet prints it: with no "v", and no distribution's "~ds1". */
+    const char *number = version->runtime_version + (*version->runtime_version == 'v');
+    g_autofree char *text = g_strdup_printf("%s://%.*s", version->runtime_name, (int)strcspn(number, "~"), number);
     checkup->facts.version = keep(checkup, text);
 }
 
