@@ -22,6 +22,9 @@ const Setting timing_settings[] = {
      INT32_MAX},
     {"terminated-pod-gc-threshold", "NUMBER", "How many finished pods are kept; 0 for all (default: 12500).",
      SETTING_NUMBER, INT32_MIN, INT32_MAX},
+    {"cluster-cidr", "CIDR", "The addresses of pods on real nodes (default: 10.42.0.0/16)."},
+    {"node-cidr-mask-size", "NUMBER", "The prefix of each node's share of them (default: 24).", SETTING_NUMBER, 8, 30},
+    {"allocate-node-cidrs", NULL, "Give every node a share, and not only those of berth's agents.", SETTING_SWITCH},
     {0},
 };
 
@@ -50,6 +53,20 @@ static bool read_real(Settings settings, const char *name, double *place, GError
     return true;
 }
 
+static bool read_subnets(Settings settings, Timings *timings, GError **error)
+{
+    const char *range = settings_text(settings, "cluster-cidr", NULL);
+    if (range && (!subnet_parse(range, &timings->cluster_cidr) || timings->cluster_cidr.prefix < 8))
+        return error_set(error, BERTH_ERROR_USAGE, "--cluster-cidr takes one IPv4 range of /8 or less, not \"%s\"",
+                         range);
+    timings->node_cidr_mask_size = (int)settings_number(settings, "node-cidr-mask-size", 0);
+    timings->allocate_node_cidrs = settings_switch(settings, "allocate-node-cidrs", false);
+    Timings whole = timings_with_defaults(*timings);
+    return whole.node_cidr_mask_size >= whole.cluster_cidr.prefix ||
+           error_set(error, BERTH_ERROR_USAGE, "--cluster-cidr %s has no room for a /%d: raise --node-cidr-mask-size",
+                     SUBNET_TEXT(whole.cluster_cidr), whole.node_cidr_mask_size);
+}
+
 bool timing_settings_read(Settings settings, Timings *timings, GError **error)
 {
     read_duration(settings, "node-monitor-grace-period", &timings->node_monitor_grace_period);
@@ -59,7 +76,8 @@ bool timing_settings_read(Settings settings, Timings *timings, GError **error)
     read_duration(settings, "namespace-deletion-delay", &timings->namespace_deletion_delay);
     timings->large_cluster_size_threshold = read_threshold(settings, "large-cluster-size-threshold");
     timings->terminated_pod_gc_threshold = read_threshold(settings, "terminated-pod-gc-threshold");
-    return read_real(settings, "node-eviction-rate", &timings->node_eviction_rate, error) &&
+    return read_subnets(settings, timings, error) &&
+           read_real(settings, "node-eviction-rate", &timings->node_eviction_rate, error) &&
            read_real(settings, "secondary-node-eviction-rate", &timings->secondary_node_eviction_rate, error) &&
            read_real(settings, "unhealthy-zone-threshold", &timings->unhealthy_zone_threshold, error);
 }

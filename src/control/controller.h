@@ -66,8 +66,8 @@ extern const Controller claim_protection, garbage_collector;
 /* For a live cluster only. */
 extern const Controller account_controller, claim_guard, cron_job_controller, cron_job_history,
     endpoint_slice_controller, endpoints_controller, finished_pod_controller, heartbeat_monitor, mirroring_controller,
-    quota_controller, root_ca_controller, simulated_provisioner, stale_disruption_controller, volume_guard,
-    volume_keeper;
+    quota_controller, root_ca_controller, simulated_provisioner, stale_disruption_controller, subnet_allocator,
+    volume_guard, volume_keeper;
 
 /* The action stays valid until the next is added. */
 Action *pass_create(Pass *pass, Kind kind, const Value *document, size_t count);

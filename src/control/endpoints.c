@@ -12,21 +12,21 @@ typedef struct {
     const Backend *backend;
     const char *ip;
     bool is_ready;
-} Address;
+} Listing;
 
-typedef SPAN(const Address *) Addresses;
+typedef SPAN(const Listing *) Listings;
 
 /* Ports, and the addresses that have them all. */
 typedef struct {
     Value *ports;
-    Addresses addresses;
+    Listings addresses;
 } Subset;
 
 typedef SPAN(Subset) Subsets;
 
 static int compare_addresses(const void *a, const void *b)
 {
-    const Address *x = a, *y = b;
+    const Listing *x = a, *y = b;
     if (x->is_ready != y->is_ready)
         return y->is_ready - x->is_ready;
     int order = strcmp(x->ip, y->ip);
@@ -34,25 +34,25 @@ static int compare_addresses(const void *a, const void *b)
 }
 
 /* The ready ones first, so that they are the last to be cut off. */
-static Addresses addresses_of(Arena *arena, const Backends *backends)
+static Listings addresses_of(Arena *arena, const Backends *backends)
 {
     const char *family = value_text(value_first(value_get(backends->spec, "ipFamilies")));
-    SPAN(Address) all;
+    SPAN(Listing) all;
     span_reserve(arena, all, backends->pods.n);
     SPAN_EACH (backend, backends->pods) {
         const char *ip = *family ? backend_address(backend, family) : backend->address;
         if (ip && (backends->publishes_unready || !backend->pod->meta.deleted))
-            *span_next(all) = (Address){backend, ip, backends->publishes_unready || backend->pod->ready};
+            *span_next(all) = (Listing){backend, ip, backends->publishes_unready || backend->pod->ready};
     }
-    qsort(all.items, all.n, sizeof(Address), compare_addresses);
-    Addresses addresses = {0};
+    qsort(all.items, all.n, sizeof(Listing), compare_addresses);
+    Listings addresses = {0};
     SPAN_EACH (address, all)
         span_append(arena, addresses, address);
     return addresses;
 }
 
 /* A port joins the subset that has the very same addresses, if there is one. */
-static void add_port(Arena *arena, Subsets *subsets, Value *port, Addresses addresses)
+static void add_port(Arena *arena, Subsets *subsets, Value *port, Listings addresses)
 {
     SPAN_EACH (subset, *subsets) {
         if (subset->addresses.n == addresses.n &&
@@ -67,13 +67,13 @@ static void add_port(Arena *arena, Subsets *subsets, Value *port, Addresses addr
 }
 
 /* A port that has a name can be another number on each pod. */
-static void add_service_port(Arena *arena, Subsets *subsets, const Value *port, size_t index, Addresses rest)
+static void add_service_port(Arena *arena, Subsets *subsets, const Value *port, size_t index, Listings rest)
 {
     while (rest.n > 0) {
         int64_t number = rest.items[0]->backend->ports[index];
-        Addresses same = {0}, others = {0};
+        Listings same = {0}, others = {0};
         SPAN_EACH (address, rest) {
-            Addresses *side = (*address)->backend->ports[index] == number ? &same : &others;
+            Listings *side = (*address)->backend->ports[index] == number ? &same : &others;
             span_append(arena, *side, *address);
         }
         if (number)
@@ -102,7 +102,7 @@ static void write_subset(Arena *arena, Value *list, const Subset *subset)
 
 static Value *subsets_of(Arena *arena, const Backends *backends, bool *is_cut)
 {
-    Addresses addresses = addresses_of(arena, backends);
+    Listings addresses = addresses_of(arena, backends);
     *is_cut = addresses.n > MOST_ADDRESSES;
     addresses.n = MIN(addresses.n, MOST_ADDRESSES);
     Subsets subsets = {0};

@@ -14,6 +14,7 @@ typedef enum {
     DUTY_ROOT_CA,
     DUTY_PROVISION,
     DUTY_TRACKING,
+    DUTY_SUBNETS,
 } Duty;
 
 typedef struct {

@@ -41,6 +41,7 @@ const Controller *const live_controllers[] = {
 
     &heartbeat_monitor,
     &node_controller,
+    &subnet_allocator,
     &zone_controller,
     &eviction_controller,
     &pod_gc_controller,

@@ -14,6 +14,9 @@ Timings timings_with_defaults(Timings given)
     DEFAULT(given.unhealthy_zone_threshold, 0.55);
     DEFAULT(given.large_cluster_size_threshold, 50);
     DEFAULT(given.terminated_pod_gc_threshold, 12500);
+    if (!given.cluster_cidr.prefix)
+        subnet_parse("10.42.0.0/16", &given.cluster_cidr);
+    DEFAULT(given.node_cidr_mask_size, 24);
     DEFAULT(given.root_ca, "");
     return given;
 }

@@ -2,6 +2,7 @@
  * a threshold that is to be zero is negative. */
 #pragma once
 #include "base/instant.h"
+#include "base/ipv4.h"
 
 typedef struct {
     Duration node_monitor_grace_period; /* 50 s */
@@ -16,6 +17,10 @@ typedef struct {
     int64_t large_cluster_size_threshold; /* It has more than 50 nodes. */
 
     int64_t terminated_pod_gc_threshold; /* 12,500. Negative keeps all. */
+
+    Subnet cluster_cidr;      /* 10.42.0.0/16, which is cut into the nodes' pod subnets... */
+    int node_cidr_mask_size;  /* ...with a prefix of 24. */
+    bool allocate_node_cidrs; /* To every node, and not only to those that ask. */
 
     const char *root_ca; /* In PEM, for the kube-root-ca.crt of each namespace. Borrowed. */
 } Timings;

@@ -1,7 +1,5 @@
 #include "agent/runtime/addresses.h"
 
-#include <arpa/inet.h>
-
 struct Addresses {
     GHashTable *holders; /* How many hold each address. A dump may give two pods the same one. */
 };
@@ -54,25 +52,11 @@ Address addresses_take(Addresses *addresses, AddressRange *range)
     return 0;
 }
 
-Address address_parse(const char *text)
-{
-    struct in_addr address;
-    return inet_pton(AF_INET, text, &address) == 1 ? ntohl(address.s_addr) : 0;
-}
-
 /* As with CNI's host-local plugin, the network's, the gateway's and the broadcast address are left out. */
 AddressRange address_range_parse(const char *cidr)
 {
-    g_auto(GStrv) parts = g_strsplit(cidr, "/", 2);
-    guint64 prefix;
-    if (g_strv_length(parts) != 2 || !address_parse(parts[0]) ||
-        !g_ascii_string_to_unsigned(parts[1], 10, 1, 30, &prefix, NULL))
+    Subnet subnet;
+    if (!subnet_parse(cidr, &subnet) || subnet.prefix < 1 || subnet.prefix > 30)
         return (AddressRange){0};
-    uint32_t size = UINT32_C(1) << (32 - prefix);
-    return (AddressRange){(address_parse(parts[0]) & ~(size - 1)) + 2, size - 3};
-}
-
-const char *address_format(char text[static 16], Address address)
-{
-    return inet_ntop(AF_INET, &(struct in_addr){htonl(address)}, text, 16);
+    return (AddressRange){subnet.first + 2, (uint32_t)subnet_size(subnet) - 3};
 }

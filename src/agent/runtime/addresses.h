@@ -1,10 +1,9 @@
 /* IPv4 addresses for simulated pods and nodes. No two holders are given the same one. */
 #pragma once
 #include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-typedef uint32_t Address; /* In the host's byte order; 0 for none. */
+#include "base/ipv4.h"
+
 typedef struct Addresses Addresses;
 
 /* Addresses are handed out in turn, so one that was released rests as long as it can before it is used again. */
@@ -24,10 +23,5 @@ Address addresses_take(Addresses *addresses, AddressRange *range);
 void addresses_claim(Addresses *addresses, Address address);
 void addresses_release(Addresses *addresses, Address address);
 
-/* Both give zero for what is not IPv4. */
-Address address_parse(const char *text);
+/* Zero for what is not IPv4. */
 AddressRange address_range_parse(const char *cidr);
-
-/* The text lives to the end of the enclosing block. */
-#define ADDRESS_TEXT(address) address_format((char[16]){0}, (address))
-const char *address_format(char text[static 16], Address address);
