@@ -127,6 +127,17 @@ embed(report html_style src/report/html page.css)
 embed(report html_script src/report/html elements.js cluster.js drawer.js map.js plan.js audit.js main.js)
 embed(server api_descriptions data api-descriptions.txt)
 
+# The program of the pause image runs in an empty file system, so it is static, and has none of the flags above.
+set(pause ${PROJECT_SOURCE_DIR}/src/cli/nodes/pause/main.c)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    set(without_libc -nostdlib -fno-stack-protector -Wl,-z,noseparate-code)
+endif()
+add_custom_command(OUTPUT pause_program.c BYPRODUCTS pause DEPENDS ${pause} tools/embed.cmake VERBATIM
+                   COMMAND ${CMAKE_C_COMPILER} -Os -s -static ${without_libc} -o pause ${pause}
+                   COMMAND ${CMAKE_COMMAND} -DNAME=pause_program -DFILES=pause -DBINARY=ON
+                           -P ${PROJECT_SOURCE_DIR}/tools/embed.cmake)
+target_sources(cli PRIVATE pause_program.c)
+
 if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
     add_executable(berth src/cli/main.c)
     target_link_libraries(berth PRIVATE cli)

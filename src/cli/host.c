@@ -129,7 +129,12 @@ static bool listen_on(Host *host, Settings settings, const char *bound, const ch
     bool is_v6 = strchr(address, ':');
     host->url = arena_printf(&host->arena, "https://%s%s%s:%d", is_v6 ? "[" : "", address, is_v6 ? "]" : "",
                              listener_port(host->listener));
-    return true;
+    if (!host->listens_where_advertised || address != bound) /* The latter listens everywhere. */
+        return true;
+    options.address = host->advertise_address;
+    options.port = listener_port(host->listener);
+    host->second_listener = listener_new(host->loop, &options, error);
+    return host->second_listener;
 }
 
 static void on_stop_signal(void *context)
@@ -259,6 +264,7 @@ bool host_open(Host *host, const char *folder, Settings settings, GError **error
 void host_close(Host *host)
 {
     listener_free(host->listener);
+    listener_free(host->second_listener);
     if (host->server)
         server_withdraw(host->server);
     if (host->store)

@@ -13,6 +13,7 @@ typedef struct {
     Loop *loop;
     const char *folder;
     const char *advertise_address; /* If set before host_open, it stands in for the flag. */
+    bool listens_where_advertised; /* Set before host_open: there too, whatever --bind-address says. */
     bool is_ready, is_stopping, is_awake;
     size_t arrivals;
     const char *url;
@@ -23,7 +24,7 @@ typedef struct {
     const char *failure; /* Why it has stopped by itself. */
     Store *store;
     Server *server;
-    Listener *listener;
+    Listener *listener, *second_listener;
     Arena arena;
 } Host;
 

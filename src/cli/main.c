@@ -5,29 +5,16 @@
 #include "cli/help.h"
 #include "cli/live.h"
 #include "cli/memory.h"
+#include "cli/nodes/keeper.h"
 
 #define PLUGIN_NAME "kubectl-berth"
 
 static const Command help_command;
 
 static const Command *const commands[] = {
-    &plan_command,
-    &why_command,
-    &audit_command,
-    &capacity_command,
-    &validate_command,
-    &snapshot_command,
-    &scheduler_command,
-    &up_command,
-    &down_command,
-    &server_command,
-    &controllers_command,
-    &agent_command,
-    &backup_command,
-    &restore_command,
-    &version_command,
-    &help_command,
-    NULL,
+    &plan_command,      &why_command,    &audit_command,   &capacity_command, &validate_command, &snapshot_command,
+    &scheduler_command, &up_command,     &down_command,    &image_command,    &server_command,   &controllers_command,
+    &agent_command,     &backup_command, &restore_command, &version_command,  &help_command,     NULL,
 };
 
 /* NULL after printing the error. */
@@ -161,6 +148,8 @@ static Status run(int argc, char **argv, Console *console)
 
 int main(int argc, char **argv)
 {
+    if (argc > 3 && g_str_equal(argv[1], KEEPER_COMMAND))
+        return keeper_run(argv[2], (const char *const *)argv + 3);
     Console console = console_open();
     return (int)console_close(&console, run(argc, argv, &console));
 }

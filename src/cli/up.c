@@ -5,6 +5,7 @@
 #include "cli/data_folder.h"
 #include "cli/etcd_flags.h"
 #include "cli/node_flags.h"
+#include "cli/nodes/fleet_flags.h"
 #include "cli/scheduler_setup.h"
 #include "cli/seats.h"
 #include "cli/seed.h"
@@ -28,7 +29,6 @@ static const Setting own_settings[] = {
      .letter = 'f'},
     {"recursive", NULL, "Read subfolders too.", SETTING_SWITCH, .letter = 'R'},
     {"config", "FILE", "A KubeSchedulerConfiguration."},
-    {"nodes", "NUMBER", .type = SETTING_NUMBER, .most = INT32_MAX},
     {0},
 };
 
@@ -48,12 +48,14 @@ typedef struct {
     /* In their place, where other servers share the store. */
     ElectionOptions standing;
     Seats *seats;
-    bool has_nodes;
+    Fleet *fleet; /* NULL unless there are real nodes, or were. */
+    bool has_nodes, has_real_nodes;
     Arena arena;
 } Up;
 
 static void up_clear(Up *up)
 {
+    fleet_free(up->fleet);
     seats_free(up->seats);
     simulation_free(up->simulation);
     controllers_free(up->controllers);
@@ -72,9 +74,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Up, up_clear)
 
 static bool read_flags(Up *up, Settings settings, GError **error)
 {
-    if (settings_number(settings, "nodes", 0) > 0)
-        return error_set(error, BERTH_ERROR_USAGE,
-                         "--nodes asks for real containers, which berth does not run; use --simulated-nodes");
+    if (settings_number(settings, "nodes", 0) > 0 && settings_have(settings, "filename"))
+        return error_set(
+            error, BERTH_ERROR_USAGE,
+            "-f makes a simulated copy, so it cannot go with --nodes: start without it, and use kubectl apply");
     /* The delay lets the caches of several API servers catch up, which one on SQLite need not wait for. */
     if (!settings_have(settings, "etcd-servers"))
         up->controlling.timings.namespace_deletion_delay = 1;
@@ -99,6 +102,20 @@ static const char *choose_folder(Up *up, Settings settings, GError **error)
         return data_folder_path(settings, &up->arena);
     g_autofree char *folder = g_dir_make_tmp("berth-XXXXXX", error);
     return up->temporary_folder = folder ? arena_strdup(&up->arena, folder) : NULL;
+}
+
+static bool prepare_real_nodes(Up *up, const char *folder, Settings settings, GError **error)
+{
+    FleetOptions options = {folder, .pods = timings_with_defaults(up->controlling.timings).cluster_cidr};
+    if (!fleet_settings_read(settings, &up->arena, &options, error))
+        return false;
+    if (options.n_nodes == 0 && fleet_recall(folder) == 0)
+        return true;
+    if (!(up->fleet = fleet_new(&options, error)))
+        return false;
+    up->host.advertise_address = fleet_gateway(up->fleet);
+    up->host.listens_where_advertised = up->has_real_nodes = options.n_nodes > 0;
+    return true;
 }
 
 static Identity own_identity(Up *up)
@@ -167,6 +184,21 @@ static bool start_components(Up *up)
     return host_await(host, 3);
 }
 
+static Status serve(Up *up, Console *console)
+{
+    Host *host = &up->host;
+    g_autoptr(GError) error = NULL;
+    if (up->fleet &&
+        !fleet_start(up->fleet, up->client, &host->authority, listener_port(host->listener), host_arrive, host, &error))
+        return console_fail(console, "%s", error->message);
+    if (up->fleet && !host_await(host, 1))
+        return host_status(host, console);
+    if (up->fleet && fleet_has_failed(up->fleet))
+        return console_fail(console, "a node cannot start; its logs are under %s/nodes", host->folder);
+    host_serve(host, console);
+    return host_status(host, console);
+}
+
 static Status run(const Options *options, Console *console)
 {
     Settings settings = options->settings;
@@ -177,7 +209,7 @@ static Status run(const Options *options, Console *console)
     if (!read_files(&up, settings, console))
         return STATUS_ERROR;
     const char *folder = choose_folder(&up, settings, &error);
-    if (!folder || !host_open(&up.host, folder, settings, &error))
+    if (!folder || !prepare_real_nodes(&up, folder, settings, &error) || !host_open(&up.host, folder, settings, &error))
         return up.host.is_stopping ? host_status(&up.host, console) : console_fail(console, "%s", error->message);
     connect_within(&up);
     if (!host_await(&up.host, 1) || !look_for_nodes(&up))
@@ -187,7 +219,7 @@ static Status run(const Options *options, Console *console)
     if (is_copy && up.has_nodes)
         return console_fail(console, "%s holds a cluster already: leave out -f to go on with it, or name a new folder",
                             folder);
-    if ((up.has_nodes || up.seed.n_nodes > 0) && !settings_have(settings, FLAG_SIMULATED_NODES))
+    if ((up.has_nodes || up.has_real_nodes || up.seed.n_nodes > 0) && !settings_have(settings, FLAG_SIMULATED_NODES))
         up.simulating.nodes = NULL;
     if (!up.has_nodes && up.seed.n_nodes == 0)
         create_default_class(&up);
@@ -195,14 +227,13 @@ static Status run(const Options *options, Console *console)
         return STATUS_OK;
     seed_clear(&up.seed);
 
-    if (start_components(&up))
-        host_serve(&up.host, console);
-    return host_status(&up.host, console);
+    return start_components(&up) ? serve(&up, console) : host_status(&up.host, console);
 }
 
 static const Example examples[] = {
     {"Three simulated nodes, for kubectl", "berth up"},
-    {"A thousand larger ones, kept in ./lab",
+    {"Three nodes that run real containers", "sudo berth up --nodes 3"},
+    {"A thousand large simulated ones, kept in ./lab",
      "berth up --data-dir lab --simulated-nodes 1000 --simulated-capacity cpu=32,memory=128Gi"},
     {"A simulated copy of a real cluster", "berth snapshot cluster.json\nberth up -f cluster.json"},
     {0},
@@ -211,16 +242,18 @@ static const Example examples[] = {
 const Command up_command = {
     .name = "up",
     .usage = "[--data-dir DIR] [-f PATH] [flags]",
-    .summary = "Run a whole cluster of simulated nodes, for kubectl",
+    .summary = "Run a whole cluster, of simulated or real nodes, for kubectl",
     .description =
         "Runs an API server, the controllers, the scheduler and simulated nodes in one process, and writes a "
         "kubeconfig into the data folder. A new cluster has a tainted control-plane node and two workers. "
         "No container runs.\n"
+        "With --nodes, which takes root, it has real nodes instead: each with a containerd and a network namespace of "
+        "its own. Nothing but the data folder is left of them when it stops.\n"
         "A later start goes on from the folder. With -f and no --data-dir, the copy is gone when it stops.",
     .examples = examples,
-    .settings =
-        (const Setting *const[]){data_folder_settings, own_settings, simulated_node_settings, node_timing_settings,
-                                 host_settings, etcd_settings, seat_settings, timing_settings, log_settings, NULL},
+    .settings = (const Setting *const[]){data_folder_settings, own_settings, fleet_settings, simulated_node_settings,
+                                         node_timing_settings, host_settings, etcd_settings, seat_settings,
+                                         timing_settings, log_settings, NULL},
     .keeps_running = true,
     .run = run,
 };

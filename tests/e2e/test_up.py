@@ -49,8 +49,16 @@ class NewCluster(TestCase):
             self.assertTrue(holds(node, "Ready"))
             self.assertEqual(node["metadata"]["labels"]["berth/simulated"], "true")
 
-    def test_real_nodes_are_refused(self):
-        self.assert_refused(berth("up", "--nodes=1", "--data-dir", self.folder()), "--simulated-nodes")
+    def test_flags_that_do_not_go_with_real_nodes_are_refused_before_anything_is_made(self):
+        data = self.folder() / "data"
+        for flags, cause in [
+            (["--nodes=1", "-f", WHOLE], "simulated copy"),
+            (["--nodes=1", "--cluster-cidr=10.96.0.0/16"], "apart from --cluster-cidr"),
+            (["--cluster-cidr=10.1.0.0/25"], "no room for a /24"),
+            (["--local-registry=5000"], "without --nodes"),
+        ]:
+            self.assert_refused(berth("up", *flags, "--data-dir", data), cause)
+        self.assertFalse(data.exists())
 
     @needs("kubectl")
     def test_a_kill_disturbs_no_pod_and_brings_back_no_node(self):

@@ -2,7 +2,7 @@
 
 #include "doc/wire_json.h"
 
-#define DEFAULT_REGISTRY "docker.io" /* Of an image whose name has none. */
+#include "api/defaults/image.h"
 
 typedef struct {
     char *host;
