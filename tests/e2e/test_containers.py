@@ -55,7 +55,7 @@ def env(**variables):
 
 
 def mounts(*names, **detailed):
-    every = dict.fromkeys(names, {}) | detailed
+    every = {name: {} for name in names} | detailed
     return [{"name": name, "mountPath": f"/v/{name}", **details} for name, details in every.items()]
 
 
@@ -242,6 +242,7 @@ def start_cluster(stack):
         node.load(images.busybox("images.test/named:1", User="nobody"))
     kubelet.start_kubelet(resolvConf="/run/resolv.conf")
     start_berth()
+    stack.callback(stop_berth)
     for node in (kubelet, berth):
         for name, (container, spec) in REPORTING.items():
             api.create(pod(name, node, container=container, **spec))
@@ -258,6 +259,14 @@ def start_berth():
     certificate, key = plane.client_certificate("system:node:berth", "system:nodes")
     kubeconfig = plane.write_kubeconfig("node", {"client-certificate": str(certificate), "client-key": str(key)})
     berth.start_agent(BERTH, "--resolv-conf=/run/resolv.conf", f"--kubeconfig={kubeconfig}")
+
+
+def stop_berth():
+    """Cleanly, so that the sanitizers look for leaks."""
+    berth.agent.terminate()
+    status = berth.agent.wait()
+    plane.stop(berth.agent)
+    assert status == 0, (plane.dir / "berth.log").read_text()[-6000:]
 
 
 def find(path):
@@ -328,8 +337,9 @@ class Containers(unittest.TestCase):
         def complaints(node):
             statuses = stored("broken", node)["status"].get("containerStatuses", [])
             waiting = {status["name"]: status["state"].get("waiting", {}) for status in statuses}
-            if {state.get("reason") for state in waiting.values()} == {"CreateContainerConfigError"}:
-                return {name: on_any_node(state["message"], node) for name, state in waiting.items()}
+            if {state.get("reason") for state in waiting.values()} != {"CreateContainerConfigError"}:
+                return None
+            return {name: on_any_node(state["message"], node) for name, state in waiting.items()}
 
         theirs = wait_for("the kubelet's complaints", lambda: complaints(kubelet))
         theirs["link"] += ": a link in out leads out of the volume"
@@ -377,14 +387,14 @@ class Containers(unittest.TestCase):
         user = api.call("POST", "/apis/authentication.k8s.io/v1/tokenreviews", review)["status"]["user"]
         self.assertEqual(user["extra"]["authentication.kubernetes.io/pod-uid"], [live["metadata"]["uid"]])
 
-        plane.stop(berth.agent)
+        stop_berth()
         start_berth()
         api.call("PATCH", location(secret), {"data": {"a": encoded(b"new "), "b": None}})
         api.call("PATCH", location(live), {"metadata": {"labels": {"app": "b"}}})
         output("live", berth, "new bone")  # A subPath keeps what it first had.
 
         self.assertGreaterEqual(len(traces_of(live)), 5)
-        plane.stop(berth.agent)
+        stop_berth()
         api.remove(live)
         start_berth()
         wait_for("the pod's traces to go", lambda: not traces_of(live))

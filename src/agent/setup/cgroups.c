@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/magic.h>
 #include <sys/statfs.h>
 #include <unistd.h>
@@ -18,16 +19,12 @@ void cgroups_survey(Site *site)
 {
     struct statfs status;
     site->has_unified_cgroups = statfs(MOUNT, &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC;
-    if (!site->has_unified_cgroups) {
-        site->has_swap_control = access(MOUNT "/memory/memory.memsw.limit_in_bytes", F_OK) == 0;
-        return;
-    }
-    /* The root has no such file, so this looks at the process's own group. */
-    g_autofree char *own = NULL;
-    if (g_file_get_contents("/proc/self/cgroup", &own, NULL, NULL) && strstr(own, "0::")) {
-        g_autofree char *path = g_strconcat(MOUNT, g_strchomp(strstr(own, "0::") + 3), "/memory.swap.max", NULL);
-        site->has_swap_control = access(path, F_OK) == 0;
-    }
+    /* In version 2 each group but the root has such a file. */
+    const char *pattern =
+        site->has_unified_cgroups ? MOUNT "/*/memory.swap.max" : MOUNT "/memory/memory.memsw.limit_in_bytes";
+    glob_t found;
+    site->has_swap_control = glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
 }
 
 static bool set(const char *folder, const char *file, const char *text, GError **error)
