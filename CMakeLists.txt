@@ -126,6 +126,7 @@ embed(report html_template src/report/html page.html)
 embed(report html_style src/report/html page.css)
 embed(report html_script src/report/html elements.js cluster.js drawer.js map.js plan.js audit.js main.js)
 embed(server api_descriptions data api-descriptions.txt)
+embed(server built_in_roles data built-in-roles.jsonl berth-roles.jsonl)
 
 # The program of the pause image runs in an empty file system, so it is static, and has none of the flags above.
 set(pause ${PROJECT_SOURCE_DIR}/src/cli/nodes/pause/main.c)

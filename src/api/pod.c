@@ -1,7 +1,6 @@
 #include "api/pod.h"
 
 #define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
-#define ANNOTATION_MIRROR "kubernetes.io/config.mirror"
 
 static const char *const phase_names[] = {"Pending", "Running", "Succeeded", "Failed", "Unknown"};
 

@@ -2,6 +2,8 @@
 #pragma once
 #include "api/pod_spec.h"
 
+#define ANNOTATION_MIRROR "kubernetes.io/config.mirror"
+
 #define FINALIZER_JOB_TRACKING "batch.kubernetes.io/job-tracking"
 
 enum { PRIORITY_LEAST_CRITICAL = 2000000000 };

@@ -5,7 +5,7 @@
 #include "doc/reader.h"
 #include "doc/writer.h"
 #include "net/loop.h"
-#include "server/access.h"
+#include "registry/access/deed.h"
 
 #define ENTRY_NAME "berth"
 #define KEY_DIVIDER "\n# ca.key\n"

@@ -13,9 +13,9 @@
 #include "cli/timing_flags.h"
 #include "control/provisioning.h"
 #include "doc/reader.h"
+#include "registry/access/deed.h"
 #include "runner/controllers.h"
 #include "runner/scheduler.h"
-#include "server/access.h"
 
 enum { USUAL_NODES = 3 };
 

@@ -7,7 +7,7 @@ void admission_complete_pod(const Request *request, Value *pod);
 void admission_complete_pod_update(const Request *request, Value *pod, const Value *old);
 void admission_complete_claim(const Request *request, Value *claim);
 
-/* What the ServiceAccount plugin does, short of mounting a token. Only a server calls these: a plan's input need not
+/* What the ServiceAccount plugin does. Only a server calls these: a plan's input need not
  * hold the accounts. account is NULL where there is none of that name. */
 const char *service_account_name(const Value *pod);
 void service_account_complete_pod(const Request *request, Value *pod, const Value *account);

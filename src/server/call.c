@@ -52,7 +52,7 @@ static void reply(Call *call)
     SPAN_EACH (warning, call->warnings)
         exchange_add_header(call->exchange, "Warning", *warning);
     log_debug("answered a request", "method", call->exchange->request.method, "target", call->exchange->request.target,
-              "user", call->exchange->identity.user, "code", LOG_NUMBER(call->status));
+              "user", call->user.name, "code", LOG_NUMBER(call->status));
     exchange_reply(call->exchange, call->status, content_type, bytes_of_string(out));
 }
 

@@ -4,6 +4,7 @@
  * arena is gone afterwards. A step that writes starts from the request and the stored object each time, so it can be
  * repeated whenever another write comes first. */
 #pragma once
+#include "registry/access/deed.h"
 #include "server/form.h"
 #include "server/route.h"
 #include "server/state.h"
@@ -23,6 +24,8 @@ struct Call {
     Arena *scratch;
     Duration began;
 
+    User user;          /* Has no name in the server's own calls. */
+    bool has_caught_up; /* With the store, since the request came. */
     Target target;
     Route route;
     Collection *collection;

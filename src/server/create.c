@@ -2,6 +2,7 @@
 #include "registry/admission.h"
 #include "registry/advice.h"
 #include "registry/versions.h"
+#include "server/access.h"
 #include "server/body.h"
 #include "server/books.h"
 #include "server/commit.h"
@@ -65,16 +66,7 @@ static void admit_service_account(const Call *call, const Request *request, Valu
 /* Whoever approves a request for a certificate must know who made it, so the body has no say in that. */
 static void name_requestor(const Call *call, Value *signing_request)
 {
-    Arena *arena = call->scratch;
-    const Identity *identity = &call->exchange->identity;
-    Value *spec = value_ensure(arena, signing_request, "spec", VALUE_MAP);
-    value_remove(spec, "uid");
-    value_remove(spec, "extra");
-    value_set_text(arena, spec, "username", identity->user);
-    Value *groups = value_set(spec, "groups", value_new(arena, VALUE_LIST));
-    SPAN_EACH (group, identity->groups)
-        value_append(groups, value_new_text(arena, *group));
-    value_append(groups, value_new_text(arena, "system:authenticated"));
+    user_describe(call->scratch, &call->user, value_ensure(call->scratch, signing_request, "spec", VALUE_MAP));
 }
 
 static void refuse_existing(Call *call, const Record *existing)
@@ -126,6 +118,8 @@ void create_from(Call *call, Value *object)
     if (!create_check_namespace(call, value_text_at(metadata, value_get(metadata, "name") ? "name" : "generateName")))
         return;
     generate_name(call, &request, metadata);
+    if (!access_admit(call, object, NULL))
+        return;
     if (call->collection->kind == KIND_POD)
         admit_service_account(call, &request, object);
     else if (call->collection->kind == KIND_NODE)

@@ -1,6 +1,7 @@
 /* DELETE, of one object and of many. The request's DeleteOptions are read once, into call->given. */
 #include "registry/deletion.h"
 #include "registry/traits.h"
+#include "server/access.h"
 #include "server/body.h"
 #include "server/commit.h"
 #include "server/status.h"
@@ -152,7 +153,8 @@ void delete_object(Call *call)
     }
     Value *object = record_open(call->scratch, old, call->collection->resource);
     warn_of_orphans(call);
-    if (delete_check_preconditions(call, object, value_get(call->given, "preconditions")))
+    if (access_admit(call, NULL, object) &&
+        delete_check_preconditions(call, object, value_get(call->given, "preconditions")))
         delete_opened(call, old, object, call->given);
 }
 
@@ -177,6 +179,7 @@ static void sweep_on(Sweep *sweep)
         const Record *record = sweep->records.items[sweep->n_started++];
         Call *one = call_new(call->server, call->route.resource, record->namespace, record->name);
         one->given = call->given;
+        one->user = call->user;
         one->is_dry_run = call->is_dry_run;
         one->on_done = on_swept;
         one->context = sweep;

@@ -1,53 +1,32 @@
 /* From a request to the first step of its verb: who asks, whether they may, and in what form they want the answer. */
 #include "api/validation/syntax.h"
 #include "server/access.h"
+#include "server/authentication.h"
 #include "server/status.h"
 #include "server/support.h"
+#include "server/tokens.h"
 #include "server/verbs.h"
 #include "server/watch.h"
 
 enum { LONGEST_MANAGER = 128 };
 
-static bool impersonates(Headers headers)
+/* Probes get these also while the store, and with it RBAC, is out of reach. */
+static bool is_public(const Route *route)
 {
-    SPAN_EACH (header, headers) {
-        if (g_ascii_strncasecmp(header->name, "Impersonate-", strlen("Impersonate-")) == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool refuse_user(Call *call, const Deed *deed)
-{
-    Arena *arena = call->scratch;
-    const char *user = call->exchange->identity.user;
-    if (!call->route.resource)
-        return call_refuse(call, REASON_FORBIDDEN, "forbidden: User \"%s\" cannot %s path \"%s\"", user, deed->verb,
-                           deed->path);
-    const char *scope =
-        *deed->namespace ? arena_printf(arena, "in the namespace \"%s\"", deed->namespace) : "at the cluster scope";
-    return call_refuse_forbidden(call, deed->name,
-                                 arena_printf(arena, "User \"%s\" cannot %s resource \"%s%s%s\" in API group \"%s\" %s",
-                                              user, deed->verb, deed->resource, *deed->subresource ? "/" : "",
-                                              deed->subresource, deed->group, scope));
+    static const char *const paths[] = {"/healthz", "/livez", "/readyz", "/version", NULL};
+    return route_is(route, "get") && g_strv_contains(paths, route->path);
 }
 
 static bool authorize(Call *call)
 {
-    const Route *route = &call->route;
-    const Resource *resource = route->resource;
-    const Identity *identity = &call->exchange->identity;
-    const Deed deed = {route->verb,
-                       route->path,
-                       resource ? resource->group : "",
-                       resource ? resource->plural : "",
-                       route_part(route),
-                       route->namespace,
-                       route->name};
-    if (!access_is_allowed(identity, &deed))
-        return identity->user ? refuse_user(call, &deed) : call_refuse(call, REASON_UNAUTHORIZED, "Unauthorized");
-    return !impersonates(call->exchange->request.headers) ||
-           call_refuse(call, REASON_FORBIDDEN, "berth does not support impersonation (--as, --as-group)");
+    if (!authenticate(call))
+        return false;
+    if (is_public(&call->route))
+        return true;
+    if (!call->user.name)
+        return call_refuse(call, REASON_UNAUTHORIZED, "Unauthorized");
+    const Deed deed = access_deed(call);
+    return access_require(call, &deed);
 }
 
 static bool check_body_size(Call *call)
@@ -135,6 +114,8 @@ static Step *first_step(const Route *route, bool *is_read)
     const char *kind = route->subresource ? route->subresource->kind : route->resource->kind;
     if (g_str_equal(kind, "Binding"))
         return bind_pod;
+    if (g_str_equal(kind, "TokenRequest"))
+        return tokens_issue;
     if (g_str_equal(kind, "Eviction"))
         return evict_pod;
     return g_str_has_suffix(kind, "Review") ? answer_review : create_object;
@@ -153,16 +134,36 @@ static void on_synced(void *context, const char *failure)
     call_run(call, failure ? refuse_unavailable : call->step);
 }
 
+/* The role, the pod or the account that allows a request may have just been written through another server. So a
+ * refusal stands only once this one has caught up. */
+static void reconsider(Call *call)
+{
+    Server *server = call->server;
+    if (call->status == 401 && !authentication_bearer(call) && !call->exchange->identity.user)
+        return;
+    if (!server->is_current) {
+        refuse_unavailable(call);
+    } else if (!call->has_caught_up) {
+        call->has_caught_up = call->is_suspended = true;
+        call_answer_value(call, 0, NULL);
+        server->store->sync(server->store, on_synced, call);
+    }
+}
+
 static void dispatch(Call *call)
 {
     Server *server = call->server;
     const HttpRequest *request = &call->exchange->request;
-    if (!target_parse(&call->arena, request->target, &call->target)) {
+    if (!call->has_caught_up && !target_parse(&call->arena, request->target, &call->target)) {
         call_refuse(call, REASON_BAD_REQUEST, "the URL is malformed");
         return;
     }
     call->route = route_parse(&call->arena, request->method, &call->target);
-    if (!authorize(call) || !check_body_size(call))
+    if (!authorize(call)) {
+        reconsider(call);
+        return;
+    }
+    if (!check_body_size(call))
         return;
     if (!call->route.resource) {
         answer_path(call);

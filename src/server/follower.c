@@ -2,6 +2,7 @@
 
 #include "doc/wire_json.h"
 #include "net/log.h"
+#include "server/access.h"
 #include "server/books.h"
 #include "server/commit.h"
 #include "server/presence.h"
@@ -14,6 +15,7 @@ void follower_forget(Server *server, int64_t revision)
     server->is_current = false;
     watchers_end_all(server);
     presence_forget(server->presence);
+    access_forget(server);
     history_trim(&server->history, INT64_MAX, 0);
     server->revision = server->compacted = server->history.forgotten = revision;
     g_auto(Arena) arena = {0};
@@ -98,6 +100,9 @@ static void on_change(void *context, const StoreChange *stored)
     record_unref(record);
     if (change->before)
         books_retire(server, collection, change->before, change->after);
+    access_observe(server, change);
+    if (g_str_equal(collection->resource->kind, "ClusterRole"))
+        timer_soon(server->aggregation);
     watchers_tell(change);
     history_trim(&server->history, 0, LARGEST_HISTORY);
 }
@@ -107,6 +112,8 @@ static void on_current(void *context)
     Server *server = context;
     server->is_current = true;
     timer_soon(server->turn);
+    access_forget(server); /* What was read of RBAC before now was only a part. */
+    timer_soon(server->aggregation);
     upkeep_run(server);
 }
 

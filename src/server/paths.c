@@ -4,6 +4,7 @@
 #include "server/openapi.h"
 #include "server/status.h"
 #include "server/support.h"
+#include "server/tokens.h"
 #include "server/verbs.h"
 
 #define KUBERNETES_MINOR "34"
@@ -83,6 +84,8 @@ static const struct {
 } fixed_paths[] = {
     {"/version", answer_version},
     {"/metrics", answer_metrics},
+    {"/.well-known/openid-configuration", tokens_answer_issuer},
+    {"/openid/v1/jwks", tokens_answer_keys},
 };
 
 static bool is_served(const Resource *resource, const Subresource *subresource, const char *verb)

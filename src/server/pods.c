@@ -1,6 +1,7 @@
 /* Binding and eviction. */
 #include "registry/eviction.h"
 #include "registry/subresources.h"
+#include "server/access.h"
 #include "server/body.h"
 #include "server/commit.h"
 #include "server/status.h"
@@ -66,6 +67,8 @@ void bind_pod(Call *call)
         return;
     Collection *pods = server_core_collection(call->server, "Pod");
     Value *pod = record_open(call->scratch, old, pods->resource);
+    if (!access_admit(call, binding, pod))
+        return;
     const Request request = call_request(call, NULL, NULL);
     const char *conflict = mismatch(call->scratch, binding, pod, "uid", "UID");
     if (!conflict)
@@ -146,7 +149,8 @@ void evict_pod(Call *call)
 {
     const Record *old = read_eviction(call) ? take_pod(call, call->route.name) : NULL;
     Value *pod = old ? record_open(call->scratch, old, call->collection->resource) : NULL;
-    if (!pod || !delete_check_preconditions(call, pod, value_get(call->given, "preconditions")))
+    if (!pod || !access_admit(call, NULL, pod) ||
+        !delete_check_preconditions(call, pod, value_get(call->given, "preconditions")))
         return;
     AUTO_UNREF const Pod *view = (const Pod *)object_new(KIND_POD, pod);
     const Eviction eviction = eviction_judge(call->server->catalog, view, call->scratch);

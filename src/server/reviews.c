@@ -3,28 +3,12 @@
 #include "server/access.h"
 #include "server/body.h"
 #include "server/status.h"
+#include "server/tokens.h"
 #include "server/verbs.h"
 
-static Value *list_of(Arena *arena, const char *word)
+static User subject_of(Arena *arena, const Value *spec)
 {
-    Value *list = value_new(arena, VALUE_LIST);
-    value_append(list, value_new_text(arena, word));
-    return list;
-}
-
-static void describe_user(Arena *arena, Value *status, const Identity *identity)
-{
-    Value *user = value_ensure(arena, status, "userInfo", VALUE_MAP);
-    value_set_text(arena, user, "username", identity->user);
-    Value *groups = value_ensure(arena, user, "groups", VALUE_LIST);
-    SPAN_EACH (group, identity->groups)
-        value_append(groups, value_new_text(arena, *group));
-    value_append(groups, value_new_text(arena, "system:authenticated"));
-}
-
-static Identity subject_of(Arena *arena, const Value *spec)
-{
-    Identity subject = {value_text_at(spec, "user")};
+    User subject = {value_text_at(spec, "user")};
     VALUE_EACH (group, value_get(spec, "groups"))
         span_append(arena, subject.groups, value_text(group));
     return subject;
@@ -37,43 +21,88 @@ static bool refuse_review(Call *call, const char *field, const char *why)
     return call_refuse_invalid(call, review->group, review->kind, "", &(Faults){.errors = {&fault, 1}});
 }
 
-static bool judge_access(Call *call, Value *status, const Value *spec, const Identity *subject)
+static const char *node_selected(const Value *attributes)
 {
+    const Value *term = value_find(value_at(attributes, "fieldSelector.requirements"), "key", SELECTABLE_NODE);
+    const Value *nodes = value_get(term, "values");
+    return value_text_is(value_get(term, "operator"), "In") && value_count(nodes) == 1 ? value_text(value_first(nodes))
+                                                                                       : NULL;
+}
+
+static bool review_access(Call *call, const Value *spec, Value *status)
+{
+    const Route *route = &call->route;
     const Value *resource = value_get(spec, "resourceAttributes"), *path = value_get(spec, "nonResourceAttributes");
+    const User subject = g_str_has_prefix(route->resource->kind, "Self") ? call->user : subject_of(call->scratch, spec);
     if (!resource == !path)
         return refuse_review(call, "spec.resourceAttributes",
                              "exactly one of nonResourceAttributes or resourceAttributes must be specified");
-    if (!*subject->user && subject->groups.n == 0)
+    if (!*subject.name && subject.groups.n == 0)
         return refuse_review(call, "spec.user", "at least one of user or group must be specified");
+    if (route->resource->namespaced && path)
+        return refuse_review(call, "spec.nonResourceAttributes", "disallowed on this kind of request");
+    if (route->resource->namespaced && !value_text_is(value_get(resource, "namespace"), route->namespace))
+        return refuse_review(call, "spec.resourceAttributes.namespace", "must match metadata.namespace");
     const Deed deed = {
         value_text_at(resource ? resource : path, "verb"),
-        value_text_at(path, "path"),
+        path ? value_text_at(path, "path") : NULL,
         value_text_at(resource, "group"),
         value_text_at(resource, "resource"),
         value_text_at(resource, "subresource"),
         value_text_at(resource, "namespace"),
         value_text_at(resource, "name"),
+        node_selected(resource),
     };
-    value_set_bool(call->scratch, status, "allowed", access_is_allowed(subject, &deed));
+    const Ruling ruling = access_judge(call->server, &subject, &deed);
+    value_set_bool(call->scratch, status, "allowed", ruling.is_allowed);
+    if (ruling.reason)
+        value_set_text(call->scratch, status, "reason", ruling.reason);
     return true;
 }
 
-/* Either everything is allowed, or too little to be worth a list. */
-static void list_rules(Arena *arena, Value *status, const Identity *identity)
+static bool review_rules(Call *call, const Value *spec, Value *status)
 {
+    Arena *arena = call->scratch;
+    const char *namespace = value_text_at(spec, "namespace");
+    if (!*namespace)
+        return call_refuse(call, REASON_BAD_REQUEST, "no namespace on request");
     Value *on_resources = value_ensure(arena, status, "resourceRules", VALUE_LIST);
     Value *on_paths = value_ensure(arena, status, "nonResourceRules", VALUE_LIST);
-    bool has_all = access_is_allowed(identity, &(Deed){"*", "", "*", "*", "", "", ""});
-    value_set_bool(arena, status, "incomplete", !has_all);
-    if (!has_all)
-        return;
-    Value *rule = value_append(on_resources, value_new(arena, VALUE_MAP));
-    value_add(rule, "verbs", list_of(arena, "*"));
-    value_add(rule, "apiGroups", list_of(arena, "*"));
-    value_add(rule, "resources", list_of(arena, "*"));
-    rule = value_append(on_paths, value_new(arena, VALUE_MAP));
-    value_add(rule, "verbs", list_of(arena, "*"));
-    value_add(rule, "nonResourceURLs", list_of(arena, "*"));
+    const Grants grants = rbac_grants(access_rbac(call->server), arena, &call->user, namespace);
+    SPAN_EACH (rule, grants.rules)
+        value_append(value_get(*rule, "nonResourceURLs") ? on_paths : on_resources, value_copy(arena, *rule));
+    bool is_node = user_node(&call->user);
+    const char *trouble = is_node ? "node authorizer does not support user rule resolution" : grants.trouble;
+    value_set_bool(arena, status, "incomplete", is_node);
+    if (trouble)
+        value_set_text(arena, status, "evaluationError", trouble);
+    return true;
+}
+
+static bool review_token(Call *call, const Value *spec, Value *status)
+{
+    Arena *arena = call->scratch;
+    if (!*value_text_at(spec, "token"))
+        return call_refuse(call, REASON_BAD_REQUEST, "token is required for TokenReview in authentication");
+    const TokenVerdict verdict =
+        tokens_judge(call->server, arena, value_text_at(spec, "token"), value_get(spec, "audiences"));
+    if (verdict.refusal) {
+        value_set_text(arena, status, "error",
+                       g_str_equal(verdict.refusal, TOKEN_INVALID)
+                           ? TOKEN_INVALID
+                           : arena_printf(arena, "[" TOKEN_INVALID ", %s]", verdict.refusal));
+        return true;
+    }
+    value_set_bool(arena, status, "authenticated", true);
+    user_describe(arena, &verdict.user, value_ensure(arena, status, "user", VALUE_MAP));
+    value_set(status, "audiences", verdict.audiences);
+    return true;
+}
+
+static bool review_self(Call *call, G_GNUC_UNUSED const Value *spec, Value *status)
+{
+    user_describe(call->scratch, &call->user, value_ensure(call->scratch, status, "userInfo", VALUE_MAP));
+    return true;
 }
 
 void answer_review(Call *call)
@@ -81,19 +110,14 @@ void answer_review(Call *call)
     Arena *arena = call->scratch;
     const Resource *resource = call->route.resource;
     Value *review = body_read(call, body_type(&call->route));
-    if (!review)
+    if (!review || (resource->namespaced && !body_check_identity(call, review)))
         return;
-    const Value *spec = value_get(review, "spec");
-    const Identity *caller = &call->exchange->identity;
-    const Identity subject = g_str_has_prefix(resource->kind, "Self") ? *caller : subject_of(arena, spec);
-    Value *status = value_set(review, "status", value_new(arena, VALUE_MAP));
-    if (g_str_equal(resource->kind, "SelfSubjectReview"))
-        describe_user(arena, status, caller);
-    else if (g_str_equal(resource->kind, "SelfSubjectRulesReview"))
-        list_rules(arena, status, caller);
-    else if (g_str_equal(resource->kind, "TokenReview"))
-        value_set_text(arena, status, "error", "this server issues no tokens");
-    else if (!judge_access(call, status, spec, &subject))
+    bool (*answer)(Call *, const Value *, Value *) = g_str_equal(resource->kind, "SelfSubjectReview") ? review_self
+                                                     : g_str_equal(resource->kind, "SelfSubjectRulesReview")
+                                                         ? review_rules
+                                                     : g_str_equal(resource->kind, "TokenReview") ? review_token
+                                                                                                  : review_access;
+    if (!answer(call, value_get(review, "spec"), value_set(review, "status", value_new(arena, VALUE_MAP))))
         return;
     g_auto(Faults) ignored = {0};
     decode_object(arena, resource->message, review, DECODE_KEEP_UNKNOWN, &ignored);

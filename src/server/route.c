@@ -61,13 +61,16 @@ static bool parse_resource(Route *route, const char *method, const Target *targe
     const char *group = is_core ? "" : take(&rest), *version = take(&rest);
     bool watches = take_word(&rest, "watch");
     route->namespace = enters_namespace(rest) && take(&rest) ? take(&rest) : "";
-    route->resource = find_resource(group, version, take(&rest));
+    const char *plural = take(&rest);
+    route->resource = find_resource(group, version, plural);
     route->name = take(&rest);
+    const char *part = take(&rest);
+    route->verb = verb_of(method, *route->name, watches || (!*route->name && target_flag(target, "watch")));
+    if (*plural)
+        route->words = (RouteWords){route->verb, group, plural, part, route->namespace, route->name};
     if (!route->resource || (route->resource->namespaced ? *route->name && !*route->namespace : *route->namespace))
         return false;
-    const char *part = take(&rest);
     route->subresource = *part ? schema_subresource(route->resource, part) : NULL;
-    route->verb = verb_of(method, *route->name, watches || (!*route->name && target_flag(target, "watch")));
     return !*part || (route->subresource && (rest.n == 0 || g_str_equal(part, "proxy")));
 }
 
@@ -80,5 +83,6 @@ Route route_parse(Arena *arena, const char *method, const Target *target)
     SPAN_EACH (segment, target->segments)
         g_string_append(g_string_append_c(path, '/'), *segment);
     g_autofree char *verb = g_ascii_strdown(g_str_equal(method, "HEAD") ? "GET" : method, -1);
-    return (Route){arena_strdup(arena, verb), arena_strdup(arena, path->str), .namespace = "", .name = ""};
+    return (Route){arena_strdup(arena, verb), arena_strdup(arena, path->str), .namespace = "", .name = "",
+                   .words = route.words};
 }

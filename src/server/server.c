@@ -4,6 +4,7 @@
 #include "server/call.h"
 #include "server/follower.h"
 #include "server/presence.h"
+#include "server/roles.h"
 #include "server/upkeep.h"
 
 #define DEFAULT_HISTORY (300 * INSTANT_SECOND)
@@ -62,6 +63,7 @@ Server *server_new(Loop *loop, Store *store, const ServerOptions *options, GErro
         .turn = timer_new(loop, on_turn, server),
         .housekeeping = timer_new(loop, on_housekeeping, server),
         .announcement = timer_new(loop, on_bootstrapped, server),
+        .aggregation = timer_new(loop, roles_aggregate, server),
     };
     server->quotas = quota_ledger_new(server->catalog);
     server->options.address = arena_strdup(&server->arena, options->address ? options->address : "");
@@ -91,6 +93,8 @@ void server_free(Server *server)
     timer_free(server->turn);
     timer_free(server->housekeeping);
     timer_free(server->announcement);
+    timer_free(server->aggregation);
+    signer_free(server->signer);
     quota_ledger_free(server->quotas);
     catalog_free(server->catalog);
     address_book_free(server->addresses);

@@ -1,6 +1,8 @@
 /* What the files of the server share. */
 #pragma once
 #include "net/relay.h"
+#include "net/signer.h"
+#include "registry/access/rbac.h"
 #include "registry/addresses.h"
 #include "registry/quota.h"
 #include "server/collection.h"
@@ -30,12 +32,16 @@ struct Server {
     QuotaLedger *quotas;
     AddressBook *addresses;
 
+    /* Each is NULL until it is needed. See access.h and tokens.h. */
+    Rbac *rbac;
+    Signer *signer;
+
     /* For the one step of a call that is running. */
     Arena scratch;
     GString *out;
 
     GQueue runnable; /* The calls whose next step is due. */
-    Timer *turn, *housekeeping, *announcement;
+    Timer *turn, *housekeeping, *announcement, *aggregation;
     size_t n_bootstrapping; /* The calls under way that make what every cluster has. */
     bool is_incomplete;     /* The store failed one of them. */
 };

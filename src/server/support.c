@@ -10,7 +10,6 @@ typedef struct {
 
 static const Gap subresource_gaps[] = {
     {"proxy", "berth does not proxy to nodes, pods or Services"},
-    {"token", "berth issues no tokens for service accounts"},
     {0},
 };
 
@@ -18,7 +17,6 @@ static const Gap caveats[] = {
     {"admissionregistration.k8s.io", STORED_BUT "calls no webhooks and enforces no admission policies"},
     {"apiregistration.k8s.io", STORED_BUT "serves no aggregated APIs"},
     {"autoscaling", STORED_BUT "has no metrics and scales nothing by itself"},
-    {"rbac.authorization.k8s.io", STORED_BUT "does not read RBAC: only the group system:masters has access"},
     {"certificates.k8s.io", STORED_BUT "signs no certificate requests"},
     {"flowcontrol.apiserver.k8s.io", STORED_BUT "has no priority and fairness"},
     {"resource.k8s.io", STORED_BUT "allocates no devices"},

@@ -4,6 +4,7 @@
 #include "registry/subresources.h"
 #include "registry/traits.h"
 #include "registry/versions.h"
+#include "server/access.h"
 #include "server/body.h"
 #include "server/commit.h"
 #include "server/status.h"
@@ -78,7 +79,9 @@ static void create_instead(Call *call)
         call_refuse_missing(call, route->resource, route->name);
         return;
     }
-    Value *object = propose(call, NULL);
+    Deed creation = access_deed(call);
+    creation.verb = "create";
+    Value *object = access_require(call, &creation) ? propose(call, NULL) : NULL;
     if (object && check_same_object(call, object, NULL))
         create_from(call, object);
 }
@@ -134,7 +137,7 @@ void update_object(Call *call)
     Value *live = route->resource == call->collection->resource ? stored : value_copy(arena, stored);
     versions_show(arena, route->resource, live);
     Value *object = is_scale(call) ? propose_scaled(call, live) : propose_checked(call, live);
-    if (!object)
+    if (!object || !access_admit(call, object, live))
         return;
 
     g_auto(Faults) faults = {0}, refusals = {0};

@@ -5,6 +5,7 @@
 #include "net/log.h"
 #include "server/commit.h"
 #include "server/follower.h"
+#include "server/roles.h"
 #include "server/verbs.h"
 #include "server/watch.h"
 
@@ -76,6 +77,8 @@ static void bootstrap(Server *server, Arena *arena)
     ensure_class(server, arena, PRIORITY_NODE_CRITICAL, "For pods that their node cannot do without.");
     ensure_class(server, arena, PRIORITY_CLUSTER_CRITICAL, "For pods that the cluster cannot do without.");
     ensure_own_service(server, arena);
+    if (!server->is_ready) /* Only at the start, as in Kubernetes. */
+        server->n_bootstrapping += roles_restore(server, on_ensured);
     if (server->n_bootstrapping == 0)
         timer_soon(server->announcement);
 }
