@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/daemon.h"
 #include "cli/eviction_flags.h"
+#include "cli/join.h"
 #include "cli/node_flags.h"
 #include "cli/simulated_nodes.h"
 
@@ -42,6 +43,7 @@ static Status run_simulation(Settings settings, Console *console)
     SimulationOptions simulation = {0};
     if (!refuse_flags(settings, machine_settings, why, &error) ||
         !refuse_flags(settings, eviction_settings, why, &error) ||
+        !refuse_flags(settings, join_settings, why, &error) ||
         !simulated_nodes_read(settings, 0, &arena, &simulation, &error))
         return console_fail(console, "%s", error->message);
     Component component = {
@@ -54,34 +56,58 @@ static Status run_simulation(Settings settings, Console *console)
     return daemon_run(&component, settings, console);
 }
 
-static void *start_machine(void *context, const Footing *footing, GError **error)
+typedef struct {
+    MachineOptions options;
+    Membership *membership; /* NULL for a node that brings its own credentials. */
+    Machine *machine;
+} RealNode;
+
+static void on_renewed(void *machine)
 {
-    MachineOptions *options = context;
-    options->recorder = footing->recorder;
-    options->on_synced = footing->on_synced;
-    options->context = footing->context;
-    return machine_new(footing->client, options, error);
+    machine_reload_keys(machine);
 }
 
-static void free_machine(void *machine)
+static void *start_machine(void *context, const Footing *footing, GError **error)
 {
-    machine_free(machine);
+    RealNode *node = context;
+    node->options.recorder = footing->recorder;
+    node->options.on_synced = footing->on_synced;
+    node->options.context = footing->context;
+    node->machine = machine_new(footing->client, &node->options, error);
+    if (node->machine && node->membership)
+        membership_keep(node->membership, client_loop(footing->client), on_renewed, node->machine);
+    return node->machine ? node : NULL;
+}
+
+static void free_machine(void *self)
+{
+    RealNode *node = self;
+    membership_stop(node->membership);
+    machine_free(node->machine);
 }
 
 static Status run_machine(Settings settings, Console *console)
 {
     g_auto(Arena) arena = {0};
     g_autoptr(GError) error = NULL;
-    MachineOptions machine;
+    RealNode node = {0};
     if (!refuse_flags(settings, simulated_node_settings, "has no effect without --" FLAG_SIMULATED_NODES, &error) ||
-        !machine_settings_read(settings, &arena, &machine, &error))
+        !machine_settings_read(settings, &arena, &node.options, &error) || !log_settings_apply(settings, &error))
         return console_fail(console, "%s", error->message);
+    const char *root = node.options.setup.root_dir;
+    g_autoptr(Membership) membership = NULL;
+    if (membership_is_wanted(settings, root)) {
+        node.membership = membership = membership_open(settings, root, node.options.name, &error);
+        if (!membership)
+            return error ? console_fail(console, "%s", error->message) : STATUS_OK;
+        membership_equip(membership, &settings, &node.options.keys);
+    }
     Component component = {
         .client = {"agent", .most_in_flight = MACHINE_CALLS_IN_FLIGHT, .is_lean = true},
         .sync_check = "node-registered",
         .start = start_machine,
         .free = free_machine,
-        .context = &machine,
+        .context = &node,
     };
     return daemon_run(&component, settings, console);
 }
@@ -94,6 +120,7 @@ static Status run(const Options *options, Console *console)
 
 static const Example examples[] = {
     {"Make this machine a node, on its containerd", "berth agent --kubeconfig node.conf --node-labels disk=ssd"},
+    {"Join a cluster of berth servers", "berth agent --server https://10.0.0.1:6443 --token TOKEN"},
     {"Give a control plane three simulated nodes", "berth agent --simulated-nodes 3 --kubeconfig admin.conf"},
     {"Simulate a pool of GPU nodes",
      "berth agent --simulated-nodes 2 --simulated-capacity cpu=16,nvidia.com/gpu=4 --simulated-taints gpu:NoSchedule"},
@@ -114,9 +141,9 @@ const Command agent_command = {
         "nodes.\n"
         "The exit status is 0 after SIGTERM, and 2 if it cannot start.",
     .examples = examples,
-    .settings =
-        (const Setting *const[]){machine_settings, eviction_settings, node_timing_settings, simulated_node_settings,
-                                 connection_settings, health_port_settings, log_settings, NULL},
+    .settings = (const Setting *const[]){machine_settings, join_settings, eviction_settings, node_timing_settings,
+                                         simulated_node_settings, connection_settings, health_port_settings,
+                                         log_settings, NULL},
     .keeps_running = true,
     .run = run,
 };

@@ -9,6 +9,7 @@
 
 #define ENTRY_NAME "berth"
 #define KEY_DIVIDER "\n# ca.key\n"
+#define EMPTY_CONFIG "{apiVersion: v1, kind: Config}"
 
 static const Duration day = 24 * 3600L * INSTANT_SECOND;
 
@@ -127,6 +128,26 @@ static Value *entry_of(Arena *arena, Value *config, const char *list_key, const 
     return value_ensure(arena, entry, body_key, VALUE_MAP);
 }
 
+static void set_credentials(Arena *arena, Value *user, const KeyPair *pair)
+{
+    set_base64(arena, user, "client-certificate-data", pair->certificate);
+    set_base64(arena, user, "client-key-data", pair->key);
+}
+
+/* Gives config berth's cluster and context. Returns the context. */
+static Value *point_at(Arena *arena, Value *config, const char *server, const KeyPair *authority)
+{
+    Value *cluster = entry_of(arena, config, "clusters", "cluster");
+    value_set_text(arena, cluster, "server", server);
+    set_base64(arena, cluster, "certificate-authority-data", authority->certificate);
+    Value *context = entry_of(arena, config, "contexts", "context");
+    value_set_text(arena, context, "cluster", ENTRY_NAME);
+    value_set_text(arena, context, "user", ENTRY_NAME);
+    if (!*value_text_at(config, "current-context"))
+        value_set_text(arena, config, "current-context", ENTRY_NAME);
+    return context;
+}
+
 static bool renew_administrator(Arena *arena, Value *user, const KeyPair *authority, GError **error)
 {
     KeyPair pair = {get_base64(arena, user, "client-certificate-data"), get_base64(arena, user, "client-key-data")};
@@ -136,8 +157,7 @@ static bool renew_administrator(Arena *arena, Value *user, const KeyPair *author
     request.groups = (const char *const[]){GROUP_MASTERS, NULL};
     if (!certificate_issue(arena, &request, authority, &pair, error))
         return false;
-    set_base64(arena, user, "client-certificate-data", pair.certificate);
-    set_base64(arena, user, "client-key-data", pair.key);
+    set_credentials(arena, user, &pair);
     return true;
 }
 
@@ -146,7 +166,7 @@ static Value *read_kubeconfig(const char *folder, Arena *arena, GError **error)
     const char *text;
     if (!data_folder_read(folder, "kubeconfig", arena, &text, error))
         return NULL;
-    Value *config = reader_parse(arena, text && *text ? text : "{apiVersion: v1, kind: Config}", error);
+    Value *config = reader_parse(arena, text && *text ? text : EMPTY_CONFIG, error);
     if (value_is(config, VALUE_MAP))
         return config;
     if (config)
@@ -162,19 +182,39 @@ bool cluster_keys_write_kubeconfig(const char *folder, const KeyPair *authority,
     if (!config)
         return false;
     const Value *before = value_copy(&arena, config);
-    Value *cluster = entry_of(&arena, config, "clusters", "cluster");
-    value_set_text(&arena, cluster, "server", server);
-    set_base64(&arena, cluster, "certificate-authority-data", authority->certificate);
+    point_at(&arena, config, server, authority);
     if (!renew_administrator(&arena, entry_of(&arena, config, "users", "user"), authority, error))
         return false;
-    Value *context = entry_of(&arena, config, "contexts", "context");
-    value_set_text(&arena, context, "cluster", ENTRY_NAME);
-    value_set_text(&arena, context, "user", ENTRY_NAME);
-    if (!*value_text_at(config, "current-context"))
-        value_set_text(&arena, config, "current-context", ENTRY_NAME);
     if (value_equal(config, before))
         return true;
     g_autoptr(GString) text = g_string_new(NULL);
     writer_yaml(text, config);
     return data_folder_write(folder, "kubeconfig", text->str, error);
+}
+
+bool cluster_keys_print_kubeconfig(const char *folder, const KubeconfigRequest *request, GString *out, GError **error)
+{
+    g_auto(Arena) arena = {0};
+    KeyPair authority, pair;
+    if (!data_folder_read(folder, "ca.crt", &arena, &authority.certificate, error) ||
+        !data_folder_read(folder, "ca.key", &arena, &authority.key, error))
+        return false;
+    if (!authority.certificate || !authority.key)
+        return error_set(error, BERTH_ERROR_INPUT,
+                         "%s has no ca.crt and ca.key: give the --data-dir of a cluster that has been started", folder);
+    Value *own = read_kubeconfig(folder, &arena, error);
+    if (!own || !certificate_issue(&arena, &request->user, &authority, &pair, error))
+        return false;
+    const char *server = request->server ?: value_text_at(entry_of(&arena, own, "clusters", "cluster"), "server");
+    if (!*server)
+        return error_set(error, BERTH_ERROR_USAGE, "%s/kubeconfig names no server: give --server URL", folder);
+    Value *config = reader_parse(&arena, EMPTY_CONFIG, NULL), *context = point_at(&arena, config, server, &authority);
+    if (request->namespace)
+        value_set_text(&arena, context, "namespace", request->namespace);
+    set_credentials(&arena, entry_of(&arena, config, "users", "user"), &pair);
+    /* Merged with another kubeconfig of this cluster, the two users then stay apart. */
+    value_set_text(&arena, value_first(value_get(config, "users")), "name", request->user.name);
+    value_set_text(&arena, context, "user", request->user.name);
+    writer_yaml(out, config);
+    return true;
 }

@@ -23,5 +23,14 @@ bool cluster_keys_unpack(Bytes packed, Arena *arena, KeyPair *authority, GError 
 bool cluster_keys_serving(const KeyPair *authority, const char *const *hosts, Arena *arena, KeyPair *serving,
                           GError **error);
 
+typedef struct {
+    CertificateRequest user;
+    const char *server;    /* NULL for that of the folder's own kubeconfig. */
+    const char *namespace; /* Or NULL. */
+} KubeconfigRequest;
+
+/* Appends a kubeconfig with a new certificate and its key. Changes nothing in the folder. */
+bool cluster_keys_print_kubeconfig(const char *folder, const KubeconfigRequest *request, GString *out, GError **error);
+
 /* Makes the file `kubeconfig` lead to server. What the user has added to it, such as a namespace, stays. */
 bool cluster_keys_write_kubeconfig(const char *folder, const KeyPair *authority, const char *server, GError **error);

@@ -12,9 +12,10 @@
 static const Command help_command;
 
 static const Command *const commands[] = {
-    &plan_command,      &why_command,    &audit_command,   &capacity_command, &validate_command, &snapshot_command,
-    &scheduler_command, &up_command,     &down_command,    &image_command,    &server_command,   &controllers_command,
-    &agent_command,     &backup_command, &restore_command, &version_command,  &help_command,     NULL,
+    &plan_command,     &why_command,         &audit_command,   &capacity_command, &validate_command,
+    &snapshot_command, &scheduler_command,   &up_command,      &down_command,     &image_command,
+    &server_command,   &controllers_command, &agent_command,   &backup_command,   &restore_command,
+    &token_command,    &kubeconfig_command,  &version_command, &help_command,     NULL,
 };
 
 /* NULL after printing the error. */

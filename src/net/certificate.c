@@ -7,10 +7,13 @@
 #include "net/pem.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GENERAL_NAMES, GENERAL_NAMES_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_REQ, X509_REQ_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_EXTENSION, X509_EXTENSION_free)
 
 /* A certificate is valid from a little before it is made, for peers whose clocks are behind. */
 enum { BACKDATE_SECONDS = 3600 };
+
+enum { LEAST_SECURITY_BITS = 112 }; /* That of RSA with 2048. */
 
 static const struct {
     const char *constraints, *key_usage, *purpose;
@@ -135,6 +138,118 @@ bool certificate_issue(Arena *arena, const CertificateRequest *request, const Ke
         return openssl_fail(error, "make a certificate");
     *issued = (KeyPair){text_of(arena, certificate), text_of(arena, key)};
     return true;
+}
+
+const char *certificate_new_key(Arena *arena, GError **error)
+{
+    g_autoptr(EVP_PKEY) key = EVP_EC_gen("P-256");
+    g_autoptr(BIO) text = BIO_new(BIO_s_mem());
+    if (key && PEM_write_bio_PrivateKey(text, key, NULL, NULL, 0, NULL, NULL))
+        return text_of(arena, text);
+    openssl_fail(error, "make a key");
+    return NULL;
+}
+
+const char *certificate_apply(Arena *arena, const char *name, const char *key, GError **error)
+{
+    g_autoptr(EVP_PKEY) own = pem_read_key(key, "the key", error);
+    if (!own)
+        return NULL;
+    g_autoptr(X509_REQ) application = X509_REQ_new();
+    g_autoptr(BIO) text = BIO_new(BIO_s_mem());
+    if (add_to_name(X509_REQ_get_subject_name(application), NID_commonName, name) &&
+        X509_REQ_set_pubkey(application, own) && X509_REQ_sign(application, own, EVP_sha256()) &&
+        PEM_write_bio_X509_REQ(text, application))
+        return text_of(arena, text);
+    openssl_fail(error, "make a signing request");
+    return NULL;
+}
+
+static X509_REQ *read_application(const char *text, GError **error)
+{
+    g_autoptr(BIO) memory = BIO_new_mem_buf(text, -1);
+    /* With no passphrase given, a text that claims to be encrypted would have OpenSSL ask at the terminal. */
+    g_autoptr(X509_REQ) application = PEM_read_bio_X509_REQ(memory, NULL, NULL, "");
+    EVP_PKEY *key = application ? X509_REQ_get0_pubkey(application) : NULL;
+    if (!key || X509_REQ_verify(application, key) != 1)
+        openssl_fail(error, "read the signing request");
+    else if (EVP_PKEY_get_security_bits(key) < LEAST_SECURITY_BITS)
+        error_set(error, BERTH_ERROR_INPUT, "the key of the signing request is too weak");
+    else
+        return g_steal_pointer(&application);
+    return NULL;
+}
+
+/* Takes der. */
+static const char *fingerprint_of(Arena *arena, unsigned char *der, int size)
+{
+    g_autofree char *digits = g_compute_checksum_for_data(G_CHECKSUM_SHA256, der, MAX(size, 0));
+    OPENSSL_free(der);
+    return arena_strdup(arena, digits);
+}
+
+bool certificate_read_application(Arena *arena, const char *application, Applicant *applicant, GError **error)
+{
+    g_autoptr(X509_REQ) read = read_application(application, error);
+    if (!read)
+        return false;
+    const X509_NAME *subject = X509_REQ_get_subject_name(read);
+    const X509_NAME_ENTRY *entry =
+        X509_NAME_get_entry(subject, X509_NAME_get_index_by_NID(subject, NID_commonName, -1));
+    const char *name = entry ? pem_text_of_entry(arena, entry) : NULL;
+    unsigned char *der = NULL;
+    int size = i2d_PUBKEY(X509_REQ_get0_pubkey(read), &der);
+    *applicant = (Applicant){name, fingerprint_of(arena, der, size)};
+    return name || error_set(error, BERTH_ERROR_INPUT, "the signing request has no common name");
+}
+
+const char *certificate_sign(Arena *arena, const CertificateRequest *request, const char *application,
+                             const KeyPair *authority, GError **error)
+{
+    g_auto(Holder) issuer = {0};
+    g_autoptr(X509_REQ) read = read_application(application, error);
+    if (!read || !holder_read(&issuer, authority, error))
+        return NULL;
+    g_auto(Holder) holder = {X509_new(), X509_REQ_get_pubkey(read)};
+    g_autoptr(BIO) text = BIO_new(BIO_s_mem());
+    if (fill_and_sign(&holder, request, &issuer) && PEM_write_bio_X509(text, holder.certificate))
+        return text_of(arena, text);
+    openssl_fail(error, "make a certificate");
+    return NULL;
+}
+
+const char *certificate_fingerprint(Arena *arena, const char *text, GError **error)
+{
+    g_autoptr(X509) certificate = read_first(text, error);
+    if (!certificate)
+        return NULL;
+    unsigned char *der = NULL;
+    int size = i2d_X509(certificate, &der);
+    return fingerprint_of(arena, der, size);
+}
+
+const char *certificate_pinned(Arena *arena, const char *text, const char *fingerprint)
+{
+    if (g_strcmp0(certificate_fingerprint(arena, text, NULL), fingerprint) != 0)
+        return NULL;
+    g_autoptr(X509) certificate = read_first(text, NULL);
+    g_autoptr(BIO) alone = BIO_new(BIO_s_mem());
+    return PEM_write_bio_X509(alone, certificate) ? text_of(arena, alone) : NULL;
+}
+
+static Instant instant_of(const ASN1_TIME *time)
+{
+    struct tm parts = {0};
+    return ASN1_TIME_to_tm(time, &parts) ? timegm(&parts) * INSTANT_SECOND : INSTANT_UNSET;
+}
+
+CertificateLife certificate_life(const char *text)
+{
+    g_autoptr(X509) certificate = read_first(text, NULL);
+    if (!certificate)
+        return (CertificateLife){0};
+    return (CertificateLife){instant_after(instant_of(X509_get0_notBefore(certificate)), BACKDATE_SECONDS),
+                             instant_of(X509_get0_notAfter(certificate))};
 }
 
 static bool names_hosts(X509 *certificate, const char *const *hosts)

@@ -25,5 +25,34 @@ typedef struct {
 bool certificate_issue(Arena *arena, const CertificateRequest *request, const KeyPair *authority, KeyPair *issued,
                        GError **error);
 
+/* For a key that stays on its own machine: the holder makes it and applies, and the authority signs. All is PEM. */
+const char *certificate_new_key(Arena *arena, GError **error);
+const char *certificate_apply(Arena *arena, const char *name, const char *key, GError **error);
+
+typedef struct {
+    const char *name;
+    const char *fingerprint; /* Of its public key. */
+} Applicant;
+
+/* Checks that whoever applies has the key. */
+bool certificate_read_application(Arena *arena, const char *application, Applicant *applicant, GError **error);
+
+/* Takes nothing but the key from the application. */
+const char *certificate_sign(Arena *arena, const CertificateRequest *request, const char *application,
+                             const KeyPair *authority, GError **error);
+
+/* The SHA-256 of the first certificate in a text, in hexadecimal. */
+const char *certificate_fingerprint(Arena *arena, const char *text, GError **error);
+
+/* That certificate alone, if it has the fingerprint; else NULL. */
+const char *certificate_pinned(Arena *arena, const char *text, const char *fingerprint);
+
+typedef struct {
+    Instant issued, expires;
+} CertificateLife;
+
+/* Of a certificate that was made here. Zeroed if it cannot be read. */
+CertificateLife certificate_life(const char *text);
+
 /* Whether pair belongs together, comes from authority, names all the request's hosts and lasts until it expires. */
 bool certificate_satisfies(const KeyPair *pair, const CertificateRequest *request, const KeyPair *authority);

@@ -41,3 +41,12 @@ bool openssl_fail(GError **error, const char *action)
     ERR_clear_error();
     return error_set(error, BERTH_ERROR_INPUT, "cannot %s: %s", action, reason ? reason : "OpenSSL gives no reason");
 }
+
+const char *pem_text_of_entry(Arena *arena, const X509_NAME_ENTRY *entry)
+{
+    unsigned char *text = NULL;
+    int length = ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(entry));
+    const char *copy = length > 0 && !memchr(text, 0, length) ? arena_strndup(arena, (char *)text, length) : NULL;
+    OPENSSL_free(text);
+    return copy;
+}

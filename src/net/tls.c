@@ -73,16 +73,6 @@ SSL_CTX *tls_context_new(const KeyPair *serving, const char *client_authority, c
     return g_steal_pointer(&context);
 }
 
-/* NULL for one that holds a NUL, which would make it read as another name. */
-static const char *text_of_entry(Arena *arena, const X509_NAME_ENTRY *entry)
-{
-    unsigned char *text = NULL;
-    int length = ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(entry));
-    const char *copy = length > 0 && !memchr(text, 0, length) ? arena_strndup(arena, (char *)text, length) : NULL;
-    OPENSSL_free(text);
-    return copy;
-}
-
 Identity tls_identity(const SSL *session, Arena *arena)
 {
     Identity identity = {0};
@@ -94,7 +84,7 @@ Identity tls_identity(const SSL *session, Arena *arena)
     for (int i = 0; i < X509_NAME_entry_count(subject); i++) {
         const X509_NAME_ENTRY *entry = X509_NAME_get_entry(subject, i);
         int field = OBJ_obj2nid(X509_NAME_ENTRY_get_object(entry));
-        const char *text = text_of_entry(arena, entry);
+        const char *text = pem_text_of_entry(arena, entry);
         if (field == NID_commonName)
             identity.user = text;
         else if (field == NID_organizationName && text)

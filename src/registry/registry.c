@@ -26,6 +26,15 @@ const char *registry_generate_uid(const Request *request)
     return uid;
 }
 
+void registry_stamp(const Request *request, Value *metadata)
+{
+    Arena *arena = request->arena;
+    if (!value_get(metadata, "uid"))
+        value_set_text(arena, metadata, "uid", registry_generate_uid(request));
+    if (!value_get(metadata, "creationTimestamp"))
+        value_set_text(arena, metadata, "creationTimestamp", instant_format(arena, request->now));
+}
+
 static size_t count_errors(const Request *request)
 {
     return request->faults->errors.n + (request->refusals ? request->refusals->errors.n : 0);
@@ -59,12 +68,9 @@ static void stamp_new(const Request *request, Kind kind, const char *kind_name, 
     if (prefix)
         value_set_text(arena, metadata, "name",
                        registry_generate_name(request, kind, value_text_at(metadata, "namespace"), value_text(prefix)));
-    if (!value_get(metadata, "uid"))
-        value_set_text(arena, metadata, "uid", registry_generate_uid(request));
+    registry_stamp(request, metadata);
     if (kind == KIND_LIMIT_RANGE && !value_get(metadata, "name")) /* The one kind that needs no name. */
         value_set_text(arena, metadata, "name", registry_generate_uid(request));
-    if (!value_get(metadata, "creationTimestamp"))
-        value_set_text(arena, metadata, "creationTimestamp", instant_format(arena, request->now));
     if (!value_get(metadata, "generation") && kind_has_trait(kind_name, TRAIT_COUNTS_GENERATIONS))
         value_set_int(arena, metadata, "generation", 1);
 }

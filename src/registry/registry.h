@@ -39,6 +39,9 @@ const char *registry_generate_name(const Request *request, Kind kind, const char
 /* A version 4 UUID. */
 const char *registry_generate_uid(const Request *request);
 
+/* Gives metadata a uid and a creationTimestamp, where it lacks them. */
+void registry_stamp(const Request *request, Value *metadata);
+
 /* The server stores a new node with the not-ready taint, which goes as soon as the node reports. registry_create
  * leaves it out, as a plan's nodes are up; this adds it, for showing a new node as it would be stored. */
 void registry_taint_new_node(Arena *arena, Value *node);

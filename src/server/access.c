@@ -1,12 +1,10 @@
 #include "server/access.h"
 
+#include "api/storage.h"
 #include "registry/access/escalation.h"
 #include "registry/access/node_rules.h"
 #include "registry/access/pod_references.h"
 #include "server/status.h"
-
-/* On a volume that is a folder of one node, which that node removes when it has been released. */
-#define ANNOTATION_KEPT_ON "berth/kept-on"
 
 static bool is_rbac(const Resource *resource)
 {

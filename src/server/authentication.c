@@ -1,6 +1,7 @@
 #include "server/authentication.h"
 
 #include "server/access.h"
+#include "server/enrolment.h"
 #include "server/status.h"
 #include "server/tokens.h"
 
@@ -18,15 +19,24 @@ const char *authentication_bearer(const Call *call)
     return header && starts_in_any_case(header, "Bearer ") ? header + strlen("Bearer ") : NULL;
 }
 
+bool authentication_is_master(const Call *call)
+{
+    const Identity *certified = &call->exchange->identity;
+    return user_is_in(&(User){.groups = {certified->groups.items, certified->groups.n}}, GROUP_MASTERS);
+}
+
 static bool identify(Call *call)
 {
     const Identity *certified = &call->exchange->identity;
     if (certified->user) {
         call->user = (User){certified->user};
-        SPAN_EACH (group, certified->groups)
-            span_append(&call->arena, call->user.groups, *group);
+        SPAN_EACH (group, certified->groups) {
+            if (!enrolment_is_mark(*group))
+                span_append(&call->arena, call->user.groups, *group);
+        }
         user_complete(&call->arena, &call->user);
-        return true;
+        return enrolment_stands(call->server, certified) ||
+               call_refuse(call, REASON_UNAUTHORIZED, "Unauthorized: this node's name has been given to another key");
     }
     const char *token = authentication_bearer(call);
     const TokenVerdict verdict = token ? tokens_judge(call->server, &call->arena, token, NULL) : (TokenVerdict){0};

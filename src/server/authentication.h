@@ -6,5 +6,8 @@
  * Its name stays NULL where the request shows neither. False if it has refused the call. */
 bool authenticate(Call *call);
 
+/* Whether its certificate alone allows everything. */
+bool authentication_is_master(const Call *call);
+
 /* NULL where the request has none. */
 const char *authentication_bearer(const Call *call);

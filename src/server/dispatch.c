@@ -2,6 +2,7 @@
 #include "api/validation/syntax.h"
 #include "server/access.h"
 #include "server/authentication.h"
+#include "server/enrolment.h"
 #include "server/status.h"
 #include "server/support.h"
 #include "server/tokens.h"
@@ -134,36 +135,24 @@ static void on_synced(void *context, const char *failure)
     call_run(call, failure ? refuse_unavailable : call->step);
 }
 
-/* The role, the pod or the account that allows a request may have just been written through another server. So a
- * refusal stands only once this one has caught up. */
-static void reconsider(Call *call)
+static void run_when_current(Call *call, Step *step)
 {
     Server *server = call->server;
-    if (call->status == 401 && !authentication_bearer(call) && !call->exchange->identity.user)
-        return;
+    call->step = step;
     if (!server->is_current) {
         refuse_unavailable(call);
-    } else if (!call->has_caught_up) {
+    } else if (call->has_caught_up) {
+        step(call);
+    } else {
         call->has_caught_up = call->is_suspended = true;
-        call_answer_value(call, 0, NULL);
         server->store->sync(server->store, on_synced, call);
     }
 }
 
-static void dispatch(Call *call)
+static void serve(Call *call)
 {
     Server *server = call->server;
-    const HttpRequest *request = &call->exchange->request;
-    if (!call->has_caught_up && !target_parse(&call->arena, request->target, &call->target)) {
-        call_refuse(call, REASON_BAD_REQUEST, "the URL is malformed");
-        return;
-    }
-    call->route = route_parse(&call->arena, request->method, &call->target);
-    if (!authorize(call)) {
-        reconsider(call);
-        return;
-    }
-    if (!check_body_size(call))
+    if (!authorize(call) || !check_body_size(call))
         return;
     if (!call->route.resource) {
         answer_path(call);
@@ -176,17 +165,36 @@ static void dispatch(Call *call)
         call_warn_of(call, support_deprecation(call->route.resource));
     bool is_read = false;
     call->step = first_step(&call->route, &is_read);
-    if (!is_read && !read_write_options(call))
-        return;
-    if (!server->is_current) {
-        refuse_unavailable(call);
-    } else if (is_read || server->store->is_shared) {
-        /* Another server on the same store may have acknowledged a write that this one has yet to hear of. */
-        call->is_suspended = true;
-        server->store->sync(server->store, on_synced, call);
-    } else {
+    if (is_read)
+        run_when_current(call, call->step);
+    else if (read_write_options(call))
         call->step(call);
+}
+
+/* Another server on the same store may have acknowledged a write that this one has yet to hear of, be it of the object
+ * or of a role. And before the store has been read, only what is public can be judged. */
+static bool must_catch_up(const Call *call)
+{
+    const Server *server = call->server;
+    if (is_public(&call->route) || (!call->exchange->identity.user && !authentication_bearer(call)))
+        return false;
+    return call->route.resource ? server->store->is_shared || !server->is_current
+                                : !server->is_current && !authentication_is_master(call);
+}
+
+static void dispatch(Call *call)
+{
+    const HttpRequest *request = &call->exchange->request;
+    if (!target_parse(&call->arena, request->target, &call->target)) {
+        call_refuse(call, REASON_BAD_REQUEST, "the URL is malformed");
+        return;
     }
+    call->route = route_parse(&call->arena, request->method, &call->target);
+    Step *enrol = enrolment_step(&call->route);
+    if (enrol || must_catch_up(call))
+        run_when_current(call, enrol ? enrol : serve);
+    else
+        serve(call);
 }
 
 static void handle(void *context, Exchange *exchange)

@@ -18,12 +18,6 @@ static void answer_imported(Call *call)
     call_answer(call, 200);
 }
 
-static void put_if_absent(Arena *arena, Value *map, const char *key, const char *text)
-{
-    if (!value_get(map, key))
-        value_set_text(arena, map, key, text);
-}
-
 /* A dump often leaves out namespaces and service accounts, without which no pod could be replaced. */
 static void ensure_surroundings(const Call *call, const Value *object)
 {
@@ -54,9 +48,7 @@ static void import_object(Call *call)
     if (!object || !body_check_identity(call, object))
         return;
     const Request request = call_request(call, NULL, NULL);
-    Value *metadata = value_get(object, "metadata");
-    put_if_absent(arena, metadata, "uid", registry_generate_uid(&request));
-    put_if_absent(arena, metadata, "creationTimestamp", instant_format(arena, request.now));
+    registry_stamp(&request, value_get(object, "metadata"));
     defaults_apply_resource(arena, route->resource, object);
     versions_store(arena, route->resource, object, NULL);
     commit_put(call, call->collection, collection_get(call->collection, call_path(call)), object, answer_imported);

@@ -24,14 +24,10 @@ static void restore(Call *call)
         return;
     const Record *old = collection_get(call->collection, call_path(call));
     Value *object = old ? record_open(arena, old, call->route.resource) : value_copy(arena, call->given);
-    if (old) {
+    const Request request = call_request(call, NULL, NULL);
+    registry_stamp(&request, value_get(object, "metadata"));
+    if (old)
         role_mend(arena, object, call->given);
-    } else {
-        const Request request = call_request(call, NULL, NULL);
-        Value *metadata = value_get(object, "metadata");
-        value_set_text(arena, metadata, "uid", registry_generate_uid(&request));
-        value_set_text(arena, metadata, "creationTimestamp", instant_format(arena, request.now));
-    }
     commit_put(call, call->collection, old, object, answer_written);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     KeyPair authority;         /* Of the cluster. Borrowed. Without it there are no tokens, and no node can join. */
     const char *advertised;    /* The IPv4 address at which pods reach it, or NULL for none. */
     int port;
+    Duration node_certificate_lifetime; /* 0 for a year. */
     Metrics *metrics;
     /* PEM, borrowed: who signs the certificates of the nodes' ports, if not the cluster's authority. */
     const char *node_authority;

@@ -1,6 +1,7 @@
 /* A pod's log, exec, attach and portforward: the request is checked here, and goes on to the pod's node. */
 #include "doc/writer.h"
 #include "net/relay.h"
+#include "server/enrolment.h"
 #include "server/status.h"
 #include "server/verbs.h"
 
@@ -147,6 +148,7 @@ static bool find_node(Call *call, const char *name, Destination *destination)
     int64_t port = value_int(value_at(node, "status.daemonEndpoints.kubeletEndpoint.Port"), 0);
     *destination =
         (Destination){value_text_at(address, "address"), port > 0 && port <= UINT16_MAX ? (int)port : USUAL_NODE_PORT};
+    destination->server_name = enrolment_serving_name(call->server, call->scratch, name);
     return *destination->host || call_refuse(call, REASON_INTERNAL_ERROR, "node %s has no address", name);
 }
 
