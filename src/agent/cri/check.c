@@ -39,7 +39,7 @@ static void on_outcome(void *context, const ProbeOutcome *outcome)
 {
     CriCheck *check = context;
     check->request = NULL;
-    check->news.reason = outcome->is_warning ? "ProbeWarning" : NULL;
+    check->news.reason = outcome->is_warning ? "ProbeWarning" : outcome->was_cut_short ? "failure" : NULL;
     conclude(check, outcome->result, outcome->output);
 }
 

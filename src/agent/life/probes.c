@@ -84,8 +84,8 @@ void probes_hear(Life *life, Container *container, const News *news, Turn *turn)
     if (!matters(life, container, kind))
         return;
     if (news->result == RESULT_UNKNOWN) {
-        life_notice(life, container, turn, true, "Unhealthy", "%s probe errored and resulted in unknown state: %s",
-                    probe_name(kind), news->message);
+        life_notice(life, container, turn, true, "Unhealthy", "%s probe errored and resulted in %s state: %s",
+                    probe_name(kind), news->reason ?: "unknown", news->message);
         return;
     }
     bool has_passed = news->result != RESULT_FAILURE;

@@ -88,7 +88,8 @@ static void on_head(void *context, int status, Headers headers)
     /* The kubelet does not count a probe whose body fails to arrive. */
     probe->status = status;
     probe->call->at_deadline = (ProbeOutcome){
-        RESULT_UNKNOWN, "context deadline exceeded (Client.Timeout or context cancellation while reading body)"};
+        RESULT_UNKNOWN, "context deadline exceeded (Client.Timeout or context cancellation while reading body)",
+        .was_cut_short = true};
 }
 
 static void on_data(void *context, Bytes data)
@@ -118,7 +119,7 @@ static void on_end(void *context, const char *failure)
     if (!failure)
         judge(probe);
     else if (probe->status)
-        probe_finish(probe->call, (ProbeOutcome){RESULT_UNKNOWN, failure});
+        probe_finish(probe->call, (ProbeOutcome){RESULT_UNKNOWN, failure, .was_cut_short = true});
     else if (!g_str_has_suffix(failure, "tls: wrong version number"))
         probe_finish(probe->call, failure_of(probe, failure));
     else if (probe->call->is_hook && probe->n_requests == 1)

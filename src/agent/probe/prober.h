@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     Result result;      /* Never RESULT_STEADY. */
     const char *output; /* What follows "Liveness probe failed: " and the like. */
+    bool was_cut_short; /* RESULT_UNKNOWN, because the body of the answer did not arrive. */
     bool is_warning;    /* A success that is worth the event ProbeWarning: "Liveness probe warning: OUTPUT". */
 } ProbeOutcome;
 

@@ -35,7 +35,7 @@ typedef enum {
     NEWS_IMAGE_PULLED, /* id is the image's. */
     NEWS_STARTED,      /* A failure's reason is what the container then waits with. It has a run if it got that far. */
     NEWS_EXITED,       /* May also come unasked. */
-    NEWS_PROBED,       /* message is the probe's output. A success that is worth a warning has a reason. */
+    NEWS_PROBED,       /* message is the probe's output. reason is a success's warning, or the state of an unknown. */
     NEWS_HOOKED,       /* message says why it failed. */
     NEWS_RESIZED,      /* Likewise. */
     NEWS_SUPPLIED,     /* Unasked: something has come that a start may have lacked. */

@@ -101,6 +101,7 @@ TEST(judges_an_answer)
         peer_will(&((Meeting *)*state)->peer, cases[i].answer);
         ProbeOutcome outcome = expect(*state, "{httpGet: {port: PORT, path: /}}", cases[i].result, cases[i].output);
         assert_int_equal(outcome.is_warning, cases[i].is_warning);
+        assert_int_equal(outcome.was_cut_short, cases[i].result == RESULT_UNKNOWN);
     }
 }
 
