@@ -181,8 +181,13 @@ static bool add_successor(LogReader *reader, GError **error)
 {
     ino_t own = reader->files->len ? file_at(reader, reader->at)->inode : 0;
     struct stat facts;
-    if (stat(reader->path, &facts) == 0 && facts.st_ino == own)
+    if (stat(reader->path, &facts) == 0 && facts.st_ino == own) {
+        if (facts.st_size < reader->offset) { /* Someone has emptied it. */
+            reader->offset = 0;
+            g_string_truncate(reader->line, 0);
+        }
         return true;
+    }
     g_auto(Arena) arena = {0};
     LogFiles names = log_files_list(&arena, reader->path);
     const char *next = NULL;

@@ -1,6 +1,7 @@
 #include "agent/port/log_reader.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "agent/port/log_files.h"
 #include "support/test.h"
@@ -147,6 +148,11 @@ TEST(a_follower_misses_nothing_through_rotations)
         remove(*name);
     append(log->path, LINE("g"));
     expect_next(reader, "f\ng\n", READING_WAITS);
+
+    assert_int_equal(truncate(log->path, 0), 0);
+    expect_next(reader, "", READING_WAITS);
+    append(log->path, LINE("h"));
+    expect_next(reader, "h\n", READING_WAITS);
 }
 
 int main(void)
