@@ -13,6 +13,9 @@
 /* A node or a StorageClass with this label set to "true" is simulated, whoever created it. */
 #define LABEL_SIMULATED "berth/simulated"
 
+/* On a node whose port has a certificate that signs itself: that certificate, as PEM. */
+#define ANNOTATION_SERVING_CERTIFICATE "berth/serving-certificate"
+
 typedef struct {
     Symbol key, value;
 } Label;

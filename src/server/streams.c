@@ -129,7 +129,8 @@ static const char *target_on_node(Call *call, const Stream *stream, const char *
     return arena_strdup(call->scratch, target->str);
 }
 
-static bool find_node(Call *call, const char *name, Destination *destination)
+/* *own_certificate is "" unless the node's signs itself. */
+static bool find_node(Call *call, const char *name, Destination *destination, const char **own_certificate)
 {
     static const char *const preferred[] = {"InternalIP", "ExternalIP", "InternalDNS", "ExternalDNS", "Hostname"};
     Collection *nodes = server_core_collection(call->server, "Node");
@@ -142,6 +143,7 @@ static bool find_node(Call *call, const char *name, Destination *destination)
             call, REASON_BAD_REQUEST,
             "pod %s is on the simulated node %s, which runs no containers: `berth up --nodes N` has real ones",
             call->route.name, name);
+    *own_certificate = value_text(value_get(value_at(node, "metadata.annotations"), ANNOTATION_SERVING_CERTIFICATE));
     const Value *address = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(preferred) && !address; i++)
         address = value_find(value_at(node, "status.addresses"), "type", preferred[i]);
@@ -153,11 +155,13 @@ static bool find_node(Call *call, const char *name, Destination *destination)
 }
 
 /* The certificate is in no group: a node that names another server's address gains nothing by it. */
-static SSL_CTX *tls_for_node(Call *call, bool skips_verification)
+static SSL_CTX *tls_for_node(Call *call, const char *own_certificate, bool skips_verification)
 {
     const ServerOptions *options = &call->server->options;
     const CertificateRequest request = {USE_CLIENT, USER_KUBELET_CLIENT, .expires = loop_now() + CERTIFICATE_LIFETIME};
-    TlsClientOptions tls = {options->node_authority ?: options->authority.certificate,
+    TlsClientOptions tls = {options->node_authority
+                                ?: *own_certificate ? own_certificate
+                                                    : options->authority.certificate,
                             skips_verification || options->trusts_any_node};
     g_autoptr(GError) error = NULL;
     SSL_CTX *context = NULL;
@@ -165,7 +169,7 @@ static SSL_CTX *tls_for_node(Call *call, bool skips_verification)
         certificate_issue(call->scratch, &request, &options->authority, &tls.identity, &error))
         context = tls_client_new(&tls, &error);
     if (!context)
-        call_refuse(call, REASON_INTERNAL_ERROR, "cannot make a certificate to show the node: %s",
+        call_refuse(call, REASON_INTERNAL_ERROR, "cannot set up TLS for the node: %s",
                     error ? error->message : "the server has no authority");
     return context;
 }
@@ -198,13 +202,15 @@ static void on_refusal(Exchange *exchange, int status, const char *text)
 static void relay_to_node(Call *call, const char *node, const char *target, bool is_log)
 {
     Destination destination;
-    if (!find_node(call, node, &destination))
+    const char *own_certificate = "";
+    if (!find_node(call, node, &destination, &own_certificate))
         return;
     if (!is_log && !request_asks_to_switch(&call->exchange->request)) {
         call_refuse(call, REASON_BAD_REQUEST, "Upgrade request required");
         return;
     }
-    g_autoptr(SSL_CTX) tls = tls_for_node(call, is_log && target_flag(&call->target, "insecureSkipTLSVerifyBackend"));
+    g_autoptr(SSL_CTX) tls = tls_for_node(call, destination.server_name ? "" : own_certificate,
+                                          is_log && target_flag(&call->target, "insecureSkipTLSVerifyBackend"));
     if (!tls)
         return;
     destination.tls = tls;

@@ -54,10 +54,10 @@ class OnANode(TestCase):
     """The pod `p` has the containers `talk` and `echo`."""
 
     @classmethod
-    def set_up_node(cls, plane, number, authority, *pods):
+    def set_up_node(cls, plane, number, *pods):
         cls.plane, cls.node = plane, Node(plane, f"node{number}", number)
         cls.api = cls.enterClassContext(contextlib.closing(Client(plane.port)))
-        cls.start_node(authority)
+        cls.start_agent()
         talk = f"echo one; echo {LONG_LINE}; echo three; mkdir /www; echo hello > /www/a; exec httpd -f -h /www"
         containers = [container("talk", talk), container("echo", "cat", stdin=True)]
         for name, spec in (("p", {"containers": containers}), *pods):
@@ -66,11 +66,8 @@ class OnANode(TestCase):
         wait_for("its words", lambda: "three" in cls.log("p", "container=talk"))
 
     @classmethod
-    def start_node(cls, authority):
-        address = f"subjectAltName=IP:{cls.node.address}"
-        certificate, key = issue(cls.plane.dir / "node", "node", authority, "-addext", address)
-        tls = [f"--tls-cert-file={certificate}", f"--tls-private-key-file={key}", f"--client-ca-file={authority}.crt"]
-        cls.node.start_agent(BERTH, *tls, "--container-log-max-size=100Ki", "--container-log-max-files=3")
+    def start_agent(cls):
+        cls.node.start_agent(BERTH, "--container-log-max-size=100Ki", "--container-log-max-files=3")
 
     @classmethod
     def wait_for_containers(cls, pod, is_as_wanted):
@@ -190,7 +187,6 @@ class ThroughBerth(EitherServer, OnANode):
         cls.set_up_node(
             plane,
             1,
-            plane.data / "ca",
             ("again", {"containers": [container("c", again, **shared)], "volumes": [{"name": "v", "emptyDir": {}}]}),
             ("rounds", {"containers": [container("c", rounds)], "restartPolicy": "Never"}),
             ("waits", {"containers": [container("c", "", image="images.test/none:1", imagePullPolicy="Never")]}),
@@ -244,9 +240,24 @@ class ThroughBerth(EitherServer, OnANode):
             self.assertEqual(len(open_logs()), 1)
         wait_for("the agent to close the log", lambda: not open_logs())
 
+    def test_an_agent_that_stops_ends_its_streams_and_the_next_serves_them(self):
+        follower = self.spawn("logs", "-f", "p", "-c", "talk")
+        session = self.spawn("exec", "-i", "p", "-c", "talk", "--", "sh", "-c", "echo in; cat")
+        read_until(follower.stdout, b"three\n")
+        read_until(session.stdout, b"in\n")
+        self.node.agent.terminate()
+        self.assertEqual(self.node.agent.wait(), 0, (self.plane.dir / f"{self.node.name}.log").read_text())
+        self.plane.stop(self.node.agent)
+        self.assertNotEqual(follower.wait(), 0)
+        session.wait()
+        self.assertRegex(self.log("p", "container=talk"), "^500 error dialing backend: .*connection refused")
+        self.start_agent()
+        wait_for("the log again", lambda: self.log("p", "container=talk&tailLines=1") == "three\n")
+        self.shell("p", "talk", "test -e /www/a")
+
     def test_the_port_takes_only_the_certificate_of_the_api_server(self):
         def ask(pair, path="/containerLogs/default/p/talk"):
-            context = ssl.create_default_context(cafile=self.plane.authority)
+            context = ssl.create_default_context(cadata=node["metadata"]["annotations"]["berth/serving-certificate"])
             if pair:
                 context.load_cert_chain(*pair)
             port = http.client.HTTPSConnection(self.node.address, self.node.port, context=context)
@@ -254,6 +265,7 @@ class ThroughBerth(EitherServer, OnANode):
                 port.request("GET", path)
                 return port.getresponse().status
 
+        node = self.api.call("GET", f"/api/v1/nodes/{self.node.name}")
         folder, authority = self.folder(), self.plane.data / "ca"
         own = issue(folder / "own", API_SERVER, authority)
         self.assertEqual(ask(None), 401)
@@ -296,4 +308,11 @@ class ThroughKubernetes(EitherServer, OnANode):
     @classmethod
     def setUpClass(cls):
         plane = cls.enterClassContext(KubernetesWithNodes())
-        cls.set_up_node(plane, 2, plane.dir / "nodes")
+        cls.set_up_node(plane, 2)
+
+    @classmethod
+    def start_agent(cls):
+        authority, address = cls.plane.dir / "nodes", f"subjectAltName=IP:{cls.node.address}"
+        certificate, key = issue(cls.plane.dir / "node", "node", authority, "-addext", address)
+        tls = [f"--tls-cert-file={certificate}", f"--tls-private-key-file={key}", f"--client-ca-file={authority}.crt"]
+        cls.node.start_agent(BERTH, *tls)

@@ -10,7 +10,7 @@ typedef struct {
     const char *name, *address;
     int port;
     const Value *labels, *taints; /* For a Node that is new. */
-    const Value *annotations;
+    Value *annotations;
     const Value *capacity, *allocatable;
     const Value *info, *images;
     NodeConditions pressures;

@@ -240,6 +240,9 @@ static bool open_port(Machine *machine, GError **error)
     if (!options->keys.certificate && !port_keys_make(&machine->arena, options->name, machine->description.address,
                                                       &machine->usual_keys.serving, error))
         return false;
+    const char *own = machine->usual_keys.serving.certificate;
+    value_set(machine->description.annotations, ANNOTATION_SERVING_CERTIFICATE,
+              own ? value_new_text(&machine->arena, own) : value_new(&machine->arena, VALUE_NULL));
     PortKeys keys = machine->usual_keys;
     if (!port_keys_read(&arena, &options->keys, &keys, error))
         return false;

@@ -2,7 +2,7 @@
 
 #include "client/access.h"
 
-/* Nobody can verify it, and it goes with the process. */
+/* Only its copy on the Node vouches for it, and it goes with the process. */
 static const Duration own_lifetime = 3650 * (86400 * INSTANT_SECOND);
 
 bool port_keys_make(Arena *arena, const char *name, const char *address, KeyPair *pair, GError **error)
