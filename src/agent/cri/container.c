@@ -93,14 +93,22 @@ static void hear_live(CriSlot *container, const Runtime__V1__ContainerStatusResp
     exit_watch_continue(&container->watch);
 }
 
+/* A start that the runtime's own end has cut short is no run, and cannot be repeated. Another container is made. */
+static void start_over(CriSlot *container)
+{
+    g_clear_pointer(&container->new_id, g_free);
+    container->step = RUN_CREATE;
+}
+
 static void hear_start(CriSlot *container, const Runtime__V1__ContainerStatusResponse *answer)
 {
     const Runtime__V1__ContainerStatus *status = answer->status;
+    if (!status->started_at && !container->start_failure) {
+        start_over(container);
+        return;
+    }
     if (status->state == RUNTIME__V1__CONTAINER_STATE__CONTAINER_CREATED) {
-        if (container->start_failure)
-            fail_start(container, "RunContainerError", container->start_failure);
-        else
-            container->step = RUN_START;
+        fail_start(container, "RunContainerError", container->start_failure ?: "the runtime has not started it");
         return;
     }
     g_auto(Arena) arena = {0};
@@ -110,7 +118,7 @@ static void hear_start(CriSlot *container, const Runtime__V1__ContainerStatusRes
     cri_logs_remove(container->last.log_path, container->restarts - 1);
     if (container->step == RUN_NONE && !status->started_at) {
         news.result = RESULT_FAILURE;
-        news.message = container->start_failure ?: status->message;
+        news.message = container->start_failure;
         conclude(container, news);
         return;
     }
@@ -167,7 +175,7 @@ static void on_created(void *context, const GrpcResult *result)
         cri_keep(&container->new_id, ((const Runtime__V1__Id *)result->answer)->id);
         container->step = RUN_START;
         cri_container_advance(container);
-    } else if (!cri_is_down(result)) {
+    } else if (!cri_is_down(result) && !cri_is_name_taken(result)) {
         fail_start(container, "CreateContainerError", result->message);
     }
 }

@@ -5,6 +5,8 @@
 /* How containerd ends the message of a start whose caller has died. */
 #define ABANDONED "context canceled"
 
+static const Duration longest_start = 3 * INSTANT_SECOND;
+
 typedef struct {
     CriSlot *container;
     const char *id;
@@ -135,9 +137,21 @@ static void plan_question(Census *census, CriSlot *container, const Sighting *ru
                 (Question){container, arena_strdup(&census->arena, run->id), record});
 }
 
+/* A start that the last agent ordered may still be under way. To sweep that container would run its command twice. */
+static bool may_be_starting(CriPod *pod, Sightings sightings)
+{
+    SPAN_EACH (sighting, sightings) {
+        if (sighting->is_unstarted) {
+            pod->settled_by = pod->settled_by ?: loop_uptime() + longest_start;
+            return loop_uptime() < pod->settled_by;
+        }
+    }
+    return false;
+}
+
 void cri_census_begin(CriPod *pod, Sightings sightings)
 {
-    if (pod->census)
+    if (pod->census || may_be_starting(pod, sightings))
         return;
     const Sighting *sandbox = newest(sightings, NULL, NULL);
     Census *census = pod->census = g_new(Census, 1);

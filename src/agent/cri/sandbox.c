@@ -83,7 +83,7 @@ static void on_run(void *context, const GrpcResult *result)
         cri_keep(&pod->id, ((const Runtime__V1__Id *)result->answer)->id);
         pod->state = BOX_UNCONFIRMED;
         cri_sandbox_inspect(pod);
-    } else if (!cri_is_down(result)) {
+    } else if (!cri_is_down(result) && !cri_is_name_taken(result)) {
         fail_creation(pod, grpc_describe(&arena, result));
         cri_sandbox_advance(pod);
     }

@@ -97,6 +97,7 @@ struct CriPod {
     char *refusal, *refusal_reason;
     struct Census *census; /* While it is being recounted. */
     bool is_recounted;
+    Duration settled_by; /* By the loop's uptime. 0 until a recount has had to wait. */
 
     SandboxWish wish;
     BoxState state;
@@ -206,6 +207,12 @@ static inline bool cri_is_waking(const GrpcResult *result)
 static inline bool cri_is_down(const GrpcResult *result)
 {
     return result->code == GRPC_UNAVAILABLE || cri_is_waking(result);
+}
+
+/* By a try whose caller has died. The next one has another name. */
+static inline bool cri_is_name_taken(const GrpcResult *result)
+{
+    return g_str_has_prefix(result->message, "failed to reserve ");
 }
 
 /* Replaces a text on the heap by a copy of another. Both may be NULL. */

@@ -174,13 +174,18 @@ static bool has_run(const Container *container)
     return (container->stage == STAGE_POST_START ? container->previous : container->run).started;
 }
 
-bool life_was_initialized(const Life *life)
+bool life_has_run_from(const Life *life, size_t first)
 {
-    for (size_t i = life->recipe->n_init; i < life->recipe->containers.n; i++) {
+    for (size_t i = first; i < life->recipe->containers.n; i++) {
         if (life->containers[i].run.started)
             return true;
     }
-    return life->n_initialized == life->recipe->n_init;
+    return false;
+}
+
+bool life_was_initialized(const Life *life)
+{
+    return life->n_initialized == life->recipe->n_init || life_has_run_from(life, life->recipe->n_init);
 }
 
 Phase life_phase(const Life *life)

@@ -50,7 +50,7 @@ static void recount_container(Life *life, Container *container, const RunHistory
 void life_recount(Life *life, const Recount *recount, Instant now)
 {
     life->awaits_recount = false;
-    bool had_sandbox = recount->has_sandbox || life->sandbox == SANDBOX_READY;
+    bool had_sandbox = recount->has_sandbox || life_has_run_from(life, 0);
     life->sandbox = recount->is_sandbox_ready ? SANDBOX_READY : had_sandbox ? SANDBOX_LOST : SANDBOX_NONE;
     if (life_is_over(life))
         return;

@@ -37,12 +37,8 @@ void sandbox_hear(Life *life, const News *news, Turn *turn)
 
 bool sandbox_is_beyond_repair(const Life *life)
 {
-    bool has_any_run = false;
-    if (life->sandbox != SANDBOX_LOST && life->sandbox != SANDBOX_EMPTYING)
-        return false;
-    for (size_t i = 0; i < life->recipe->containers.n; i++)
-        has_any_run |= life->containers[i].run.started != INSTANT_UNSET;
-    return has_any_run && life->recipe->restart == RESTART_NEVER;
+    bool is_lost = life->sandbox == SANDBOX_LOST || life->sandbox == SANDBOX_EMPTYING;
+    return is_lost && life->recipe->restart == RESTART_NEVER && life_has_run_from(life, 0);
 }
 
 /* True once nothing is left in it. */

@@ -102,7 +102,8 @@ void life_notice(const Life *life, const Container *container, Turn *turn, bool 
 void life_order(const Life *life, const Container *container, Turn *turn, Order order);
 Duration life_next_backoff(const Life *life, Duration last);
 Phase life_phase(const Life *life);
-bool life_was_initialized(const Life *life); /* In this sandbox or an earlier one. */
+bool life_has_run_from(const Life *life, size_t first); /* That container, or any after it. */
+bool life_was_initialized(const Life *life);            /* In this sandbox or an earlier one. */
 
 /* Whether moment has come. If it has not, the turn wakes for it. */
 bool turn_has_reached(Turn *turn, Instant moment);

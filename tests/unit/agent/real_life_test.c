@@ -187,6 +187,13 @@ TEST(an_init_container_of_an_older_sandbox_does_not_count)
     expect_after_recount("find i", READY_SANDBOX, HISTORIES({init}, {main}));
 }
 
+TEST(the_nodes_address_in_a_status_does_not_mean_that_there_was_a_sandbox)
+{
+    begin("hostNetwork: true, " ONE(""), "phase: Pending, podIP: 10.0.0.1");
+    expect_after_recount("run pod", HISTORIES({{0}}));
+    assert_false(was_told("SandboxChanged"));
+}
+
 TEST(a_lost_sandbox_restarts_what_it_cut_short)
 {
     begin("restartPolicy: OnFailure, containers: [{name: c, image: 'a:1'}, {name: d, image: 'a:1'}]", "");
@@ -309,6 +316,7 @@ int main(void)
         STAGED(an_eviction_goes_on),
         STAGED(after_a_reboot_the_init_containers_run_again),
         STAGED(an_init_container_of_an_older_sandbox_does_not_count),
+        STAGED(the_nodes_address_in_a_status_does_not_mean_that_there_was_a_sandbox),
         STAGED(a_lost_sandbox_restarts_what_it_cut_short),
         STAGED(a_lost_sandbox_ends_a_pod_that_never_restarts),
         STAGED(a_post_start_hook_holds_back_its_container_and_the_next),
