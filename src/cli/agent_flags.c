@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/eviction_flags.h"
 #include "cli/node_flags.h"
+#include "registry/access/node_rules.h"
 
 const Setting machine_settings[] = {
     {"server", "URL", "An API server, in place of the kubeconfig's. With several, the node fails over."},
@@ -75,6 +76,13 @@ static const char *read_extended(Arena *arena, Value *node, char *item)
                                       : "its name needs a domain other than kubernetes.io, as example.com/dongle has";
 }
 
+static const char *read_own_label(Arena *arena, Value *node, char *item)
+{
+    g_autofree char *key = g_strndup(item, strcspn(item, "="));
+    return node_may_set_label(key) ? node_read_label(arena, node, item)
+                                   : "a node may not give itself that label; set it with kubectl label";
+}
+
 static const char *read_reservation(Arena *arena, Value *node, char *item)
 {
     bool is_known = g_str_has_prefix(item, "cpu=") || g_str_has_prefix(item, "memory=") ||
@@ -107,7 +115,7 @@ static bool read_node(Settings settings, Arena *arena, MachineOptions *options, 
     node_read_amount(arena, node, arena_printf(arena, "pods=%d", (int)settings_number(settings, "max-pods", 110)));
     return check("hostname-override", options->name, syntax_subdomain, error) &&
            check("node-ip", options->address, syntax_ip, error) &&
-           node_list_read(settings, "node-labels", node_read_label, arena, node, error) &&
+           node_list_read(settings, "node-labels", read_own_label, arena, node, error) &&
            node_list_read(settings, "register-with-taints", node_read_taint, arena, node, error) &&
            node_list_read(settings, "extended-resources", read_extended, arena, node, error) &&
            add_reserved(settings, "system-reserved", arena, reserved, error) &&
