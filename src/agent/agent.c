@@ -117,7 +117,7 @@ ActivePods agent_active_pods(const Agent *agent, Arena *arena)
     for (const GList *link = agent->workers.head; link; link = link->next) {
         const Life *life = ((const Worker *)link->data)->life;
         if (!life_awaits_admission(life) && !life_is_over(life))
-            span_append(arena, pods, (ActivePod){life_pod(life), life_is_ending(life)});
+            span_append(arena, pods, life_pod(life));
     }
     return pods;
 }

@@ -35,12 +35,7 @@ Symbol agency_drop_pod(Agency *agency, const char *uid);
 bool agent_has_pods(const Agent *agent);
 
 /* The pods that are admitted and not yet over. Valid until the loop's next turn. */
-typedef struct {
-    const Pod *pod;
-    bool is_ending;
-} ActivePod;
-
-typedef SPAN(ActivePod) ActivePods;
+typedef SPAN(const Pod *) ActivePods;
 
 ActivePods agent_active_pods(const Agent *agent, Arena *arena);
 

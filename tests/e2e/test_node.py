@@ -14,7 +14,7 @@ import images
 import isolation
 import real_node
 from berth_cluster import BerthServer
-from kube import ApiError, Client, free_ports, make, wait_for
+from kube import ApiError, Client, make, wait_for
 
 IS_ISOLATED = isolation.isolate()
 PODS = "/api/v1/namespaces/default/pods"
@@ -117,8 +117,13 @@ class RealNode(TestCase):
         return (self.plane.dir / "n.log").read_text()
 
     def until(self, look):
+        def attempt():
+            self.plane.check_running()
+            with contextlib.suppress(ApiError):
+                return look()
+
         try:
-            return wait_for("the node", lambda: self.plane.check_running() or look())
+            return wait_for("the node", attempt)
         except TimeoutError:
             self.fail(f"gave up waiting; the agent's log:\n{self.log()[-3000:]}")
 
@@ -145,7 +150,11 @@ class RealNode(TestCase):
             "workingDir": "/scratch",
             "volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}],
         }
-        spec |= {"nodeName": "n", "containers": [container], "volumes": [{"name": "scratch", "emptyDir": scratch or {}}]}
+        spec |= {
+            "nodeName": "n",
+            "containers": [container],
+            "volumes": [{"name": "scratch", "emptyDir": scratch or {}}],
+        }
         spec |= {"automountServiceAccountToken": False, "hostNetwork": True}
         return self.api.create(make("v1", "Pod", name, spec=spec))
 
@@ -164,10 +173,10 @@ class RealNode(TestCase):
         return self.until(lambda: (pod := self.pod(name))["status"]["phase"] == phase and pod)
 
     def await_evictions(self, *names):
-        """The pods in the order of their ends."""
+        """The pods in the order in which the node chose them."""
         pods = [self.await_phase(name, "Failed") for name in names]
         self.assertEqual({pod["status"]["reason"] for pod in pods}, {"Evicted"})
-        return sorted(pods, key=lambda pod: int(pod["metadata"]["resourceVersion"]))
+        return sorted(pods, key=lambda pod: self.log().find(f"pod={pod['metadata']['name']} "))
 
     def test_it_says_what_is_missing(self):
         self.start()
@@ -228,7 +237,9 @@ class RealNode(TestCase):
         self.assertIn({"key": "a", "value": "b", "effect": "NoSchedule"}, again["spec"]["taints"])
         self.assertEqual(again["status"]["allocatable"]["a.test/x"], "2")
         lease = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/n"
-        self.until(lambda: self.api.call("GET", lease)["metadata"]["ownerReferences"][-1]["uid"] == again["metadata"]["uid"])
+        self.until(
+            lambda: self.api.call("GET", lease)["metadata"]["ownerReferences"][-1]["uid"] == again["metadata"]["uid"]
+        )
 
         self.api.call("PATCH", "/api/v1/nodes/n/status", {"status": {"capacity": {"b.test/y": "3", "cpu": "999"}}})
         self.until(lambda: self.stored()["status"]["allocatable"].get("b.test/y") == "3")
@@ -248,10 +259,28 @@ class RealNode(TestCase):
         settings = network.read_text()
         network.unlink()
         self.node.start_containerd()
-        self.until(lambda: "NetworkReady=false reason:NetworkPluginNotReady" in condition(self.stored(), "Ready")["message"])
+        self.until(
+            lambda: "NetworkReady=false reason:NetworkPluginNotReady" in condition(self.stored(), "Ready")["message"]
+        )
         network.write_text(settings)
         self.await_condition("Ready", "True")
         self.await_event("NodeNotReady", "Node n status is now: NodeNotReady")
+
+    def test_a_node_that_may_not_list_endpoints_says_so_and_runs_its_pods(self):
+        rules = [
+            {"apiGroups": [""], "resources": ["nodes", "nodes/status", "pods", "pods/status"], "verbs": ["*"]},
+            {"apiGroups": ["", "coordination.k8s.io"], "resources": ["services", "events", "leases"], "verbs": ["*"]},
+        ]
+        rbac, user = "rbac.authorization.k8s.io/v1", {"kind": "User", "name": "meek"}
+        self.api.create(make(rbac, "ClusterRole", "meek", rules=rules))
+        self.api.create(
+            make(rbac, "ClusterRoleBinding", "meek", roleRef={"kind": "ClusterRole", "name": "meek"}, subjects=[user])
+        )
+        kubeconfig = self.folder() / "kubeconfig"
+        kubeconfig.write_text(berth("kubeconfig", f"--data-dir={self.plane.data}", "--user=meek").stdout)
+        self.node.spawn_agent(BERTH, *BRISK, f"--kubeconfig={kubeconfig}")
+        self.await_scripts(self.run_pod("p"))
+        self.until(lambda: "EndpointSlices: allow it to" in condition(self.stored(), "Ready")["message"])
 
     def test_short_of_memory_it_evicts_in_order(self):
         self.start()
@@ -273,7 +302,9 @@ class RealNode(TestCase):
             r"Container c was using \d+[KM]i, request is 0, has larger consumption of memory\. $",
         )
         target = condition(evicted[0], "DisruptionTarget")
-        self.assertEqual((target["status"], target["reason"], target["message"]), ("True", "TerminationByKubelet", message))
+        self.assertEqual(
+            (target["status"], target["reason"], target["message"]), ("True", "TerminationByKubelet", message)
+        )
         self.await_event("Evicted", message)
         self.await_event("EvictionThresholdMet", "Attempting to reclaim memory")
         self.assertEqual(self.await_condition("MemoryPressure", "True")["reason"], "KubeletHasInsufficientMemory")
@@ -292,10 +323,13 @@ class RealNode(TestCase):
         self.start("--eviction-hard=pid.available<1G")
         evicted = self.await_evictions("few", "many")
         self.assertEqual([pod["metadata"]["name"] for pod in evicted], ["many", "few"])
-        self.assertRegex(evicted[0]["status"]["message"], r"resource: pids\. Threshold quantity: 1G, available: \w+\. $")
+        self.assertRegex(
+            evicted[0]["status"]["message"], r"resource: pids\. Threshold quantity: 1G, available: \w+\. $"
+        )
         self.await_condition("PIDPressure", "True")
 
-    def test_short_of_disk_it_removes_pulled_images_and_evicts_only_the_culprit(self):
+    def pull_images(self):
+        """One that the pod `bystander` uses, and one that nothing does."""
         registry = self.enterContext(ThreadingHTTPServer(("127.0.0.1", 0), Registry))
         threading.Thread(target=registry.serve_forever, daemon=True).start()
         self.addCleanup(registry.shutdown)
@@ -304,26 +338,46 @@ class RealNode(TestCase):
         for name in (used, unused):
             image = images.busybox(name, Labels={"name": name})
             registry.blobs |= image.blobs | {name.rpartition(":")[2]: image.manifest}
-        self.node.load(images.busybox("images.test/loaded:1", Labels={"name": "loaded"}))
-        self.start("--eviction-hard=nodefs.available<16Mi", "--minimum-image-ttl-duration=0s")
-        culprit = self.run_pod("culprit")
-        self.await_scripts(culprit, self.run_pod("bystander", image=used), self.run_pod("gone", image=unused))
+        self.await_scripts(self.run_pod("bystander", image=used), self.run_pod("gone", image=unused))
         self.api.call("DELETE", f"{PODS}/gone", {"gracePeriodSeconds": 0})
         self.until(lambda: unused not in self.node.ctr("containers", "list"))
+        return used, unused
 
+    def missing_images(self, *names):
+        return set(names) - set(self.node.ctr("images", "list", "--quiet").split())
+
+    def test_it_spares_the_images_of_foreign_containers_and_those_that_were_loaded(self):
+        self.start()
+        used, unused = self.pull_images()
+        self.stop()
+        own = [f"--{flag}=/run/other/{flag}" for flag in ("root-dir", "pod-logs-dir")] + ["--cgroup-root=/other"]
+        full = ["--image-gc-high-threshold=0", "--image-gc-low-threshold=0"]
+        self.addCleanup(self.api.call, "DELETE", "/api/v1/nodes/other")
+        self.start("--hostname-override=other", *own, *full)
+        self.await_event("FreeDiskSpaceFailed", "Attempted to free")
+        self.assertEqual(self.missing_images(used, unused, images.BUSYBOX, images.PAUSE), {unused})
+        self.assertIn(used, self.node.ctr("containers", "list"))
+        self.start()
+
+    def test_short_of_disk_it_removes_unused_images_and_evicts_only_the_culprit(self):
+        self.start("--eviction-hard=nodefs.available<16Mi", "--minimum-image-ttl-duration=0s")
+        culprit = self.run_pod("culprit")
+        used, unused = self.pull_images()
+        self.await_scripts(culprit)
         (self.scratch(culprit) / "hoard").write_bytes(bytes(20 * MEBIBYTE))
         (evicted,) = self.await_evictions("culprit")
         self.assertRegex(evicted["status"]["message"], r"^The node was low on resource: ephemeral-storage\. .* 16Mi, ")
         self.await_event("NodeHasDiskPressure")
         self.await_condition("DiskPressure", "False")
         self.assertEqual(self.pod("bystander")["status"]["phase"], "Running")
-        left = set(self.node.ctr("images", "list", "--quiet").split())
-        self.assertEqual({used, unused, "images.test/loaded:1", images.PAUSE} - left, {unused})
+        self.assertEqual(self.missing_images(used, unused), {unused})
 
     def test_a_pod_that_breaks_its_own_limit_on_disk_is_evicted(self):
         self.start()
         fill, limit = "dd if=/dev/zero of=hoard bs=1M count=2", {"limits": {"ephemeral-storage": "1Mi"}}
-        self.await_scripts(self.run_pod("within", f"{fill}; ln hoard again; ln -s / root", scratch={"sizeLimit": "3Mi"}))
+        self.await_scripts(
+            self.run_pod("within", f"{fill}; ln hoard again; ln -s / root", scratch={"sizeLimit": "3Mi"})
+        )
         self.run_pod("volume", fill, scratch={"sizeLimit": "1Mi"})
         self.run_pod("logs", "head -c 2000000 /dev/zero | tr '\\0' x", resources=limit)
         evicted = {pod["metadata"]["name"]: pod for pod in self.await_evictions("volume", "logs")}
@@ -349,7 +403,7 @@ class RealNode(TestCase):
 
     def test_it_passes_over_a_server_that_refuses_and_leaves_one_that_hangs(self):
         relay = self.enterContext(contextlib.closing(Relay(self.plane.port)))
-        self.start(*(f"--server=https://127.0.0.1:{port}" for port in (free_ports(1)[0], relay.port, self.plane.port)))
+        self.start(*(f"--server=https://127.0.0.1:{port}" for port in (1, relay.port, self.plane.port)))
         relay.hangs = True
         self.await_scripts(self.run_pod("p"))
         self.assertRegex(self.log(), rf"turning to another API server.* to=\S*:{self.plane.port}")

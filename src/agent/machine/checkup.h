@@ -16,8 +16,8 @@ typedef struct {
 
 typedef struct {
     Duration period;
-    Duration patience; /* How long the runtime may be away, as for a restart, before it counts as down. */
-    Callback *on_change;
+    Duration patience;   /* How long the runtime may be away, as for a restart, before it counts as down. */
+    Callback *on_change; /* After each round of questions. */
     void *context;
 } CheckupOptions;
 
@@ -25,7 +25,8 @@ typedef struct {
 Checkup *checkup_new(Loop *loop, GrpcChannel *channel, const CheckupOptions *options, GError **error);
 void checkup_free(Checkup *checkup); /* Accepts NULL. */
 
-/* What these give is valid until the loop's next turn. */
-const RuntimeFacts *checkup_facts(const Checkup *checkup);
+const RuntimeFacts *checkup_facts(const Checkup *checkup); /* Its texts last as long as checkup. */
+
+/* These are valid until the loop's next turn. */
 const Value *checkup_images(const Checkup *checkup); /* As a node's status lists them; NULL while unknown. */
 const char *checkup_fault(const Checkup *checkup);   /* Why the node is not Ready, or NULL. */

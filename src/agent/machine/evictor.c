@@ -70,8 +70,8 @@ static bool victim_holds_on(const Evictor *evictor)
 {
     g_auto(Arena) arena = {0};
     ActivePods pods = agent_active_pods(evictor->options.agent, &arena);
-    SPAN_EACH (active, pods) {
-        if (active->pod->meta.uid == evictor->victim)
+    SPAN_EACH (pod, pods) {
+        if ((*pod)->meta.uid == evictor->victim)
             return true;
     }
     g_autofree char *folder = setup_empty_dirs_folder(evictor->options.site.root_dir, evictor->victim);
@@ -133,9 +133,9 @@ static void start_metering(Evictor *evictor, Shortage shortage)
         [SCARCE_BYTES] = METERING_DISK, [SCARCE_INODES] = METERING_DISK, [SCARCE_PIDS] = METERING_PROCESSES};
     g_auto(Arena) arena = {0};
     ActivePods all = agent_active_pods(evictor->options.agent, &arena), chosen = {0};
-    SPAN_EACH (active, all) {
-        if (active->pod->meta.uid != evictor->victim && (shortage.exists || victim_has_storage_limit(active->pod)))
-            span_append(&arena, chosen, *active);
+    SPAN_EACH (pod, all) {
+        if ((*pod)->meta.uid != evictor->victim && (shortage.exists || victim_has_storage_limit(*pod)))
+            span_append(&arena, chosen, *pod);
     }
     evictor->metered = shortage;
     if (chosen.n > 0)

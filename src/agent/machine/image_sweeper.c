@@ -172,8 +172,8 @@ static void on_images(void *context, const GrpcResult *result)
     if (ends_in_failure(sweeper, result))
         return;
     ActivePods pods = agent_active_pods(sweeper->agent, &sweeper->arena);
-    SPAN_EACH (active, pods) {
-        SPAN_EACH (image, active->pod->spec->images)
+    SPAN_EACH (pod, pods) {
+        SPAN_EACH (image, (*pod)->spec->images)
             span_append(&sweeper->arena, sweeper->references, *image);
     }
     const Runtime__V1__ListImagesResponse *list = result->answer;

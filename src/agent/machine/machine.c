@@ -51,6 +51,23 @@ struct Machine {
 
 /* What happens while it runs. */
 
+static bool awaits_network(const Machine *machine)
+{
+    return !machine->has_network && loop_uptime() - machine->started < PATIENCE * machine->options.heartbeat;
+}
+
+/* The node's own network comes first, since the runtime's complaint about it would say less. */
+static const char *find_fault(const Machine *machine)
+{
+    const char *fault = network_fault(machine->network) ?: checkup_fault(machine->checkup);
+    if (fault || machine->has_network)
+        return fault;
+    return awaits_network(machine)
+               ? "the node's network is starting"
+               : "the node has yet to list the cluster's Nodes, Services and EndpointSlices: allow it to, or give "
+                 "--service-proxy=false --dns-server=false --cni-conf-dir=";
+}
+
 static Description describe(void *context, Arena *arena)
 {
     const Machine *machine = context;
@@ -60,35 +77,29 @@ static Description describe(void *context, Arena *arena)
     description.info = info;
     description.images = checkup_images(machine->checkup);
     description.pressures = evictor_conditions(machine->evictor);
-    description.fault = checkup_fault(machine->checkup);
-    /* The runtime lacks its network for as long as the node's own is at fault, which says more. */
-    if (!description.fault || strstr(description.fault, "NetworkReady"))
-        description.fault = network_fault(machine->network) ?: description.fault;
-    if (!description.fault && !machine->has_network)
-        description.fault = "the node's network is starting";
-    description.is_starting =
-        !machine->has_network && loop_uptime() - machine->started < PATIENCE * machine->options.heartbeat;
+    description.fault = find_fault(machine);
+    description.is_starting = awaits_network(machine);
     return description;
+}
+
+/* Pods wait for their Services and names, but not for ever: those that run already need looking after. */
+static void run_pods(Machine *machine)
+{
+    if (machine->is_running || !machine->node || !machine->has_pods || awaits_network(machine))
+        return;
+    machine->is_running = true;
+    agent_set_node(machine->agent, machine->node, machine->description.address);
+    cri_begin_sweeping(machine->cri);
+    evictor_begin(machine->evictor);
+    machine->options.on_synced(machine->options.context);
 }
 
 static void refresh(void *context)
 {
-    const Machine *machine = context;
+    Machine *machine = context;
     if (machine->registration)
         registration_refresh(machine->registration);
-}
-
-static void run_pods(Machine *machine)
-{
-    if (!machine->node || !machine->has_pods || !machine->has_network)
-        return;
-    agent_set_node(machine->agent, machine->node, machine->description.address);
-    if (machine->is_running)
-        return;
-    machine->is_running = true;
-    cri_begin_sweeping(machine->cri);
-    evictor_begin(machine->evictor);
-    machine->options.on_synced(machine->options.context);
+    run_pods(machine);
 }
 
 static void on_node(void *context, const Node *node)
@@ -97,6 +108,8 @@ static void on_node(void *context, const Node *node)
     object_ref(&node->meta);
     object_unref((const Object *)machine->node);
     machine->node = node;
+    if (machine->is_running)
+        agent_set_node(machine->agent, node, machine->description.address);
     run_pods(machine);
 }
 
@@ -105,7 +118,6 @@ static void on_network(void *context)
     Machine *machine = context;
     machine->has_network = true;
     refresh(machine);
-    run_pods(machine);
 }
 
 static void on_pod(void *context, G_GNUC_UNUSED const Resource *resource, const Value *pod)
@@ -262,19 +274,6 @@ static bool open_port(Machine *machine, GError **error)
     return true;
 }
 
-static bool holds_foreign_network(const char *folder)
-{
-    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
-    bool is_foreign = false;
-    for (const char *name; files && (name = g_dir_read_name(files));) {
-        if (strstr(name, "berth"))
-            return false;
-        is_foreign |=
-            g_str_has_suffix(name, ".conflist") || g_str_has_suffix(name, ".conf") || g_str_has_suffix(name, ".json");
-    }
-    return is_foreign;
-}
-
 static bool start_network(Machine *machine, GError **error)
 {
     NetworkOptions network = machine->options.network;
@@ -283,12 +282,8 @@ static bool start_network(Machine *machine, GError **error)
     network.root_dir = machine->options.setup.root_dir;
     network.on_synced = on_network;
     network.context = machine;
-    if (machine->options.finds_cni_conf_dir) {
-        const char *folder = checkup_facts(machine->checkup)->cni_conf_dir ?: USUAL_CNI_CONF_DIR;
-        network.cni_conf_dir = holds_foreign_network(folder) ? NULL : arena_strdup(&machine->arena, folder);
-        if (!network.cni_conf_dir)
-            log_info("leaving the pods' network as the runtime has it", "folder", folder);
-    }
+    if (machine->options.finds_cni_conf_dir)
+        network.cni_conf_dir = checkup_facts(machine->checkup)->cni_conf_dir ?: USUAL_CNI_CONF_DIR;
     return (machine->network = network_new(machine->client, &network, error));
 }
 

@@ -28,7 +28,7 @@ typedef struct {
     SetupOptions setup;
     NetworkOptions network;
     NodePortOptions port;
-    bool finds_cni_conf_dir; /* Takes the runtime's, unless another network is configured there. */
+    bool finds_cni_conf_dir; /* Takes the runtime's. */
 
     Recorder *recorder;
     Callback *on_synced; /* Once it has registered, and runs its pods. */

@@ -228,8 +228,8 @@ Metering *metering_start(const MeteringSite *site, ActivePods pods, MeteringExte
 {
     Metering *metering = g_new(Metering, 1);
     *metering = (Metering){*site, extent, on_done, context, .done_fd = -1};
-    SPAN_EACH (active, pods)
-        span_append(&metering->arena, metering->uses, (PodUse){pod_ref(active->pod)});
+    SPAN_EACH (pod, pods)
+        span_append(&metering->arena, metering->uses, (PodUse){pod_ref(*pod)});
     Runtime__V1__KeyValue label = RUNTIME__V1__KEY_VALUE__INIT;
     Runtime__V1__ContainerStatsFilter filter = RUNTIME__V1__CONTAINER_STATS_FILTER__INIT;
     Runtime__V1__ListContainerStatsRequest request = RUNTIME__V1__LIST_CONTAINER_STATS_REQUEST__INIT;
