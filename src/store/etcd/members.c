@@ -9,6 +9,7 @@
 enum {
     MOST_DOUBLINGS = 2,
     ASKING_PATIENCES = 15,
+    SHUNNING_PATIENCES = 2,
     PAUSES_PER_PATIENCE = 10,
 };
 
@@ -16,6 +17,7 @@ typedef struct {
     const char *url;
     GrpcChannel *channel;
     char *complaint; /* The last that was logged. */
+    Duration shunned_until;
 } Member;
 
 struct Members {
@@ -129,6 +131,18 @@ GrpcResult members_vet(Members *members, const GrpcResult *result)
     return *result;
 }
 
+/* One that has just hung is passed over: asking it again would take longer than the others need to elect a leader. */
+static Member *successor(const Members *members)
+{
+    size_t n = members->all.n, current = members->current - members->all.items;
+    for (size_t step = 1; step <= n; step++) {
+        Member *member = &members->all.items[(current + step) % n];
+        if (member->shunned_until <= loop_uptime())
+            return member;
+    }
+    return &members->all.items[(current + 1) % n];
+}
+
 Duration members_move_on(Members *members, const GrpcResult *why)
 {
     Member *member = members->current;
@@ -144,7 +158,9 @@ Duration members_move_on(Members *members, const GrpcResult *why)
     g_free(members->failure);
     members->failure = g_strdup_printf("etcd at %s: %s", member->url, cause);
     grpc_channel_reset(member->channel, cause);
-    members->current = &members->all.items[(member - members->all.items + 1) % members->all.n];
+    if (is_timeout)
+        member->shunned_until = members->failed_at + SHUNNING_PATIENCES * members->patience;
+    members->current = successor(members);
     return members->n_failures % members->all.n == 0 ? members->patience / PAUSES_PER_PATIENCE : 0;
 }
 
