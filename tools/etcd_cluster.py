@@ -95,4 +95,4 @@ class Etcd:
 
     def leader(self) -> Member:
         self.wait_until_whole()
-        return wait_for("a leader of etcd", lambda: next(filter(Member.is_leader, self.members), None))
+        return wait_for("a leader of etcd", lambda: [m for m in self.members if m.is_leader()])[0]

@@ -20,6 +20,7 @@ typedef struct {
     const char *lease;
     void (*start)(Seat *seat);
     void (*lead)(Seat *seat);
+    Callback *stand_by;
     void (*finish)(Seat *seat);
 } Office;
 
@@ -74,7 +75,7 @@ static void stand(void *context)
     options.name = seat->office->lease;
     options.on_won = on_won;
     options.on_lost = on_lost;
-    options.on_beaten = arrive;
+    options.on_beaten = seat->office->stand_by;
     options.context = seat;
     if (!seat->seats->is_leaving)
         seat->election = election_new(seat->client, &options);
@@ -133,6 +134,15 @@ static void lead_controllers(Seat *seat)
     controllers_lead(seat->controllers, seat->election);
 }
 
+/* The leader runs every simulated node, so those that this process was asked for need only be created. */
+static void hand_over_nodes(void *context)
+{
+    Seat *seat = context;
+    VALUE_EACH (node, seat->seats->options.simulating.nodes)
+        client_call(seat->client, &(Call){"POST", kind_resource(KIND_NODE), .body = node}, NULL, NULL);
+    on_simulating(seat);
+}
+
 static void finish_controllers(Seat *seat)
 {
     g_clear_pointer(&seat->simulation, simulation_free);
@@ -141,8 +151,8 @@ static void finish_controllers(Seat *seat)
 
 /* The Leases are those of Kubernetes' own components, so that these or `berth controllers` can stand by too. */
 static const Office offices[N_SEATS] = {
-    {"kube-scheduler", start_scheduler, lead_scheduler, finish_scheduler},
-    {"kube-controller-manager", start_controllers, lead_controllers, finish_controllers},
+    {"kube-scheduler", start_scheduler, lead_scheduler, arrive, finish_scheduler},
+    {"kube-controller-manager", start_controllers, lead_controllers, hand_over_nodes, finish_controllers},
 };
 
 static void vacate(Seat *seat)

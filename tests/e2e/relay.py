@@ -21,7 +21,7 @@ class Relay:
             each.close()
 
     def catch(self, word, *, delays):
-        """From the next request with word in it, its connection carries no answer. With delays, that request is held."""
+        """From the next request with word in it, its connection carries no answer. With delays, that is held."""
         self.trap = trap = Trap(word.encode(), delays)
         return trap
 

@@ -59,7 +59,7 @@ class Backups(TestCase):
         return run.stdout
 
     def test_every_format_is_restored(self):
-        """Each file was written by the berth that brought in its format, from the store of format 1, and never changes."""
+        """Each is a backup of the store of format 1, by the berth that brought in its format, and never changes."""
         expected = unversioned(json.loads(gzip.decompress((DATA / "stores" / "format-1.json.gz").read_bytes())).items())
         for backup in (DATA / "backups").glob("format-*.backup.gz"):
             place = self.on_etcd()
@@ -90,7 +90,7 @@ class Backups(TestCase):
         self.assertEqual(backup.stat().st_mode & 0o777, 0o600)
 
     def test_a_backup_under_writes_shows_one_moment(self):
-        """The first key of the store is raised before the last, so the last is never ahead, nor more than one behind."""
+        """An early key is raised before a late one, so that is never ahead, nor more than one behind."""
         first, last = (
             "/apis/apps/v1/namespaces/default/controllerrevisions",
             "/api/v1/namespaces/default/serviceaccounts",

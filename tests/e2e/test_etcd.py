@@ -133,10 +133,12 @@ class TwoServers(OnEtcd):
         await_endpoints(("192.0.2.1", a.port))
 
     def test_one_up_leads_and_the_other_takes_over(self):
-        flags = [*self.flags, "--simulated-nodes=2", "--leader-elect-retry-period=200ms"]
-        with BerthUp(BERTH, *flags) as first:
-            second = self.enterContext(BerthUp(BERTH, *flags))
+        flags = [*self.flags, "--leader-elect-retry-period=200ms"]
+        with BerthUp(BERTH, *flags, "--simulated-nodes=0") as first:
+            second = self.enterContext(BerthUp(BERTH, *flags, "--simulated-nodes=2"))
             api = self.connect(second)
+            beats = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+            wait_for("the leader to run the other's nodes", lambda: len(api.call("GET", beats)["items"]) == 2)
             self.assertEqual((first.log().count("won the lease"), second.log().count("won the lease")), (2, 0))
         template = {
             "metadata": {"labels": {"app": "web"}},
