@@ -4,6 +4,7 @@ import contextlib
 import socket
 import subprocess
 import threading
+import time
 import unittest
 from http.server import ThreadingHTTPServer
 
@@ -250,6 +251,16 @@ class RealNode(TestCase):
         self.assertEqual(last["status"]["allocatable"]["b.test/y"], "3")
         self.assertEqual(self.pod("p")["status"]["containerStatuses"][0]["restartCount"], 0)
 
+    def test_a_restart_renews_the_heartbeat_and_leaves_the_node_ready(self):
+        self.start()
+        self.stop()
+        status, lately = self.stored()["status"], time.strftime("%FT%TZ", time.gmtime(time.time() - 60))
+        status["conditions"][-1] |= {"lastHeartbeatTime": lately, "lastTransitionTime": lately}
+        self.api.call("PATCH", "/api/v1/nodes/n/status", {"status": status})
+        self.start("--node-heartbeat-period=1m")
+        self.until(lambda: condition(self.stored(), "Ready")["lastHeartbeatTime"] != lately)
+        self.assertEqual(condition(self.stored(), "Ready")["lastTransitionTime"], lately)
+
     def test_ready_follows_the_runtime_and_its_network(self):
         self.start()
         self.plane.stop(self.node.containerd)
@@ -316,6 +327,17 @@ class RealNode(TestCase):
         self.await_scripts(self.run_pod("burstable", resources={"requests": {"cpu": "1m"}}))
         (refused,) = self.await_evictions("best-effort")
         self.assertEqual(refused["status"]["message"], "Pod was rejected: The node had condition: [MemoryPressure]. ")
+
+    def test_a_hard_threshold_cuts_short_the_grace_of_a_soft_one(self):
+        soft = ["--eviction-soft=nodefs.available<24Mi", "--eviction-soft-grace-period=nodefs.available=0s"]
+        self.start(*soft, "--eviction-max-pod-grace-period=-1", "--eviction-hard=nodefs.available<8Mi")
+        script = "trap 'touch told' TERM; touch done; while true; do sleep 86400 & wait; done"
+        pod = self.run_pod("p", script, terminationGracePeriodSeconds=86400)
+        self.await_scripts(pod)
+        (self.scratch(pod) / "some").write_bytes(bytes(12 * MEBIBYTE))
+        self.until((self.scratch(pod) / "told").exists)
+        (self.scratch(pod) / "more").write_bytes(bytes(14 * MEBIBYTE))
+        self.await_evictions("p")
 
     def test_short_of_process_ids_it_evicts_the_pod_with_most(self):
         self.start()

@@ -168,7 +168,7 @@ NodeChange description_compare(Arena *arena, const Description *description, con
     Value *metadata = compare_metadata(arena, description, stored);
     compare_resources(arena, report.status, description, stored);
     compare_facts(arena, &report, description, value_get(stored, "status"));
-    bool is_due = value_first(metadata) || value_first(report.status) || report.next <= now;
+    bool is_due = description->is_news || value_first(metadata) || value_first(report.status) || report.next <= now;
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
         is_due |= compare_condition(arena, &report, description, stored, order[i], now);
     if (!is_due)

@@ -16,6 +16,7 @@ typedef struct {
     NodeConditions pressures;
     const char *fault; /* Why it is not Ready, or NULL. */
     bool is_starting;  /* It is too early to tell from a fault that a Ready node no longer is. */
+    bool is_news;      /* It is to be written even if nothing has changed. */
 } Description;
 
 /* What is left for pods beside reserved, a list of resources, and above the hard thresholds.

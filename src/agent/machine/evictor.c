@@ -84,6 +84,12 @@ static bool awaits_victim(Evictor *evictor)
 {
     if (!evictor->awaits_until)
         return false;
+    /* A hard threshold does not wait out the grace that a soft one gave, and may choose the same pod again. */
+    if (evictor->shortage.is_hard && evictor->awaits_until > loop_uptime() + hard_grace + release_limit) {
+        g_clear_pointer(&evictor->victim, symbol_unref);
+        evictor->awaits_until = 0;
+        return false;
+    }
     if (loop_uptime() >= evictor->awaits_until || !victim_holds_on(evictor))
         evictor->awaits_until = 0;
     return true;

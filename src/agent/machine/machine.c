@@ -325,11 +325,22 @@ static void raise_file_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+/* When memory runs out before a pod is evicted, the kernel should kill a pod and not the one that restarts it. */
+static void ask_to_be_spared(void)
+{
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd < 0 || write(fd, "-999", strlen("-999")) < 0)
+        log_debug("cannot lower the agent's OOM score", "error", g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+}
+
 Machine *machine_new(Client *client, const MachineOptions *options, GError **error)
 {
     Machine *machine = g_new(Machine, 1);
     *machine = (Machine){client, client_loop(client), *options, .lock = -1, .started = loop_uptime()};
     raise_file_limit();
+    ask_to_be_spared();
     if (!take_folder(machine, error) || !reach_runtime(machine, error) || !find_address(machine, error) ||
         !take_stock(machine, error) || !start_agent(machine, error) || !open_port(machine, error) ||
         !start_network(machine, error)) {

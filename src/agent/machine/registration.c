@@ -21,6 +21,7 @@ struct Registration {
     Bucket writes, warnings;
     bool is_synced, is_ahead_of_watch;
     bool has_met_node, is_vouched_for;
+    bool tells_of_start, has_told_of_start; /* By the write under way, and by any. */
 };
 
 static void tell(const Registration *registration, bool is_warning, const char *reason, const char *note)
@@ -117,6 +118,7 @@ static void on_answer(void *context, const Answer *answer)
     timer_soon(registration->timer);
     if (answer_is_ok(answer) && answer->object) {
         registration->retry = 0;
+        registration->has_told_of_start |= registration->tells_of_start;
         take_node(registration, answer->object, false);
         registration->is_vouched_for = true;
         node_tell_changes(registration->options.recorder, registration->options.name, registration->node->meta.uid,
@@ -160,6 +162,8 @@ static void tend(void *context)
     g_auto(Arena) arena = {0};
     Description description = registration->options.describe(registration->options.context, &arena);
     const Value *stored = registration->node ? object_document(&arena, &registration->node->meta) : NULL;
+    /* A fresh heartbeat in the status shows that this process, and not the last one, takes pods. */
+    description.is_news = registration->tells_of_start = !description.is_starting && !registration->has_told_of_start;
     NodeChange change = description_compare(&arena, &description, stored, loop_now());
     if (!change.body) {
         timer_start_at(registration->timer, change.report.next);
