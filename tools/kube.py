@@ -115,14 +115,19 @@ class ApiError(Exception):
         self.status = status
 
 
+def unverified() -> ssl.SSLContext:
+    """Shows no certificate, and checks none: the server is on loopback, and may have signed its own."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    return context
+
+
 class Client:
     """One keep-alive connection. Not for sharing between threads."""
 
-    def __init__(self, port: int) -> None:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE  # The server is on loopback, and signs its own certificate.
-        context = MUTUAL_TLS.get(port, context)
+    def __init__(self, port: int, context: ssl.SSLContext | None = None) -> None:
+        context = context or MUTUAL_TLS.get(port) or unverified()
         self.connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=PATIENCE_SECONDS)
         self.uids: dict[str, str] = {}  # From the uid that an object was written with to the one that it was given.
         self.written: set[str] = set()  # The collections that changed since wait_for_caches.
@@ -215,6 +220,8 @@ class ControlPlane:
     """etcd and kube-apiserver for the length of a `with` block."""
 
     disabled_admission = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+    authorization_mode = "RBAC"
+    issuer = "https://kubernetes.default.svc"
     apiserver_flags: tuple[str, ...] = ()
     parent_folder: Path | None = None  # Where its store and logs go, if not into memory.
 
@@ -325,11 +332,11 @@ class ControlPlane:
             "--endpoint-reconciler-type=none",
             f"--cert-dir={self.dir}/certs",
             f"--token-auth-file={tokens}",
-            "--authorization-mode=RBAC",
+            f"--authorization-mode={self.authorization_mode}",
             "--allow-privileged",
             f"--service-account-key-file={key}",
             f"--service-account-signing-key-file={key}",
-            "--service-account-issuer=https://kubernetes.default.svc",
+            f"--service-account-issuer={self.issuer}",
             "--service-cluster-ip-range=10.96.0.0/16",
             f"--disable-admission-plugins={self.disabled_admission}",
             f"--client-ca-file={self.dir}/client-ca.crt",

@@ -46,6 +46,7 @@ class Node:
         self.plane, self.name, self.folder = plane, name, Path("/run/nodes", name)
         self.socket, self.logs = self.folder / "containerd.sock", self.folder / "logs"
         self.subnet, self.address, self.port = f"10.244.{number}.0/24", f"10.200.{number}.1", 10250 + number
+        self.credentials = [f"--kubeconfig={plane.kubeconfig}"]  # Or the flags with which it joins.
         self.logs.mkdir(parents=True)
         run("ip", "link", "add", f"node{number}", "up", "type", "bridge")
         run("ip", "address", "add", f"{self.address}/24", "dev", f"node{number}")
@@ -136,7 +137,7 @@ class Node:
 
     def _common_flags(self) -> list[str]:
         return [
-            f"--kubeconfig={self.plane.kubeconfig}",
+            *self.credentials,
             f"--hostname-override={self.name}",
             f"--node-ip={self.address}",
             f"--root-dir={self.folder}/agent",

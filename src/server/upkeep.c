@@ -2,6 +2,7 @@
 
 #include "api/policy.h"
 #include "doc/reader.h"
+#include "doc/writer.h"
 #include "net/log.h"
 #include "server/commit.h"
 #include "server/follower.h"
@@ -67,6 +68,17 @@ static void ensure_own_service(Server *server, Arena *arena)
                         address_book_first(server->addresses, arena), HTTPS_PORT, (int)port));
 }
 
+/* Where the scheduler and other components look for the authority of those who ask for their metrics. */
+static void ensure_client_authority(Server *server, Arena *arena)
+{
+    if (!server->options.authority.certificate)
+        return;
+    g_autoptr(GString) quoted = g_string_new(NULL);
+    writer_json(quoted, value_new_text(arena, server->options.authority.certificate), JSON_COMPACT);
+    ensure(server, kind_resource(KIND_CONFIG_MAP), "kube-system", "extension-apiserver-authentication",
+           arena_printf(arena, "{\"data\": {\"client-ca-file\": %s}}", quoted->str));
+}
+
 /* The calls run in one turn, and each is admitted as if those before it were done: so they share one commit. */
 static void bootstrap(Server *server, Arena *arena)
 {
@@ -77,6 +89,7 @@ static void bootstrap(Server *server, Arena *arena)
     ensure_class(server, arena, PRIORITY_NODE_CRITICAL, "For pods that their node cannot do without.");
     ensure_class(server, arena, PRIORITY_CLUSTER_CRITICAL, "For pods that the cluster cannot do without.");
     ensure_own_service(server, arena);
+    ensure_client_authority(server, arena);
     if (!server->is_ready) /* Only at the start, as in Kubernetes. */
         server->n_bootstrapping += roles_restore(server, on_ensured);
     if (server->n_bootstrapping == 0)

@@ -79,7 +79,7 @@ class SameAnswers(TestCase):
 
     def test_discovery(self):
         """berth leaves out the subresources that it refuses, and the hashes that only storage migration reads."""
-        refused = ("proxy", "token")
+        refused = ("proxy",)
 
         def comparable(value):
             if isinstance(value, dict):

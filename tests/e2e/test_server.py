@@ -171,10 +171,10 @@ class Answers(ServerCase):
         listening = [row[1] for row in rows if row[3] == "0A" and row[1].endswith(f":{self.server.port:04X}")]
         self.assertEqual(listening, [f"{socket.htonl(socket.INADDR_LOOPBACK):08X}:{self.server.port:04X}"])
 
-    def test_impersonation_is_refused_and_not_ignored(self):
+    def test_an_administrator_can_act_as_a_user_with_no_rights(self):
         status, text = self.ask("/api/v1/secrets", **{"Impersonate-User": "visitor"})
         self.assertEqual(status, 403)
-        self.assertIn("impersonation", text)
+        self.assertIn("visitor", text)
 
     def test_a_body_has_a_limit(self):
         maps = self.new_collection(self.connect())

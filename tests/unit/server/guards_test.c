@@ -18,9 +18,12 @@ static void expect_all_refused(Bench *bench, const char *target, int status)
 
 static void expect_everything_refused(Bench *bench, int status)
 {
-    static const char *const paths[] = {"/", "/api", "/apis", "/metrics", "/openapi/v3", "/healthz/../api", "/nothing"};
+    static const char *const paths[] = {"/", "/metrics", "/healthz/../api", "/nothing"};
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
         expect_all_refused(bench, paths[i], status);
+    bench_ask(bench, bench->identity.user ? 200 : 401, "GET", "/api", "");
+    bench_ask(bench, bench->identity.user ? 200 : 401, "GET", "/apis", "");
+    bench_ask(bench, bench->identity.user ? 200 : 401, "GET", "/openapi/v3", "");
     RESOURCE_EACH (resource) {
         const char *target = collection_of(bench, resource);
         if (!bench->identity.user || !g_str_has_prefix(resource->kind, "Self"))
