@@ -104,7 +104,7 @@ class Stage(contextlib.ExitStack):
             node.folder / name,
             node.folder / name / "logs",
         )
-        other.start_agent(BERTH)
+        other.start_agent(BERTH, "--dns-server=false", "--service-proxy=false", "--cni-conf-dir=")
         return other
 
     def _serve(self, handler):

@@ -14,7 +14,7 @@ from support import TestCase, needs
 
 import images
 import isolation
-from kube import make, wait_for
+from kube import PATIENCE_SECONDS, make, wait_for
 
 IS_ISOLATED = isolation.isolate()
 OBEYS = "trap 'exit 0' TERM; sleep 9999 & wait"
@@ -26,11 +26,10 @@ STARTED = (
 )
 
 stage = Stage()
-needs_nodes = needs("etcd", "openssl", "kube-apiserver", "kubelet", "containerd", "runc", "busybox")
 
 
 def setUpModule():
-    needs_nodes(lambda: None)()
+    needs("etcd", "openssl", "kube-apiserver", "kubelet", "containerd", "runc", "busybox")(lambda: None)()
     if not IS_ISOLATED:
         raise unittest.SkipTest("needs root")
     unittest.addModuleCleanup(stage.close)
@@ -552,6 +551,23 @@ class Trouble(TestCase):
         bystander.delete()
         self.assertEqual((bystander.is_removed().id, bystander.is_removed().exit["exitCode"]), (untouched.id, 0))
         wait_for("its containers to go", lambda: not held(self.berth, "bystander"))
+
+    def test_a_start_that_the_runtimes_end_cuts_short_is_no_run(self):
+        gate = {"volumes": [{"name": "v", "secret": {"secretName": "gate"}}]}
+        pod = stage.create(
+            "berth", "cut-short", spec("true", "Never", gate, volumeMounts=[{"name": "v", "mountPath": "/v"}])
+        )
+        uid = pod.reaches(lambda status: status.container).meta["uid"]
+        # containerd opens the log in the middle of a start.
+        log = self.berth.logs / f"berth_cut-short_{uid}/c/0.log"
+        log.parent.mkdir(parents=True)
+        os.mkfifo(log)
+        secret("berth", "gate", "")
+        subprocess.run(["sh", "-c", ': < "$0"', log], timeout=PATIENCE_SECONDS, check=True)
+        stage.plane.stop(self.berth.containerd)
+        log.unlink()
+        self.berth.start_containerd()
+        self.assertEqual((pod.ends()["phase"], pod.ends().restarts, pod.told("(W) Failed:")), ("Succeeded", 0, set()))
 
     def test_it_needs_a_secret_or_a_loaded_image(self):
         image = stage.publish("private:other")
