@@ -45,6 +45,7 @@ bool fleet_settings_read(Settings settings, Arena *arena, FleetOptions *options,
             "--advertise-address cannot go with --nodes, whose pods reach the server on the nodes' own link");
     /* The disk is the user's own, and may well be fuller than a node's should be. */
     span_append(arena, options->agent_flags, "--eviction-hard=memory.available<100Mi");
+    span_append(arena, options->agent_flags, "--image-gc-high-threshold=100");
     SPAN_EACH (given, settings)
         pass_on(given, arena, options);
     const char *range = settings_text(settings, "service-cluster-ip-range", DEFAULT_SERVICE_RANGE);
