@@ -54,11 +54,9 @@ class RealCluster(BerthUp):
         super().__init__(BERTH, *flags, data=data)
 
     def __exit__(self, *details):
-        super().__exit__(*details) if not self.children else self._stop_and_check(details)
-
-    def _stop_and_check(self, details):
         try:
-            self.terminate()
+            if self.children:
+                self.terminate()
             for log in self.data.glob("nodes/*/agent.log"):
                 if "Sanitizer" in (text := log.read_text()) or "runtime error" in text:
                     raise Crash(text[-6000:])

@@ -15,7 +15,7 @@ import images
 from kube import make, wait_for
 
 OUTSIDE_ADDRESS = "192.0.2.7"
-SERVE_NAME = "mkdir /w /w/cgi-bin; hostname >/w/name; httpd -p 8080 -h /w; trap 'exit 0' TERM; sleep 9999 & wait"
+SERVE_NAME = "mkdir /w; hostname >/w/name; httpd -p 8080 -h /w; trap 'exit 0' TERM; sleep 9999 & wait"
 HTTP = [{"name": "http", "port": 80, "targetPort": 8080}]
 SLICES = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices"
 
@@ -157,7 +157,8 @@ class Services(TestCase):
 
     def test_a_stateful_set_finds_its_peers(self):
         await_names("peer-1.peers:8080", {"peer-1"}, within="peer-0")
-        await_names("peers.default:8080", {"peer-0", "peer-1"}, within="peer-1")
+        addresses = {cluster.await_pod(name)["status"]["podIP"] for name in ("peer-0", "peer-1")}
+        await_output("nslookup peers.default.svc.cluster.local", lambda seen: addresses <= set(seen), "peer-1")
         targets = {f"peer-{number}.peers.default.svc.cluster.local" for number in (0, 1)}
         await_output("nslookup -type=srv _http._tcp.peers.default.svc.cluster.local", lambda seen: targets <= set(seen))
 

@@ -123,12 +123,17 @@ static const char *clients_of(const PortRules *rules, Place backend)
     return name;
 }
 
+static void append_dnat(GString *body, const PortRules *rules, Place backend)
+{
+    g_string_append_printf(body, "meta l4proto %s dnat to %s:%d\n", protocol_word(rules->port->protocol),
+                           ADDRESS_TEXT(backend.address), backend.port);
+}
+
 static void append_translation(GString *body, const PortRules *rules, Place backend)
 {
     if (rules->facts->affinity_seconds)
         g_string_append_printf(body, "update @%s { ip saddr } ", clients_of(rules, backend));
-    g_string_append_printf(body, "meta l4proto %s dnat to %s:%d\n", protocol_word(rules->port->protocol),
-                           ADDRESS_TEXT(backend.address), backend.port);
+    append_dnat(body, rules, backend);
 }
 
 /* The verdict that sends a packet to one of the endpoints. */
@@ -147,6 +152,8 @@ static const char *pick(const PortRules *rules, bool must_be_local)
             g_string_append_printf(body, "numgen random mod %zu == 0 ", backends.n - i);
         append_translation(body, rules, backends.items[i]);
     }
+    if (rules->facts->affinity_seconds) /* A rule does not match when its set of clients is full. */
+        append_dnat(body, rules, backends.items[0]);
     return add_chain(rules, must_be_local ? "local" : "any", body->str);
 }
 

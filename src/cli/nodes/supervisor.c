@@ -80,8 +80,10 @@ static const char *last_words(Arena *arena, const Service *service)
     g_autofree char *text = NULL;
     if (!g_file_get_contents(service->log_name, &text, NULL, NULL))
         return "";
-    const char *last = strrchr(g_strchomp(text), '\n');
-    return arena_strdup(arena, last ? last + 1 : text);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+    size_t n = g_strv_length(lines);
+    /* After an error of usage comes a hint. */
+    return n == 0 ? "" : arena_strdup(arena, lines[n > 1 && g_str_has_prefix(lines[n - 2], "berth: ") ? n - 2 : n - 1]);
 }
 
 static bool note_end(Supervisor *supervisor, Service *service, int status, GError **error)
