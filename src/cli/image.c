@@ -67,7 +67,7 @@ static bool name_image(Loading *loading, const char *folder, const char *importe
     const char *wanted = wanted_name(loading, imported), *full = image_full_name(loading->arena, wanted);
     if (!full)
         return error_set(error, BERTH_ERROR_INPUT, "\"%s\" cannot be the name of an image; give --name", wanted);
-    span_append(loading->arena, loading->names, wanted);
+    span_append(loading->arena, loading->names, arena_strdup(loading->arena, wanted));
     if (g_str_equal(full, imported))
         return true;
     g_autofree char *output =

@@ -65,8 +65,8 @@ static bool fail_to_run(const Launch *launch, int number, GError **error)
 pid_t process_spawn(const Launch *launch, GError **error)
 {
     g_autofree char *path = process_find(launch->argv[0]);
-    if (!path)
-        return fail_to_run(launch, ENOENT, error);
+    if (!path || launch->input < 0)
+        return fail_to_run(launch, path ? EBADF : ENOENT, error);
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     arrange_files(&files, launch);

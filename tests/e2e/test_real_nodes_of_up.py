@@ -135,9 +135,7 @@ class FirstSteps(TestCase):
         self.cluster.run_in("live", "touch /tmp/sick")
         self.cluster.await_pod("live", lambda found: restarts(found) == 1 and holds(found, "Ready"))
         self.assertEqual(self.cluster.kubectl("logs", "live", "-c", "c", "--previous"), "hello\n")
-        wait_for(
-            "the event", lambda: "failed liveness probe" in self.cluster.kubectl("events", "--for=pod/live") or None
-        )
+        wait_for("the event", lambda: "failed liveness probe" in self.cluster.kubectl("events", "--for=pod/live"))
 
     def test_a_startup_probe_holds_the_others_back_and_kills_in_the_end(self):
         self.cluster.await_pod("stuck", lambda found: "terminated" in status(found).get("state", {}))
@@ -243,8 +241,7 @@ class Lifetime(TestCase):
                 for process in killed:
                     os.kill(process, signal.SIGKILL)
                 wait_for(
-                    f"two new {words}",
-                    lambda w=words, old=killed: len(set(cluster.processes(*w)) - set(old)) == 2 or None,
+                    f"two new {words}", lambda w=words, old=killed: len(set(cluster.processes(*w)) - set(old)) == 2
                 )
             cluster.create(pod("later", spec={"nodeName": "node1"}))
             cluster.await_pod("later")
@@ -262,7 +259,7 @@ class Lifetime(TestCase):
             self.assertEqual(cluster.kubectl("get", "nodes", "-oname"), "node/node1\n")
 
             cluster.stop(cluster.apiserver)
-            wait_for("all to be gone after kill -9", lambda: state_of_the_machine() == before or None)
+            wait_for("all to be gone after kill -9", lambda: state_of_the_machine() == before)
 
             cluster.flags = []
             cluster.start_apiserver()

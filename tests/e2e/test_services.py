@@ -1,10 +1,10 @@
 """Services and DNS on three real nodes. The test stands where `berth up` does, and so reaches the node ports."""
 
 import contextlib
-import json
 import socket
 import socketserver
 import struct
+import sys
 import threading
 import unittest
 
@@ -17,6 +17,7 @@ from kube import make, wait_for
 OUTSIDE_ADDRESS = "192.0.2.7"
 SERVE_NAME = "mkdir /w; hostname >/w/name; httpd -p 8080 -h /w; trap 'exit 0' TERM; sleep 9999 & wait"
 HTTP = [{"name": "http", "port": 80, "targetPort": 8080}]
+ENDPOINTS = "/api/v1/namespaces/default/endpoints"
 SLICES = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices"
 
 
@@ -41,7 +42,7 @@ def await_output(script, is_right, within="client"):
 
     def look():
         seen[:] = cluster.run_in(within, script).split()
-        return is_right(seen) or None
+        return is_right(seen)
 
     try:
         wait_for("a pod's answer", look)
@@ -101,14 +102,27 @@ for kind, length in ((socket.SOCK_DGRAM, b""), (socket.SOCK_STREAM, struct.pack(
 """
 
 
+CALL_THE_API = """
+import ssl, sys, urllib.request
+request = urllib.request.Request(f"https://{sys.argv[1]}/api", headers={"Authorization": "Bearer " + sys.argv[3]})
+trusting = urllib.request.HTTPSHandler(context=ssl.create_default_context(cadata=sys.argv[2]))
+print(urllib.request.build_opener(urllib.request.ProxyHandler({}), trusting).open(request).status)
+"""
+
+
 @needs_real_nodes
 class Services(TestCase):
     def test_no_request_fails_through_a_rollout_a_failing_probe_and_a_drain(self):
         server = {
             "name": "c",
             "image": images.NGINX,
-            "readinessProbe": {"httpGet": {"path": "/", "port": 80}, "periodSeconds": 1, "failureThreshold": 1},
-            "lifecycle": {"preStop": {"sleep": {"seconds": 4}}},
+            "readinessProbe": {
+                "httpGet": {"path": "/", "port": 80},
+                "periodSeconds": 1,
+                "failureThreshold": 1,
+                "timeoutSeconds": 60,
+            },
+            "lifecycle": {"preStop": {"sleep": {"seconds": 5}}},
         }
         spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
         spread |= {"labelSelector": {"matchLabels": {"app": "web"}}}
@@ -136,11 +150,11 @@ class Services(TestCase):
         sick = min(second)
         cluster.run_in(sick, "mv /www/index.html /tmp")
         await_names("web", set(second) - {sick})
-        self.assertEqual(
-            len(json.loads(cluster.kubectl("get", "endpoints/web", "-ojson"))["subsets"][0]["addresses"]), 2
-        )
+        wait_for("two addresses", lambda: len(cluster.call("GET", ENDPOINTS + "/web")["subsets"][0]["addresses"]) == 2)
         cluster.run_in(sick, "mv /tmp/index.html /www")
         await_names("web", set(second))
+
+        self.assertEqual(cluster.await_pod(sick)["status"]["containerStatuses"][0]["restartCount"], 0)
 
         drained = max(second.values())
         self.addCleanup(cluster.kubectl, "uncordon", drained)
@@ -190,12 +204,11 @@ class Services(TestCase):
         addresses = [cluster.node_address(f"node{number}") for number in (1, 2, 3)]
         for address in addresses:
             wait_for(
-                "a node port",
-                lambda at=address: fetch(at, everywhere["spec"]["ports"][0]["nodePort"]) == "peer-0" or None,
+                "a node port", lambda at=address: fetch(at, everywhere["spec"]["ports"][0]["nodePort"]) == "peer-0"
             )
         await_names("192.0.2.9", {"peer-0"})
         port = local["spec"]["ports"][0]["nodePort"]
-        wait_for("the local node port", lambda: fetch(home, port) == "peer-0" or None)
+        wait_for("the local node port", lambda: fetch(home, port) == "peer-0")
         away = next(address for address in addresses if address != home)
         self.assertIsNone(fetch(away, port))
 
@@ -215,7 +228,7 @@ class Services(TestCase):
         def hears(word):
             with contextlib.suppress(OSError):
                 flow.send(b"?")
-                return flow.recv(9) == word or None
+                return flow.recv(9) == word
 
         wait_for("the first endpoint", lambda: hears(b"old"))
         cluster.call("PATCH", f"{SLICES}/udp", {"ports": [{"port": new, "protocol": "UDP"}]})
@@ -228,7 +241,7 @@ class Services(TestCase):
         self.assertEqual(routes.count(" via "), 2)
         cluster.on_node("node1", "nft", "flush", "ruleset")
         cluster.on_node("node1", "ip", "route", "flush", "proto", "98")
-        wait_for("the routes", lambda: cluster.on_node("node1", "ip", "route", "list", "proto", "98") == routes or None)
+        wait_for("the routes", lambda: cluster.on_node("node1", "ip", "route", "list", "proto", "98") == routes)
         await_names("lasting", {"peer-0", "peer-1"})
 
     def test_pods_reach_the_api_server(self):
@@ -236,6 +249,12 @@ class Services(TestCase):
             "printf 'GET / HTTP/1.0\\r\\n\\r\\n' | nc kubernetes.default 443; echo ended $?",
             lambda seen: seen[-2:] == ["ended", "0"],
         )
+
+    def test_the_api_server_is_who_a_pod_expects(self):
+        account = "/var/run/secrets/kubernetes.io/serviceaccount"
+        given = [cluster.run_in("client", f"cat {account}/{name}") for name in ("ca.crt", "token")]
+        address = cluster.run_in("client", "echo $KUBERNETES_SERVICE_HOST").strip()
+        self.assertEqual(cluster.on_node("node1", sys.executable, "-c", CALL_THE_API, address, *given), "200\n")
 
     def test_other_names_are_forwarded_and_aliases_followed(self):
         def over_tcp(connection, _):
@@ -254,7 +273,9 @@ class Services(TestCase):
             "nslookup far.default.svc.cluster.local", lambda seen: {"db.example.test", OUTSIDE_ADDRESS} <= set(seen)
         )
         await_names("near:8080", {"peer-0"})
-        self.assertEqual(cluster.on_node("node1", "python3", "-c", ASK, "www.example.test").split(), ["7:8180:1"] * 2)
+        self.assertEqual(
+            cluster.on_node("node1", sys.executable, "-c", ASK, "www.example.test").split(), ["7:8180:1"] * 2
+        )
 
     def test_a_large_answer_is_cut_over_udp_and_whole_over_tcp(self):
         cluster.create(
@@ -262,6 +283,6 @@ class Services(TestCase):
         )
 
         def ask():
-            return cluster.on_node("node1", "python3", "-c", ASK, "many.default.svc.cluster.local").split()
+            return cluster.on_node("node1", sys.executable, "-c", ASK, "many.default.svc.cluster.local").split()
 
-        wait_for("all addresses", lambda: ask() == ["7:8780:29", "7:8580:100"] or None)
+        wait_for("all addresses", lambda: ask() == ["7:8780:29", "7:8580:100"])

@@ -17,6 +17,8 @@
 #include "net/log.h"
 #include "net/process.h"
 
+static const Duration patience = 20 * INSTANT_SECOND;
+
 typedef struct {
     Fleet *fleet;
     size_t number;
@@ -24,6 +26,7 @@ typedef struct {
     Process *keeper;
     Timer *restart;
     bool is_ready;
+    char *hindrance; /* What its Ready condition last said. */
 } Member;
 
 struct Fleet {
@@ -36,6 +39,7 @@ struct Fleet {
     Loop *loop;
     Instant started;
     Following *nodes;
+    Timer *impatience;
     Callback *on_settled; /* NULL once it has been called. */
     void *context;
     size_t n_running;
@@ -149,6 +153,7 @@ static void settle(Fleet *fleet)
     Callback *on_settled = fleet->on_settled;
     fleet->on_settled = NULL;
     g_clear_pointer(&fleet->nodes, feed_leave);
+    timer_stop(fleet->impatience);
     on_settled(fleet->context);
 }
 
@@ -242,11 +247,15 @@ static bool add_member(Fleet *fleet, const KeyPair *authority, int port, GError 
            start_keeper(member, error);
 }
 
+static const Value *ready_condition(const Value *node)
+{
+    return value_find(value_at(node, "status.conditions"), "type", "Ready");
+}
+
 /* What an earlier run has left in the status does not count. */
 static bool takes_pods(const Value *node, Instant since)
 {
-    const Value *ready = value_find(value_at(node, "status.conditions"), "type", "Ready"),
-                *taints = value_at(node, "spec.taints");
+    const Value *ready = ready_condition(node), *taints = value_at(node, "spec.taints");
     return value_text_is(value_get(ready, "status"), "True") &&
            value_instant(value_get(ready, "lastHeartbeatTime")) >= since - since % INSTANT_SECOND &&
            !value_find(taints, "key", TAINT_NOT_READY) && !value_find(taints, "key", TAINT_UNREACHABLE);
@@ -257,12 +266,26 @@ static void on_node(void *context, G_GNUC_UNUSED const Resource *resource, const
     Fleet *fleet = context;
     bool are_ready = true;
     SPAN_EACH (member, fleet->members) {
-        if (value_text_is(value_at(node, "metadata.name"), member->name))
+        if (value_text_is(value_at(node, "metadata.name"), member->name)) {
             member->is_ready = takes_pods(node, fleet->started);
+            g_free(member->hindrance);
+            member->hindrance = g_strdup(value_text_at(ready_condition(node), "message"));
+        }
         are_ready &= member->is_ready;
     }
     if (are_ready)
         settle(fleet);
+}
+
+static void on_impatience(void *context)
+{
+    Fleet *fleet = context;
+    SPAN_EACH (member, fleet->members) {
+        if (!member->is_ready)
+            log_warning("still waiting for a node", "node", member->name, "status", member->hindrance, "logs",
+                        member->folder);
+    }
+    timer_start(fleet->impatience, patience);
 }
 
 static void delete_surplus(Fleet *fleet, Client *client)
@@ -280,6 +303,8 @@ bool fleet_start(Fleet *fleet, Client *client, const KeyPair *authority, int por
     fleet->started = loop_now();
     fleet->on_settled = on_settled;
     fleet->context = context;
+    fleet->impatience = timer_new(fleet->loop, on_impatience, fleet);
+    timer_start(fleet->impatience, patience);
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
     delete_surplus(fleet, client);
     if (!program || !data_folder_write(fleet->folder, "count", arena_printf(&fleet->arena, "%zu\n", n_nodes), error))
@@ -313,11 +338,13 @@ void fleet_free(Fleet *fleet)
     fleet->is_stopping = true;
     fleet->has_stopped = false;
     feed_leave(fleet->nodes);
+    timer_free(fleet->impatience);
     close_if_open(fleet->lifeline[1]);
     if (fleet->n_running > 0)
         loop_run(fleet->loop, &fleet->has_stopped);
     SPAN_EACH (member, fleet->members) {
         timer_free(member->restart);
+        g_free(member->hindrance);
         node_cgroup_remove(node_cgroup_name(&fleet->arena, member->folder), NULL); /* In case its keeper was killed. */
     }
     arena_clear(&fleet->arena);

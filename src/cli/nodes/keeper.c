@@ -75,5 +75,6 @@ int keeper_run(const char *folder, const char *const *agent)
     if (init < 0)
         fail(&error, "make a pid namespace");
     int status = init > 0 && process_await(init) == 0 ? STATUS_OK : STATUS_ERROR;
-    return error || !node_cgroup_remove(cgroup, &error) ? report(folder, error) : status;
+    /* With its pid namespace ended, this process can make no thread, as a leak checker does at exit. */
+    _exit(error || !node_cgroup_remove(cgroup, &error) ? report(folder, error) : status);
 }
