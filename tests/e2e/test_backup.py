@@ -95,14 +95,17 @@ class Backups(TestCase):
             "/apis/apps/v1/namespaces/default/controllerrevisions",
             "/api/v1/namespaces/default/serviceaccounts",
         )
+        between = b"berth backup 1\nrevision 1\n"  # So that the two lie on different pages.
+        for name in map(str, range(1000, 2100)):
+            filler = {"kind": "ConfigMap", "apiVersion": "v1", "metadata": {"name": name, "namespace": "default"}}
+            between += field("key", f"/registry/core/configmaps/default/{name}".encode())
+            between += field("value", json.dumps(filler, separators=(",", ":")).encode())
         for place in (self.in_folder(), self.on_etcd()):
-            self.succeed("restore", "-", *place, stdin=FIXTURE)
+            self.succeed("restore", "-", *place, stdin=sealed(between))
             with self.serve(place) as server:
                 api, is_writing, is_over = self.connect(server), threading.Event(), threading.Event()
                 api.call("POST", first, make("apps/v1", "ControllerRevision", "a", revision=1, data={}))
                 api.call("POST", last, make("v1", "ServiceAccount", "z"))
-                for n in range(130):  # So that they lie on different pages.
-                    api.call("POST", MAPS, make("v1", "ConfigMap", f"between-{n}"))
 
                 def write(api=api, is_writing=is_writing, is_over=is_over):
                     for n in itertools.takewhile(lambda _: not is_over.is_set(), itertools.count()):

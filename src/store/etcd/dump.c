@@ -9,18 +9,21 @@
 #include "store/etcd/layout.h"
 
 enum {
-    PAGE_SIZE = 128,
+    /* Each page costs etcd a walk over all keys that are left. But only a small one surely fits an answer. */
+    LARGE_PAGE = 1024,
+    SMALL_PAGE = 128,
     MOST_READINGS = 5,
     /* Within what etcd allows by default. */
     MOST_PUTS = 100,
     LARGEST_TRANSACTION = 512 << 10,
 };
 
-static bool read_keys(Dump *dump, Members *members, const Layout *layout, int64_t revision, GError **error)
+static bool read_keys(Dump *dump, Members *members, const Layout *layout, int64_t revision, int64_t page_size,
+                      GError **error)
 {
     KeyRange rest = layout->keys;
     for (bool has_more = true; has_more;) {
-        Etcd__Read read = etcd_read(rest, revision, PAGE_SIZE);
+        Etcd__Read read = etcd_read(rest, revision, page_size);
         const Etcd__Entries *page = members_ask(members, &read, &dump->arena, error);
         if (!page)
             return false;
@@ -41,6 +44,7 @@ bool dump_from_etcd(Dump *dump, Loop *loop, const EtcdOptions *options, GError *
     g_autoptr(Members) members = members_new(loop, options, error);
     g_auto(Arena) arena = {0};
     Layout layout = layout_new(&arena, options->prefix);
+    int64_t page_size = LARGE_PAGE;
     for (int readings = 1; members; readings++) {
         const Etcd__Entries *marks = layout_read_marks(&layout, members, &dump->arena, error);
         Origin origin;
@@ -50,13 +54,15 @@ bool dump_from_etcd(Dump *dump, Loop *loop, const EtcdOptions *options, GError *
         dump->secrets = secrets ? etcd_value(secrets) : (Bytes){0};
         dump->revision = marks->header->revision + origin.offset;
         g_autoptr(GError) problem = NULL;
-        if (read_keys(dump, members, &layout, marks->header->revision, &problem))
+        if (read_keys(dump, members, &layout, marks->header->revision, page_size, &problem))
             return true;
         /* A refusal halfway is a compaction that has overtaken the reading. */
-        if (problem->code != BERTH_ERROR_INPUT || readings == MOST_READINGS) {
+        bool is_overtaken = problem->code == BERTH_ERROR_INPUT;
+        if ((!is_overtaken && page_size == SMALL_PAGE) || readings == MOST_READINGS) {
             g_propagate_error(error, g_steal_pointer(&problem));
             return false;
         }
+        page_size = is_overtaken ? page_size : SMALL_PAGE;
         dump_clear(dump);
         *dump = (Dump){0};
     }
