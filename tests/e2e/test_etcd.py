@@ -131,6 +131,14 @@ class TwoServers(OnEtcd):
         with b:
             await_endpoints(("192.0.2.1", a.port), ("192.0.2.2", b.port))
         await_endpoints(("192.0.2.1", a.port))
+        with b:
+            await_endpoints(("192.0.2.1", a.port), ("192.0.2.2", b.port))
+            b.stop(b.apiserver)
+        await_endpoints(("192.0.2.1", a.port))
+
+        alone = self.enterContext(BerthServer(BERTH, "--advertise-address=192.0.2.3"))
+        api = self.connect(alone)
+        await_endpoints(("192.0.2.3", alone.port))
 
     def test_one_up_leads_and_the_other_takes_over(self):
         flags = [*self.flags, "--leader-elect-retry-period=200ms"]
