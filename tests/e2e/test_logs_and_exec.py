@@ -61,7 +61,8 @@ class OnANode(TestCase):
         talk = f"echo one; echo {LONG_LINE}; echo three; mkdir /www; echo hello > /www/a; exec httpd -f -h /www"
         containers = [container("talk", talk), container("echo", "cat", stdin=True)]
         for name, spec in (("p", {"containers": containers}), *pods):
-            cls.api.create(make("v1", "Pod", name, spec={"nodeName": cls.node.name, **spec}))
+            usual = {"nodeName": cls.node.name, "automountServiceAccountToken": False}
+            cls.api.create(make("v1", "Pod", name, spec=usual | spec))
         cls.wait_for_containers("p", lambda status: status["ready"])
         wait_for("its words", lambda: "three" in cls.log("p", "container=talk"))
 
