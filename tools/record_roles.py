@@ -22,7 +22,9 @@ LEFT_OUT = "system:controller:"
 def built_in_roles(api: Client) -> Iterator[Object]:
     for kind in ("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"):
         for item in api.call("GET", f"/apis/{VERSION}/{kind.lower()}s")["items"]:
-            metadata = {k: v for k, v in item["metadata"].items() if k in ("name", "namespace", "labels", "annotations")}
+            metadata = {
+                k: v for k, v in item["metadata"].items() if k in ("name", "namespace", "labels", "annotations")
+            }
             if not metadata["name"].startswith(LEFT_OUT):
                 yield {"kind": kind, "apiVersion": VERSION, **item, "metadata": metadata}
 

@@ -16,7 +16,7 @@ rules:
     resources: ["*"]
     verbs: [get, list, watch, patch, delete, deletecollection]
   - apiGroups: [""]
-    resources: [namespaces/finalize]
+    resources: [namespaces/finalize, namespaces/status]
     verbs: [update]
   # What the controllers make.
   - apiGroups: [""]

@@ -55,10 +55,22 @@ static void mount_token(const Request *request, Value *spec)
     value_append(value_ensure(arena, spec, "volumes", VALUE_LIST), volume);
 }
 
+static void check_mirror(const Request *request, const Value *pod)
+{
+    const char *fault = pod_refers_to(pod, "serviceaccounts", NULL) ? "reference service accounts"
+                        : pod_refers_to(pod, "secrets", NULL)       ? "reference secrets"
+                        : pod_mounts_token(pod, NULL)               ? "use ServiceAccountToken volume projections"
+                                                                    : NULL;
+    if (fault)
+        fault_error(request->refusals, NULL, "a mirror pod may not %s", fault);
+}
+
 void service_account_complete_pod(const Request *request, Value *pod, const Value *account)
 {
-    if (document_is_mirror_pod(pod))
+    if (document_is_mirror_pod(pod)) {
+        check_mirror(request, pod);
         return;
+    }
     Arena *arena = request->arena;
     const char *name = service_account_name(pod);
     /* Every namespace is about to get its default account, and a node waits for it. */

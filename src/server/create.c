@@ -118,14 +118,14 @@ void create_from(Call *call, Value *object)
     if (!create_check_namespace(call, value_text_at(metadata, value_get(metadata, "name") ? "name" : "generateName")))
         return;
     generate_name(call, &request, metadata);
-    if (!access_admit(call, object, NULL))
-        return;
     if (call->collection->kind == KIND_POD)
         admit_service_account(call, &request, object);
     else if (call->collection->kind == KIND_NODE)
         registry_taint_new_node(call->scratch, object);
     else if (call->exchange && g_str_equal(call->route.resource->kind, "CertificateSigningRequest"))
         name_requestor(call, object);
+    if (refusals.errors.n == 0 && !access_admit(call, object, NULL))
+        return;
     if (registry_create(&request, call->route.resource, object))
         warn_of_pod_spec(call, &request, object, true);
     const char *path = record_path(call->scratch, call->route.namespace, name_of(object));

@@ -154,15 +154,20 @@ static bool find_node(Call *call, const char *name, Destination *destination, co
     return *destination->host || call_refuse(call, REASON_INTERNAL_ERROR, "node %s has no address", name);
 }
 
+static const char *authority_of_node(const Call *call, const Destination *destination, const char *own_certificate)
+{
+    const ServerOptions *options = &call->server->options;
+    if (destination->server_name) /* It has joined. */
+        return options->authority.certificate;
+    return options->node_authority ?: *own_certificate ? own_certificate : options->authority.certificate;
+}
+
 /* The certificate is in no group: a node that names another server's address gains nothing by it. */
-static SSL_CTX *tls_for_node(Call *call, const char *own_certificate, bool skips_verification)
+static SSL_CTX *tls_for_node(Call *call, const char *trusted, bool skips_verification)
 {
     const ServerOptions *options = &call->server->options;
     const CertificateRequest request = {USE_CLIENT, USER_KUBELET_CLIENT, .expires = loop_now() + CERTIFICATE_LIFETIME};
-    TlsClientOptions tls = {options->node_authority
-                                ?: *own_certificate ? own_certificate
-                                                    : options->authority.certificate,
-                            skips_verification || options->trusts_any_node};
+    TlsClientOptions tls = {trusted, skips_verification || options->trusts_any_node};
     g_autoptr(GError) error = NULL;
     SSL_CTX *context = NULL;
     if (options->authority.key &&
@@ -209,7 +214,7 @@ static void relay_to_node(Call *call, const char *node, const char *target, bool
         call_refuse(call, REASON_BAD_REQUEST, "Upgrade request required");
         return;
     }
-    g_autoptr(SSL_CTX) tls = tls_for_node(call, destination.server_name ? "" : own_certificate,
+    g_autoptr(SSL_CTX) tls = tls_for_node(call, authority_of_node(call, &destination, own_certificate),
                                           is_log && target_flag(&call->target, "insecureSkipTLSVerifyBackend"));
     if (!tls)
         return;

@@ -126,10 +126,12 @@ static const char *restrict_pod(Arena *arena, const NodeWrite *write)
     if (!write->old)
         return restrict_new_pod(arena, write);
     bool is_own = value_text_is(value_at(write->old, "spec.nodeName"), write->node);
+    if (!write->object && is_own)
+        return NULL;
+    if (!write->object && *write->subresource)
+        return arena_printf(arena, "node %s can only evict pods with spec.nodeName set to itself", write->node);
     if (!write->object)
-        return is_own ? NULL
-                      : NODE_MAY("can only %s pods with spec.nodeName set to itself",
-                                 *write->subresource ? "evict" : "delete");
+        return NODE_MAY("can only delete pods with spec.nodeName set to itself");
     if (!*write->subresource)
         return arena_printf(
             arena, "unexpected operation \"UPDATE\", node \"%s\" can only create and delete mirror pods", write->node);

@@ -152,7 +152,11 @@ TokenVerdict token_claims_judge(Arena *arena, const Value *claims, const Value *
         return (TokenVerdict){"service account token has expired"};
     if (seconds + LEEWAY_SECONDS < value_int(value_get(claims, "nbf"), 0))
         return (TokenVerdict){"service account token is not valid yet"};
-    if (!bonds_stand(value_get(claims, PRIVATE_CLAIMS), now, find, context))
+    const Value *own = value_get(claims, PRIVATE_CLAIMS);
+    const char *account = value_text_at(own, "serviceaccount.name");
+    if (!find(context, "ServiceAccount", value_text_at(own, "namespace"), account))
+        return (TokenVerdict){arena_printf(arena, "serviceaccounts \"%s\" not found", account)};
+    if (!bonds_stand(own, now, find, context))
         return (TokenVerdict){"service account token has been invalidated"};
     return (TokenVerdict){NULL, user_of_claims(arena, claims), common};
 }
