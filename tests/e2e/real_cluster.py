@@ -98,7 +98,7 @@ class RealCluster(BerthUp):
                 command[0] = Path(command[0]).name
                 if command[: len(words)] == list(words) and self._is_ancestor_of(folder.name):
                     found.append(int(folder.name))
-        return found
+        return sorted(found)
 
     def _is_ancestor_of(self, process):
         while process not in ("0", str(self.apiserver.pid)):

@@ -41,6 +41,12 @@ def state_of_the_machine():
     }
 
 
+def kill(processes):
+    for process in processes:
+        with contextlib.suppress(ProcessLookupError):  # It has ended with an earlier one.
+            os.kill(process, signal.SIGKILL)
+
+
 def status(found):
     return (found["status"].get("containerStatuses") or [{}])[0]
 
@@ -231,15 +237,14 @@ class Lifetime(TestCase):
             },
             volumeMounts=[{"name": "v", "mountPath": "/v"}],
         )
-        with RealCluster("--nodes=2", data=data) as cluster:
+        with RealCluster("--nodes=2", *QUICK_RESTARTS, data=data) as cluster:
             cluster.load(images.busybox())
             cluster.create(make("v1", "PersistentVolumeClaim", "v", {"namespace": "default"}, spec=claim), keeper)
             cluster.await_pod("keeper")
 
             for words in (["berth", "agent"], ["containerd"]):
                 killed = cluster.processes(*words)
-                for process in killed:
-                    os.kill(process, signal.SIGKILL)
+                kill(killed)
                 wait_for(
                     f"two new {words}", lambda w=words, old=killed: len(set(cluster.processes(*w)) - set(old)) == 2
                 )
@@ -252,19 +257,21 @@ class Lifetime(TestCase):
             self.assertEqual(cluster.apiserver.wait(), 0)
             cluster.stop(cluster.apiserver)
 
-            cluster.flags = ["--nodes=1"]
+            cluster.flags = ["--nodes=1", *QUICK_RESTARTS]
             cluster.start_apiserver()
             cluster.await_pod("keeper", lambda found: restarts(found) == 1 and holds(found, "Ready"))
             self.assertEqual(cluster.run_in("keeper", "cat /v/log").split(), ["start", "stop", "start"])
             self.assertEqual(cluster.kubectl("get", "nodes", "-oname"), "node/node1\n")
+
+            kill(cluster.processes("berth", "keep-node"))
+            cluster.await_pod("keeper", lambda found: restarts(found) == 2 and holds(found, "Ready"))
 
             cluster.stop(cluster.apiserver)
             wait_for("all to be gone after kill -9", lambda: state_of_the_machine() == before)
 
             cluster.flags = []
             cluster.start_apiserver()
-            for process in cluster.processes("berth"):
-                os.kill(process, signal.SIGKILL)
+            kill(cluster.processes("berth"))
             cluster.stop(cluster.apiserver)
             self.assertEqual(berth("down", "--data-dir", data).returncode, 0)
             self.assertEqual(state_of_the_machine(), before)

@@ -96,6 +96,21 @@ static bool make(const char *group, GError **error)
     return mkdir(group, 0755) == 0 || errno == EEXIST || fail(error, "make the cgroup", group);
 }
 
+/* In a container, the top of version 2 often holds processes, and then cannot hand anything down. */
+static bool has_controllers(Arena *arena, const char *group, GError **error)
+{
+    static const char *const needed[] = {"cpu", "memory", "pids"};
+    g_autofree char *given = get(group, "cgroup.controllers");
+    const char *spaced = arena_printf(arena, " %s ", given ?: "");
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
+        if (!strstr(spaced, arena_printf(arena, " %s ", needed[i])))
+            return error_set(error, BERTH_ERROR_IO,
+                             "the controller %s is not in " TOP "/cgroup.subtree_control, and cannot be added",
+                             needed[i]);
+    }
+    return true;
+}
+
 bool node_cgroup_join(const char *name, GError **error)
 {
     g_auto(Arena) arena = {0};
@@ -103,7 +118,7 @@ bool node_cgroup_join(const char *name, GError **error)
     SPAN_EACH (top, hierarchies) {
         const char *group = arena_printf(&arena, "%s/%s", *top, name);
         hand_down(*top);
-        if (!make(group, error))
+        if (!make(group, error) || (g_str_equal(*top, TOP) && !has_controllers(&arena, group, error)))
             return false;
         inherit(*top, group, "cpuset.cpus");
         inherit(*top, group, "cpuset.mems");
