@@ -5,6 +5,8 @@ import contextlib
 import http.client
 import os
 import re
+import signal
+import subprocess
 import unittest
 from pathlib import Path
 
@@ -258,7 +260,8 @@ def start_berth():
     """With only the rights of a node."""
     certificate, key = plane.client_certificate("system:node:berth", "system:nodes")
     kubeconfig = plane.write_kubeconfig("node", {"client-certificate": str(certificate), "client-key": str(key)})
-    berth.start_agent(BERTH, "--resolv-conf=/run/resolv.conf", f"--kubeconfig={kubeconfig}")
+    no_services = ("--service-proxy=false", "--dns-server=false")
+    berth.start_agent(BERTH, "--resolv-conf=/run/resolv.conf", f"--kubeconfig={kubeconfig}", *no_services)
 
 
 def stop_berth():
@@ -394,10 +397,17 @@ class Containers(unittest.TestCase):
         output("live", berth, "new bone")  # A subPath keeps what it first had.
 
         self.assertGreaterEqual(len(traces_of(live)), 5)
+        stray = subprocess.Popen(["sleep", "9999"])  # As a runtime that crashed may leave one.
+        group = next(
+            Path(trace) for trace in traces_of(live) if Path(trace, "cgroup.procs").exists() and "cpuset" not in trace
+        )
+        (group / "stray").mkdir()
+        (group / "stray/cgroup.procs").write_text(str(stray.pid))
         stop_berth()
         api.remove(live)
         start_berth()
         wait_for("the pod's traces to go", lambda: not traces_of(live))
+        self.assertEqual(stray.wait(), -signal.SIGKILL)
         wait_for("the trash to be emptied", lambda: not list(berth.folder.glob("agent/pods/.trash*")))
 
     def test_a_mount_of_the_nodes_outlives_a_pod_that_saw_it(self):

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
@@ -119,10 +120,23 @@ bool cgroups_make(const Subject *pod, Allowance allowance, GError **error)
     return make(pod->site, cgroups_parent_of(pod), allowance, error);
 }
 
+static void kill_members(const char *group)
+{
+    g_autofree char *path = g_build_filename(group, "cgroup.procs", NULL), *list = NULL;
+    if (!g_file_get_contents(path, &list, NULL, NULL))
+        return;
+    for (char *rest = list, *line; (line = strsep(&rest, "\n"));) {
+        gint64 process; /* One of another PID namespace is listed as 0. */
+        if (g_ascii_string_to_signed(line, 10, 2, INT32_MAX, &process, NULL))
+            kill((pid_t)process, SIGKILL);
+    }
+}
+
 static bool remove_group(const char *path)
 {
     if (rmdir(path) == 0 || errno == ENOENT || errno == ENOTDIR)
         return true;
+    kill_members(path);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
         g_autofree char *inner = g_build_filename(path, name, NULL);

@@ -14,5 +14,5 @@ const char *cgroups_parent_of(const Subject *pod);
 
 bool cgroups_make(const Subject *pod, Allowance allowance, GError **error);
 
-/* Fails while a process is in it. */
+/* Kills the processes in it, which the runtime has lost. It fails until they have ended. */
 bool cgroups_remove(const Site *site, const char *uid, GError **error);
