@@ -155,8 +155,7 @@ static Status run(const Options *options, Console *console)
 }
 
 static const Example examples[] = {
-    {"Give an image to the nodes of the cluster in ./lab",
-     "docker save web:1 -o web.tar\nberth image load --data-dir lab web.tar"},
+    {"Give what docker save has written to the nodes of ./lab", "berth image load --data-dir lab web.tar"},
     {"Write berth's sandbox image, for a containerd of your own", "berth image pause pause.tar"},
     {0},
 };

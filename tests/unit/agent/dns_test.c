@@ -1,5 +1,6 @@
 /* The cluster's names, and the messages that carry them. */
 #include "agent/network/dns_zone.h"
+#include "base/rng.h"
 #include "network_bench.h"
 
 static void describe_data(GString *text, const DnsRecord *record)
@@ -112,10 +113,34 @@ TEST(a_name_that_is_too_long_is_malformed_and_an_answer_gets_none)
     assert_false(dns_read_query(bytes_of_string(answer), &query, &reply.code));
 }
 
+TEST(whatever_comes_the_answer_fits_and_has_the_querys_id)
+{
+    put_service("web", "clusterIP: 10.96.0.5, ports: [{name: http, port: 80}]", "");
+    g_autoptr(GString) sound = dns_write_query("_http._tcp.web.ns.svc.k", DNS_SRV);
+    Rng rng = {1};
+    for (int round = 0; round < 5000; round++) {
+        g_auto(Arena) arena = {0};
+        g_autofree char *message = g_memdup2(sound->str, sound->len);
+        for (int i = 0; i <= round % 4; i++)
+            message[rng_below(&rng, sound->len)] = (char)rng_below(&rng, round % 2 ? 8 : 256);
+        DnsQuery query;
+        DnsReply reply = {0};
+        dns_adopt_answers(&arena, (Bytes){message, sound->len}, "other", DNS_A, &(DnsReply){0});
+        if (!dns_read_query((Bytes){message, sound->len}, &query, &reply.code))
+            continue;
+        if (reply.code == DNS_OK)
+            dns_zone_answer(&(DnsZone){bench.directory, "k", true}, query.name, query.type, &arena, &reply);
+        g_autoptr(GString) answer = dns_write_reply(&query, &reply, query.datagram_room);
+        assert_in_range(answer->len, DNS_HEADER_SIZE, query.datagram_room);
+        assert_memory_equal(answer->str, message, 2);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(names_are_as_the_specification_has_them),
+        CASE(whatever_comes_the_answer_fits_and_has_the_querys_id),
         CASE(no_name_is_denied_before_the_services_are_known),
         CASE(a_query_is_read_in_any_case_and_never_beyond_its_end),
         CASE(a_name_that_is_too_long_is_malformed_and_an_answer_gets_none),
