@@ -20,9 +20,9 @@ class Relay:
                 each.shutdown(socket.SHUT_RDWR)
             each.close()
 
-    def catch(self, word, *, delays):
+    def catch(self, word, *, delays=False, silences=False):
         """From the next request with word in it, its connection carries no answer. With delays, that is held."""
-        self.trap = trap = Trap(word.encode(), delays)
+        self.trap = trap = Trap(word.encode(), delays, silences)
         return trap
 
     def accept(self):
@@ -43,6 +43,7 @@ class Relay:
                 if self.trap and self.trap.word in data:
                     trap, self.trap = self.trap, None
                     is_deaf.set()
+                    self.is_silent |= trap.silences
                     trap.spring(server, data)
                     return
                 if self.is_silent:
@@ -63,14 +64,13 @@ class Relay:
 
 
 class Trap:
-    def __init__(self, word, delays):
-        self.word, self.delays, self.has_sprung = word, delays, threading.Event()
+    def __init__(self, word, delays, silences):
+        self.word, self.delays, self.silences = word, delays, silences
 
     def spring(self, server, data):
         self.server, self.data = server, data
         if not self.delays:
             self.release()
-        self.has_sprung.set()
 
     def release(self):
         self.server.sendall(self.data)

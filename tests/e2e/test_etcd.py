@@ -12,12 +12,11 @@ from support import BERTH, TestCase, berth, needs
 
 from berth_cluster import BerthServer, BerthUp
 from etcd_cluster import Etcd, Member, encoded
-from kube import PATIENCE_SECONDS, ApiError, Client, is_served, location, make, make_certificate, wait_for
+from kube import ApiError, Client, is_served, location, make, make_certificate, wait_for
 
 DEFAULT = "/api/v1/namespaces/default"
 MAPS, SERVICES = f"{DEFAULT}/configmaps", f"{DEFAULT}/services"
 SLICES = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices"
-IMPATIENT = "--etcd-healthcheck-timeout=700ms"
 prefixes = (f"/case-{n}" for n in itertools.count())
 
 
@@ -162,7 +161,7 @@ class Faults(OnEtcd):
     def behind_relay(self, *flags, kind=BerthServer):
         self.relay = self.enterContext(contextlib.closing(Relay(self.member.port)))
         return self.enterContext(
-            kind(BERTH, f"--etcd-servers={self.relay.url}", f"--etcd-prefix={self.prefix}", IMPATIENT, *flags)
+            kind(BERTH, f"--etcd-servers={self.relay.url}", f"--etcd-prefix={self.prefix}", *flags)
         )
 
     def entry(self, name):
@@ -173,19 +172,19 @@ class Faults(OnEtcd):
         return self.enterContext(ThreadPoolExecutor()).submit(attempt, *request)
 
     def test_a_write_whose_answer_is_lost_is_done_once(self):
-        server = self.behind_relay("--etcd-healthcheck-timeout=2s")
+        server = self.behind_relay()
         other = self.connect(self.enterContext(BerthServer(BERTH, *self.flags)))
-        trap = self.relay.catch("unanswered", delays=False)
+        self.relay.catch("unanswered")
         creating = self.in_background(server.port, "POST", MAPS, config_map("unanswered"))
         wait_for("etcd to take the write", lambda: self.entry("unanswered"))
         stored = other.call("GET", f"{MAPS}/unanswered")
         other.call("DELETE", f"{MAPS}/unanswered")
-        self.assertTrue(trap.has_sprung.is_set())
         self.assertEqual(creating.result(), stored)
+        self.assertIn("no answer in time", server.log())
         self.assertEqual(attempt(server.port, "GET", f"{MAPS}/unanswered"), 404)
 
     def test_a_write_that_arrives_late_is_not_applied_again(self):
-        server = self.behind_relay("--etcd-healthcheck-timeout=2s")
+        server = self.behind_relay()
         api = self.connect(server)
         trap = self.relay.catch("delayed", delays=True)
         api.call("POST", MAPS, config_map("delayed"))
@@ -204,14 +203,10 @@ class Faults(OnEtcd):
     def test_a_server_that_is_cut_off_says_so_and_comes_back(self):
         server = self.behind_relay()
         api, watcher = self.connect(server), self.connect(server)
-        wait_for("a write", lambda: attempt(server.port, "POST", MAPS, config_map("before")) not in (503, 504))
         since = version(api.call("GET", MAPS))
         watch = watcher.send("GET", f"{MAPS}?watch&resourceVersion={since}")
-        trap = self.relay.catch("doubtful", delays=False)
-        creating = self.in_background(server.port, "POST", MAPS, config_map("doubtful"))
-        self.assertTrue(trap.has_sprung.wait(PATIENCE_SECONDS))
-        self.relay.is_silent = True
-        self.assertEqual(creating.result(), 504)
+        self.relay.catch("doubtful", silences=True)
+        self.assertEqual(attempt(server.port, "POST", MAPS, config_map("doubtful")), 504)
         self.assertEqual(watch.read(), b"")
         self.assertEqual([is_served(api, path) for path in ("/readyz", "/readyz/etcd", "/livez")], [False, False, True])
         self.assertEqual(attempt(server.port, "GET", MAPS), 503)
@@ -317,7 +312,7 @@ class Starting(OnEtcd):
         identity = [f"--etcd-certfile={certificate}", f"--etcd-keyfile={key}"]
         with BerthServer(BERTH, members, f"--etcd-cafile={authority}", *identity) as server:
             self.connect(server).call("POST", MAPS, config_map("it"))
-        hasty = [secure.flag, "--etcd-healthcheck-timeout=100ms"]
+        hasty = [secure.flag, "--etcd-healthcheck-timeout=200ms"]
         self.assert_refused(
             self.start(*hasty, f"--etcd-cafile={foreign}", *identity), "cannot reach etcd", "certificate"
         )
