@@ -5,6 +5,8 @@ import contextlib
 import json
 import re
 
+import support  # noqa: F401  It makes tools/ importable.
+
 from kube import TOKEN, Client, make, wait_for
 
 RBAC = "rbac.authorization.k8s.io/v1"

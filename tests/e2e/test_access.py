@@ -4,13 +4,13 @@ import contextlib
 import json
 import subprocess
 
+from access_script import ISSUER, RBAC, ROBOT, Player, binding, play_all, rule, url
+from scheduler_process import IN_PLACE, LONG_LEASE, Scheduler, deploy
 from support import BERTH, EXAMPLE, ROOT, TestCase, needs
 
-from access_script import ISSUER, RBAC, ROBOT, Player, binding, play_all, rule, url
 from berth_cluster import BerthServer, BerthUp
 from kube import Client, ControlPlane, as_list, is_served, make, program, unverified, wait_for
 from record_roles import aggregate, built_in_roles
-from scheduler_process import IN_PLACE, LONG_LEASE, Scheduler, deploy
 
 VIEWED = {"rbac.authorization.k8s.io/aggregate-to-view": "true"}
 QUESTIONS = [
