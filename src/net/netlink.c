@@ -44,12 +44,13 @@ int netlink_ask(int protocol, const NetlinkRequest *request, size_t head_size, N
     int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);
     if (fd < 0)
         return errno;
-    g_autofree struct nlmsghdr *buffer = g_malloc(LARGEST_DATAGRAM);
+    struct nlmsghdr *buffer = g_malloc(LARGEST_DATAGRAM);
     int outcome = send(fd, request, request->header.nlmsg_len, 0) < 0 ? errno : GOES_ON;
     while (outcome == GOES_ON) {
         ssize_t size = TEMP_FAILURE_RETRY(recv(fd, buffer, LARGEST_DATAGRAM, 0));
         outcome = size < 0 ? errno : read_datagram(buffer, size, head_size, read, context);
     }
+    g_free(buffer);
     close(fd);
     return outcome;
 }

@@ -110,15 +110,16 @@ Signer *signer_new(const char *parent_key, GError **error)
     g_autoptr(EVP_PKEY) parent = pem_read_key(parent_key, "the key of the certificate authority", error);
     if (!parent)
         return NULL;
-    g_autoptr(Signer) signer = g_new0(Signer, 1);
+    Signer *signer = g_new0(Signer, 1);
     g_autoptr(BIGNUM) number = derive_number(parent);
     unsigned char point[POINT_SIZE];
     if (!number || !find_public_point(number, point) || !make_key(number, point, &signer->key)) {
         openssl_fail(error, "derive a key for tokens");
+        signer_free(signer);
         return NULL;
     }
     describe_key(signer, point);
-    return g_steal_pointer(&signer);
+    return signer;
 }
 
 void signer_free(Signer *signer)

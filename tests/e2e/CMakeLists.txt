@@ -14,3 +14,5 @@ if(BERTH_LINT) # The release_ tests then run all their cases.
 endif()
 # These mostly wait, so they start first and other tests fill the gaps.
 set_tests_properties(e2e_real_fixes e2e_scenarios_on_kubernetes e2e_scheduler e2e_scheduler_faults PROPERTIES COST 15)
+set_tests_properties(e2e_containers e2e_etcd e2e_faults e2e_joining e2e_logs_and_exec e2e_node e2e_pods
+                     e2e_real_nodes_of_up e2e_services PROPERTIES COST 18)

@@ -159,7 +159,7 @@ void cri_census_free(struct Census *census); /* Accepts NULL. */
 void cri_sandbox_init(CriPod *pod);
 void cri_sandbox_clear(CriPod *pod);
 void cri_sandbox_advance(CriPod *pod);
-void cri_sandbox_inspect(void *pod);
+void cri_sandbox_inspect(void *context); /* A Callback, for a CriPod. */
 void cri_sandbox_adopt(CriPod *pod, const Runtime__V1__PodSandboxStatus *status);
 void cri_sandbox_wind_up(CriPod *pod, bool frees_disk);
 
@@ -175,7 +175,7 @@ void cri_image_clear(CriImage *image);
 void cri_container_init(CriSlot *container, CriPod *pod, size_t index);
 void cri_container_clear(CriSlot *container);
 void cri_container_advance(CriSlot *container);
-void cri_container_inspect(void *container);
+void cri_container_inspect(void *context); /* A Callback, for a container. */
 void cri_container_stop(CriSlot *container, Duration grace);
 void cri_container_resize(CriSlot *container);
 void cri_container_adopt(CriSlot *container, const Runtime__V1__ContainerStatus *status);

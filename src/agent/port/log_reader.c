@@ -54,7 +54,7 @@ static bool add_file(LogReader *reader, const char *path, GError **error)
 
 LogReader *log_reader_new(const char *path, const LogQuery *query, GError **error)
 {
-    g_autoptr(LogReader) reader = g_new(LogReader, 1);
+    LogReader *reader = g_new(LogReader, 1);
     *reader = (LogReader){
         .path = g_strdup(path),
         .query = *query,
@@ -66,15 +66,17 @@ LogReader *log_reader_new(const char *path, const LogQuery *query, GError **erro
     g_auto(Arena) arena = {0};
     LogFiles names = log_files_list(&arena, path);
     for (size_t i = query->tail < 0 && names.n ? names.n - 1 : 0; i < names.n; i++) {
-        if (!add_file(reader, names.items[i], error))
+        if (!add_file(reader, names.items[i], error)) {
+            log_reader_free(reader);
             return NULL;
+        }
     }
     if (query->tail >= 0 && reader->files->len) {
         reader->at = reader->files->len - 1;
         reader->offset = file_at(reader, reader->at)->size;
         reader->ends_to_pass = (uint64_t)query->tail + 1;
     }
-    return g_steal_pointer(&reader);
+    return reader;
 }
 
 void log_reader_free(LogReader *reader)

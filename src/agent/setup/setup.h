@@ -44,7 +44,7 @@ typedef struct {
 } SetupListener;
 
 /* Copies pod. Makes nothing yet. */
-PodSetup *pod_setup_new(Setup *setup, const Value *pod, SetupListener listener);
+PodSetup *pod_setup_new(Setup *setup, const Value *document, SetupListener listener);
 void pod_setup_update(PodSetup *pod, const Value *document);
 
 /* Accepts NULL. If the pod is gone, its containers must be stopped: its volumes and logs are removed. */
