@@ -43,7 +43,7 @@ typedef struct {
     void *context;
 } SetupListener;
 
-/* Copies pod. Makes nothing yet. */
+/* Copies document. Makes nothing yet. */
 PodSetup *pod_setup_new(Setup *setup, const Value *document, SetupListener listener);
 void pod_setup_update(PodSetup *pod, const Value *document);
 
