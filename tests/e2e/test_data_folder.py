@@ -182,3 +182,4 @@ class StoredFormats(TestCase):
             with BerthServer(BERTH, data=folder) as server, contextlib.closing(Client(server.port)) as api:
                 for path, obj in objects.items():
                     self.assertEqual(api.call("GET", path), obj, f"{store.name}: {path}")
+                self.assertTrue(api.call("GET", "/apis/rbac.authorization.k8s.io/v1/clusterroles/view")["rules"])

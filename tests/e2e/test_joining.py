@@ -21,6 +21,7 @@ from real_node import Node
 
 IS_ISOLATED = isolation.isolate()
 CERTIFICATES = "/berth/v1/certificates"
+P256_KEY_START = bytes.fromhex("3059301306072a8648ce3d020106082a8648ce3d03010703420004")  # In DER, up to its point.
 
 
 def openssl(*args, stdin=""):
@@ -167,6 +168,24 @@ class Guards(TestCase):
         self.assertEqual(earlier.status_of("POST", "/api/v1/nodes", make("v1", "Node", "spare")), 401)
         self.assertEqual(earlier.apply(), 401)
         self.assertEqual(later.status_of("POST", "/api/v1/nodes", make("v1", "Node", "spare")), 200)
+
+    def test_another_service_can_check_a_token_with_the_published_key(self):
+        def decode(text):
+            return base64.urlsafe_b64decode(text + "==")
+
+        def der_integer(number):
+            digits = int.from_bytes(number).to_bytes(int.from_bytes(number).bit_length() // 8 + 1)
+            return bytes([2, len(digits)]) + digits
+
+        self.plane.kubectl("create", "serviceaccount", "robot")
+        text, signature = self.plane.kubectl("create", "token", "robot").strip().rsplit(".", 1)
+        [key], folder = call(self.plane, "GET", "/openid/v1/jwks")["keys"], self.folder()
+        self.assertEqual(json.loads(decode(text.split(".")[0])), {"alg": "ES256", "kid": key["kid"]})
+        numbers = der_integer(decode(signature)[:32]) + der_integer(decode(signature)[32:])
+        (folder / "signature").write_bytes(bytes([0x30, len(numbers)]) + numbers)
+        (folder / "key").write_bytes(P256_KEY_START + decode(key["x"]) + decode(key["y"]))
+        files = ("-keyform", "DER", "-verify", folder / "key", "-signature", folder / "signature")
+        self.assertEqual(openssl("dgst", "-sha256", *files, stdin=text), "Verified OK\n")
 
     def colleague(self, *flags):
         made = berth("kubeconfig", f"--data-dir={self.plane.data}", *flags)

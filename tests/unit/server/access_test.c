@@ -6,6 +6,7 @@
 #include "registry/access/token_claims.h"
 
 #define RBAC "/apis/rbac.authorization.k8s.io/v1"
+#define VOLUMES "/api/v1/persistentvolumes"
 #define GATHERS(name, label, own) \
     "{metadata: {name: " name ", labels: {" own \
     ": a}}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {" label ": a}}]}}"
@@ -62,6 +63,43 @@ TEST(a_binding_that_another_server_removed_counts_no_more)
     bench_change(bench, key, (Bytes){0}); /* This server hears of it only while it catches up. */
     bench_settle(bench);
     assert_int_equal(peer->status, 403);
+}
+
+static void become_node(Bench *bench, const char *name)
+{
+    bench->identity = (Identity){TEXT("system:node:%s", name)};
+    span_append(&bench->arena, bench->identity.groups, GROUP_NODES);
+}
+
+TEST(a_node_deletes_only_the_released_volumes_that_it_keeps)
+{
+    g_autoptr(Bench) bench = bench_new((ServerOptions){0});
+    for (const char *name = "ab"; *name; name++)
+        bench_ask(bench, 201, "POST", VOLUMES,
+                  TEXT("{metadata: {name: %c, annotations: {berth/kept-on: n1}},"
+                       " spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /a}}}",
+                       *name));
+    bench_ask(bench, 200, "PATCH", VOLUMES "/a/status", "{\"status\": {\"phase\": \"Released\"}}");
+    become_node(bench, "n2");
+    bench_ask(bench, 403, "DELETE", VOLUMES "/a", "");
+    become_node(bench, "n1");
+    bench_ask(bench, 403, "DELETE", VOLUMES, "");
+    bench_ask(bench, 403, "DELETE", VOLUMES "/b", "");
+    bench_ask(bench, 200, "DELETE", VOLUMES "/a", "");
+}
+
+TEST(no_role_lets_a_node_write_the_pods_of_another)
+{
+    g_autoptr(Bench) bench = bench_new((ServerOptions){0});
+    bench_ask(bench, 201, "POST", PODS, POD("far", "nodeName: n2"));
+    bench_ask(bench, 201, "POST", RBAC "/clusterrolebindings",
+              "{metadata: {name: all}, roleRef: {kind: ClusterRole, name: cluster-admin},"
+              " subjects: [{kind: Group, name: 'system:nodes'}]}");
+    become_node(bench, "n1");
+    bench_ask(bench, 200, "GET", PODS "/far", "");
+    bench_ask(bench, 403, "PATCH", PODS "/far", "{}");
+    bench_ask(bench, 403, "PATCH", PODS "/far/ephemeralcontainers", "{}");
+    bench_ask(bench, 403, "DELETE", PODS, "");
 }
 
 TEST(a_rule_for_the_empty_name_does_not_cover_all_names)
@@ -146,6 +184,8 @@ int main(void)
         cmocka_unit_test(a_start_mends_the_built_in_roles_and_keeps_what_was_added),
         cmocka_unit_test(roles_that_gather_each_other_settle_and_let_go),
         cmocka_unit_test(a_binding_that_another_server_removed_counts_no_more),
+        cmocka_unit_test(a_node_deletes_only_the_released_volumes_that_it_keeps),
+        cmocka_unit_test(no_role_lets_a_node_write_the_pods_of_another),
         cmocka_unit_test(a_rule_for_the_empty_name_does_not_cover_all_names),
         cmocka_unit_test(a_vast_rule_is_refused_unread),
         cmocka_unit_test(a_token_holds_for_its_time_and_for_its_very_pod),
