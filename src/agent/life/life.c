@@ -284,15 +284,13 @@ static void stop_sandbox(Life *life, Turn *turn)
     life->sandbox = SANDBOX_NONE;
 }
 
-/* The others stop together. Then the sidecars do, the last one first, unless the grace has run out. */
+/* From the last container to the first, since a sidecar waits for those after it. */
 static void decide_ending(Life *life, Turn *turn)
 {
     bool is_any_left = false;
     for (size_t i = life->recipe->containers.n; i-- > 0;) {
         Container *container = &life->containers[i];
-        bool waits = is_any_left && container_recipe(life, container)->role == ROLE_SIDECAR &&
-                     !turn_has_reached(turn, life->kill_at);
-        if (container_runs(container) && !waits)
+        if (container_runs(container))
             container_stop(life, container, STOP_POD_ENDS, life->kill_at, turn);
         container_decide(life, container, turn);
         is_any_left |= container->stage != STAGE_IDLE;

@@ -80,6 +80,19 @@ void container_stop(Life *life, Container *container, StopCause cause, Instant k
     }
 }
 
+/* A sidecar's hook tells it at once that the pod ends, but it serves the containers after it for as long as they run.
+ */
+static bool is_still_needed(const Life *life, const Container *container)
+{
+    if (container->cause != STOP_POD_ENDS || container_recipe(life, container)->role != ROLE_SIDECAR)
+        return false;
+    for (const Container *later = container + 1; later < life->containers + life->recipe->containers.n; later++) {
+        if (later->stage != STAGE_IDLE)
+            return true;
+    }
+    return false;
+}
+
 void container_decide_pre_stop(Life *life, Container *container, Turn *turn)
 {
     bool has_time = container->due > container->since;
@@ -88,7 +101,8 @@ void container_decide_pre_stop(Life *life, Container *container, Turn *turn)
             return;
         life_notice(life, container, turn, true, "FailedPreStopHook", "PreStopHook failed");
     }
-    signal_stop(life, container, turn);
+    if (!is_still_needed(life, container) || turn_has_reached(turn, container->due))
+        signal_stop(life, container, turn);
 }
 
 /* The kubelet kills and starts in one go, and so judges the back-off by the exit before this one. */

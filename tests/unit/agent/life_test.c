@@ -204,6 +204,15 @@ TEST(sidecars_stop_last_and_in_reverse_order)
                   "10 p Succeeded exit=0 exit=0 exit=0", "10 p deleted");
 }
 
+TEST(a_sidecars_pre_stop_hook_does_not_wait_for_its_turn)
+{
+    start("berth/stop-time.c: 8s", "initContainers: [" SIDECAR("s", "lifecycle: {preStop: {sleep: {seconds: 5}}}") "]");
+    run_until(1);
+    delete_with_grace(30);
+    run_until(60);
+    expect_writes("0 p Running ready ready", "9 p Succeeded exit=0 exit=0", "9 p deleted");
+}
+
 /* Probes. */
 
 TEST(three_failures_of_liveness_kill)
@@ -415,6 +424,7 @@ int main(void)
         ON_BENCH(a_sidecar_starts_first_and_does_not_keep_the_pod_alive),
         ON_BENCH(a_sidecar_restarts_whatever_the_policy),
         ON_BENCH(sidecars_stop_last_and_in_reverse_order),
+        ON_BENCH(a_sidecars_pre_stop_hook_does_not_wait_for_its_turn),
         ON_BENCH(three_failures_of_liveness_kill),
         ON_BENCH(two_quick_kills_come_before_the_first_back_off),
         ON_BENCH(liveness_fails_a_pod_that_never_restarts),
