@@ -90,16 +90,13 @@ class Node:
 
     def start_agent(self, berth: str, *flags: str | Path) -> None:
         """Also after plane.stop(node.agent)."""
-        self.spawn_agent(berth, *flags)
-        self.wait_until_ready()
-
-    def spawn_agent(self, berth: str, *flags: str | Path) -> None:
         argv = [berth, "agent", *self._common_flags(), f"--container-runtime-endpoint=unix://{self.socket}"]
         argv += [f"--port={self.port}", f"--pod-logs-dir={self.logs}", f"--cgroup-root=/{self.name}"]
         argv += [f"--cluster-dns={CLUSTER_DNS}", "--resolv-conf=", "--eviction-hard=memory.available<100Mi"]
         argv += ["--image-gc-high-threshold=100", *map(str, flags)]
         os.environ.update(SANITIZER_SETTINGS)
         self.agent = self.plane.spawn(self.name, argv)
+        self.wait_until_ready()
 
     def start_kubelet(self, **settings: object) -> None:
         """settings are those of a KubeletConfiguration."""

@@ -147,6 +147,15 @@ void audience_end_list(Audience *audience)
     }
 }
 
+void audience_tell_forbidden(const Audience *audience)
+{
+    Following *following;
+    FOLLOWING_EACH (following, audience) {
+        if (!following->has_left && following->follower.on_forbidden)
+            following->follower.on_forbidden(following->follower.context, audience->resource);
+    }
+}
+
 Following *audience_join(Audience *audience, Follower follower)
 {
     Following *following = g_new(Following, 1);

@@ -33,4 +33,6 @@ void audience_remove(Audience *audience, const Value *object);
 void audience_begin_list(Audience *audience);
 void audience_end_list(Audience *audience);
 
+void audience_tell_forbidden(const Audience *audience);
+
 void audience_clear(Audience *audience);

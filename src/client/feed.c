@@ -176,6 +176,8 @@ static void on_list_failure(Feed *feed, const Answer *failure)
         audience_end_list(&feed->audience);
         return;
     }
+    if (failure->status == 403)
+        audience_tell_forbidden(&feed->audience);
     /* The version expired between two pages. Fewer pages take less time. */
     if (failure->status == 410)
         feed->page_size = MIN(4 * feed->page_size, LARGEST_PAGE_SIZE);

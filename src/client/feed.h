@@ -14,6 +14,8 @@ typedef struct {
     /* When the first list is whole, and after feed_catch_up. May be NULL. */
     void (*on_synced)(void *context, const Resource *resource);
     void *context;
+    /* Each time that a list is forbidden. It is tried again all the same. May be NULL. */
+    void (*on_forbidden)(void *context, const Resource *resource);
 } Follower;
 
 /* Follows all namespaces; field_selector may be NULL. Nothing is called before the loop's next turn. A resource that

@@ -277,7 +277,7 @@ class RealNode(TestCase):
         self.await_condition("Ready", "True")
         self.await_event("NodeNotReady", "Node n status is now: NodeNotReady")
 
-    def test_a_node_that_may_not_list_endpoints_says_so_and_runs_its_pods(self):
+    def test_a_node_that_may_not_list_endpoints_warns_and_turns_ready(self):
         rules = [
             {"apiGroups": [""], "resources": ["nodes", "nodes/status", "pods", "pods/status"], "verbs": ["*"]},
             {"apiGroups": ["", "coordination.k8s.io"], "resources": ["services", "events", "leases"], "verbs": ["*"]},
@@ -289,9 +289,9 @@ class RealNode(TestCase):
         )
         kubeconfig = self.folder() / "kubeconfig"
         kubeconfig.write_text(berth("kubeconfig", f"--data-dir={self.plane.data}", "--user=meek").stdout)
-        self.node.spawn_agent(BERTH, *BRISK, f"--kubeconfig={kubeconfig}")
+        self.start(f"--kubeconfig={kubeconfig}", "--node-heartbeat-period=1h")
         self.await_scripts(self.run_pod("p"))
-        self.until(lambda: "EndpointSlices: allow it to" in condition(self.stored(), "Ready")["message"])
+        self.await_event("NetworkForbidden", "may not list")
 
     def test_short_of_memory_it_evicts_in_order(self):
         self.start()

@@ -62,10 +62,7 @@ static const char *find_fault(const Machine *machine)
     const char *fault = network_fault(machine->network) ?: checkup_fault(machine->checkup);
     if (fault || machine->has_network)
         return fault;
-    return awaits_network(machine)
-               ? "the node's network is starting"
-               : "the node has yet to list the cluster's Nodes, Services and EndpointSlices: allow it to, or give "
-                 "--service-proxy=false --dns-server=false --cni-conf-dir=";
+    return "the node's network is starting";
 }
 
 static Description describe(void *context, Arena *arena)
@@ -116,6 +113,13 @@ static void on_node(void *context, const Node *node)
 static void on_network(void *context)
 {
     Machine *machine = context;
+    const char *note = "This node may not list the cluster's Nodes, Services and EndpointSlices, so it serves no "
+                       "Services, cluster names or routes. Allow it to, or leave those to others with "
+                       "--service-proxy=false --dns-server=false --cni-conf-dir=";
+    if (network_is_forbidden(machine->network)) {
+        log_warning("going on without the node's network", "cause", note);
+        node_tell(machine->options.recorder, machine->options.name, NULL, true, "NetworkForbidden", note);
+    }
     machine->has_network = true;
     refresh(machine);
 }

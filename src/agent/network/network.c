@@ -24,7 +24,7 @@ struct Network {
     DnsServer *dns;
     Firewall *firewall;
     int n_unsynced;
-    bool lacks_subnet;
+    bool lacks_subnet, is_forbidden;
     Pending *request;
     Timer *upkeep;
     char *cni_fault;
@@ -172,9 +172,19 @@ static void on_listed(void *context, G_GNUC_UNUSED const Resource *resource)
     peers_differ(network);
 }
 
+/* Pods need not wait for what may never come. The rules do, since those from half the facts would refuse every Service.
+ */
+static void on_forbidden(void *context, G_GNUC_UNUSED const Resource *resource)
+{
+    Network *network = context;
+    network->is_forbidden = true;
+    announce(network);
+}
+
 static void follow(Network *network, Kind kind, Follower follower)
 {
     follower.on_synced = on_listed;
+    follower.on_forbidden = on_forbidden;
     follower.context = network;
     network->n_unsynced++;
     arena_defer(&network->arena, (GDestroyNotify)feed_leave,
@@ -265,4 +275,9 @@ void network_free(Network *network)
 const char *network_fault(const Network *network)
 {
     return network->cni_fault ?: network->firewall ? firewall_fault(network->firewall) : NULL;
+}
+
+bool network_is_forbidden(const Network *network)
+{
+    return network->is_forbidden && network->n_unsynced > 0;
 }

@@ -13,7 +13,7 @@ typedef struct {
     const char *dns_address;    /* An address that the node takes, to answer pods on. NULL: no DNS. */
     const char *cluster_domain; /* "cluster.local" */
     const char *resolv_conf;    /* Names the servers for all other names. NULL or empty: there are none. */
-    /* Once, when pods can use Services and names, on a later turn of the loop. May be NULL. */
+    /* Once, on a later turn of the loop: when pods can use Services and names, or that is forbidden. May be NULL. */
     void (*on_synced)(void *context);
     void *context;
 } NetworkOptions;
@@ -29,3 +29,6 @@ void network_free(Network *network);
 
 /* Why pods cannot have a network now, for the node's Ready condition; or NULL. */
 const char *network_fault(const Network *network);
+
+/* Whether it does nothing, because the node may not list what it needs. It begins once the node may. */
+bool network_is_forbidden(const Network *network);
