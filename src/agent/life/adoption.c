@@ -52,6 +52,7 @@ static void adopt_container(Life *life, Container *container, const Value *statu
     if (value_get(state, "waiting")) {
         adopt_waiting(container, value_get(state, "waiting"));
         read_exit(&container->run, last, life->started);
+        container->must_restart = last;
     } else {
         read_exit(&container->previous, last, life->started);
         read_exit(&container->run, value_get(state, "terminated"), life->started);

@@ -8,6 +8,7 @@
 static void clear_run(Run *run)
 {
     symbol_unref(run->id);
+    symbol_unref(run->image);
     symbol_unref(run->reason);
     symbol_unref(run->message);
 }
@@ -16,6 +17,7 @@ void run_begin(Run *run, const RunRecord *record, Instant now)
 {
     clear_run(run);
     *run = (Run){.id = symbol_new(record->id), .started = record->started ?: record->finished ?: now};
+    text_keep(&run->image, record->image);
 }
 
 void run_finish(Run *run, const RunRecord *record, Instant now)
@@ -42,16 +44,21 @@ void container_set_waiting(Container *container, const char *reason, const char 
     text_keep(&container->wait_message, message);
 }
 
+bool run_is_final(const Life *life, const Container *container, const Run *run)
+{
+    RestartPolicy policy = life->recipe->restart;
+    return run->started && container_recipe(life, container)->role != ROLE_SIDECAR &&
+           (policy == RESTART_NEVER || (policy == RESTART_ON_FAILURE && run->exit_code == 0));
+}
+
 bool container_has_ended(const Life *life, const Container *container)
 {
     Role role = container_recipe(life, container)->role;
-    RestartPolicy policy = life->recipe->restart;
     if (role == ROLE_INIT && container - life->containers < (ptrdiff_t)life->n_initialized)
         return true;
-    if (container->stage != STAGE_IDLE || !container->run.started || container->must_restart || role == ROLE_SIDECAR)
+    if (container->stage != STAGE_IDLE || container->must_restart)
         return false;
-    return policy == RESTART_NEVER ||
-           (container->run.exit_code == 0 && (policy == RESTART_ON_FAILURE || role == ROLE_INIT));
+    return run_is_final(life, container, &container->run) || (role == ROLE_INIT && container_has_succeeded(container));
 }
 
 static void fail_try(Life *life, Container *container, const char *reason, const char *message, Instant now)
@@ -231,8 +238,9 @@ void container_decide(Life *life, Container *container, Turn *turn)
         container->stage = STAGE_RUNNING;
         probes_begin(life, container, turn->now);
     }
-    if (container->stage == STAGE_RUNNING && !life->kill_at &&
-        container->image != container_recipe(life, container)->image)
+    const ContainerRecipe *recipe = container_recipe(life, container);
+    if (container->stage == STAGE_RUNNING && !life->kill_at && container->image != recipe->image &&
+        recipe->role != ROLE_INIT)
         container_stop(life, container, STOP_IMAGE_CHANGED, turn->now + life->recipe->grace, turn);
     if (container->stage == STAGE_RUNNING && !life->kill_at)
         fittings_decide(life, container, turn);

@@ -36,6 +36,7 @@ static void recount_container(Life *life, Container *container, const RunHistory
         container->restarts = last->restarts;
         container->stage = last->is_running ? STAGE_RUNNING : STAGE_IDLE;
         text_keep(&container->image, last->image);
+        text_keep(&container->run.image, last->image);
         if (!last->is_running)
             run_finish(&container->run, last, now);
     } else {
@@ -62,7 +63,7 @@ void life_recount(Life *life, const Recount *recount, Instant now)
         Container *container = &life->containers[i];
         recount_container(life, container, &recount->containers[i], now);
         if (recount->containers[i].last.is_of_older_sandbox)
-            container->must_restart = container_recipe(life, container)->role == ROLE_INIT;
+            container->must_restart |= container_recipe(life, container)->role == ROLE_INIT;
         else if (container->run.started)
             life->n_initialized = MIN(i, life->recipe->n_init);
     }

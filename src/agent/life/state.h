@@ -7,7 +7,7 @@
 
 /* One run of a container. Its symbols may be NULL. */
 typedef struct {
-    Symbol id, reason, message;
+    Symbol id, image, reason, message;
     Instant started; /* Unset when there has been no such run. */
     Instant finished;
     int32_t exit_code;
@@ -126,6 +126,7 @@ bool sandbox_is_beyond_repair(const Life *life); /* It is lost, and no container
 /* container.c */
 void run_begin(Run *run, const RunRecord *record, Instant now);
 void run_finish(Run *run, const RunRecord *record, Instant now);
+bool run_is_final(const Life *life, const Container *container, const Run *run); /* By the pod's restart policy. */
 void container_clear(Container *container);
 void container_set_waiting(Container *container, const char *reason, const char *message);
 void container_begin_run(Container *container, const RunRecord *record, Instant now);

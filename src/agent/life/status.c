@@ -132,6 +132,20 @@ static void put_waiting(const Draft *draft, Value *state, const Container *conta
     put_text(draft, waiting, "message", container->wait_message);
 }
 
+/* kube-apiserver refuses every status in which a container leaves a final exit. So one that the node starts again all
+ * the same must never show that exit as its state, */
+static bool hides_exit(const Life *life, const Container *container)
+{
+    return !life_is_ending(life) && container->must_restart && run_is_final(life, container, &container->run);
+}
+
+/* and an init container that has shown it keeps it while it runs once more, in a new sandbox. NULL for any other. */
+static const Run *standing_exit(const Life *life, const Container *container)
+{
+    const Run *run = container_runs(container) ? &container->previous : &container->run;
+    return container_recipe(life, container)->role == ROLE_INIT && run_is_final(life, container, run) ? run : NULL;
+}
+
 /* Returns the run that goes before the state. */
 static const Run *put_state(const Draft *draft, Value *state, const Container *container)
 {
@@ -139,11 +153,14 @@ static const Run *put_state(const Draft *draft, Value *state, const Container *c
                                   .reason = "ContainerStatusUnknown",
                                   .message = "The container could not be located when the pod was terminated"};
     const Life *life = draft->life;
-    if (container->stage == STAGE_POST_START) {
+    const Run *standing = standing_exit(life, container);
+    if (standing) {
+        put_exit(draft, state, standing);
+    } else if (container->stage == STAGE_POST_START) {
         put_waiting(draft, state, container);
     } else if (container_runs(container)) {
         put_instant(draft, put_map(draft, state, "running"), "startedAt", container->run.started);
-    } else if (container->run.started && (!container->wait_reason || life->kill_at)) {
+    } else if (container->run.started && (!container->wait_reason || life->kill_at) && !hides_exit(life, container)) {
         put_exit(draft, state, &container->run);
     } else if (life_is_over(life) && life_was_initialized(life)) {
         put_exit(draft, state, &never_run);
@@ -164,7 +181,7 @@ static void put_container(const Draft *draft, const Container *container)
         put_exit(draft, put_map(draft, status, "lastState"), last);
     value_set_bool(draft->arena, status, "ready", is_ready(draft->life, container));
     value_set_int(draft->arena, status, "restartCount", container->restarts);
-    put_text(draft, status, "image", container->image);
+    put_text(draft, status, "image", container->run.image ?: container->image);
     put_text(draft, status, "imageID", container->run.started ? container->image_id ?: "" : "");
     put_text(draft, status, "containerID", container->run.id);
     value_set_bool(draft->arena, status, "started", container_has_started(container));
@@ -201,8 +218,11 @@ static Verdict judge_initialization(const Draft *draft)
 {
     const Life *life = draft->life;
     const char *names = NULL;
-    for (size_t i = life->n_initialized; i < life->recipe->n_init; i++)
-        names = append_name(draft, names, i);
+    for (size_t i = 0; i < life->recipe->n_init; i++) {
+        bool is_sidecar = life->recipe->containers.items[i].role == ROLE_SIDECAR;
+        if (i >= life->n_initialized || (is_sidecar && !container_has_started(&life->containers[i])))
+            names = append_name(draft, names, i);
+    }
     if (life_was_initialized(life))
         return (Verdict){true, life->end == PHASE_SUCCEEDED ? "PodCompleted" : NULL};
     return (Verdict){false, "ContainersNotInitialized",

@@ -211,6 +211,36 @@ TEST(a_lost_sandbox_ends_a_pod_that_never_restarts)
     expect_after("wind up pod", NEWS_EXITED, .run.exit_code = 143);
 }
 
+/* kube-apiserver lets no container leave an exit after which its pod's policy does not restart it. */
+
+TEST(an_exit_that_the_node_will_undo_is_no_state)
+{
+    begin("restartPolicy: Never, containers: [{name: c, image: 'a:2'}]", WAS_RUNNING(""));
+    expect_after_recount("stop c", READY_SANDBOX, HISTORIES({live("c0", 0)}));
+    expect_after("find c", NEWS_EXITED);
+    assert_string_equal(value_text(container_status("c", "state.waiting.reason")), "ContainerCreating");
+    assert_string_equal(value_text(container_status("c", "lastState.terminated.reason")), "Completed");
+    assert_string_equal(value_text(container_status("c", "image")), "a:1");
+}
+
+TEST(a_restart_that_was_due_outlasts_the_agent)
+{
+    begin("restartPolicy: Never, " ONE(""), "phase: Running, containerStatuses: [{name: c, state: {waiting: {reason: "
+                                            "ContainerCreating}}, lastState: {terminated: {containerID: c0}}}]");
+    expect_after_recount("find c", READY_SANDBOX, HISTORIES({ended("c0", 0, 0)}));
+}
+
+TEST(an_init_container_stays_completed_while_it_runs_again)
+{
+    begin("restartPolicy: OnFailure, " INIT ONE(""), WAS_RUNNING(""));
+    expect_after_recount("run pod", true, HISTORIES({ended("i0", 0, 0)}, {ended("c0", 0, 255)}));
+    expect_after("find i", NEWS_SANDBOX, .id = "10.1.0.3");
+    assert_non_null(value_at(value_first(value_get(status(), "initContainerStatuses")), "state.terminated"));
+    expect_after("start i", NEWS_IMAGE_FOUND);
+    expect_after("", NEWS_STARTED, .run.id = "i1");
+    assert_non_null(value_at(value_first(value_get(status(), "initContainerStatuses")), "state.terminated"));
+}
+
 /* Starts. */
 
 TEST(a_post_start_hook_holds_back_its_container_and_the_next)
@@ -319,6 +349,9 @@ int main(void)
         STAGED(the_nodes_address_in_a_status_does_not_mean_that_there_was_a_sandbox),
         STAGED(a_lost_sandbox_restarts_what_it_cut_short),
         STAGED(a_lost_sandbox_ends_a_pod_that_never_restarts),
+        STAGED(an_exit_that_the_node_will_undo_is_no_state),
+        STAGED(a_restart_that_was_due_outlasts_the_agent),
+        STAGED(an_init_container_stays_completed_while_it_runs_again),
         STAGED(a_post_start_hook_holds_back_its_container_and_the_next),
         STAGED(a_start_error_is_a_crash_whose_wait_no_supply_shortens),
         STAGED(a_server_that_is_not_yet_listening_does_not_wait_a_period),
