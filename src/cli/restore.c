@@ -1,4 +1,6 @@
 /* berth restore */
+#include <unistd.h>
+
 #include "base/error.h"
 #include "cli/cluster_keys.h"
 #include "cli/command.h"
@@ -38,13 +40,29 @@ static bool check_unused(Database *database, const char *folder, const KeyPair *
            error_set(error, BERTH_ERROR_USAGE, "%s holds another certificate authority", folder);
 }
 
+/* SQLite cannot even empty a damaged file. It is kept, since it may hold writes that the backup lacks. */
+static bool clear_damage(const char *folder, bool is_forced, GError **error)
+{
+    int lock = folder_lock(folder, error);
+    if (lock < 0)
+        return false;
+    bool is_clear =
+        !database_is_damaged(folder) ||
+        (is_forced ? data_folder_mark(folder, FOLDER_RESTORING, true, error) && database_set_aside(folder, error)
+                   : error_set(error, BERTH_ERROR_USAGE, "%s holds a damaged cluster", folder));
+    close(lock);
+    return is_clear;
+}
+
 /* The objects and the keys are separate files, so a third says that they may not belong together yet. */
 static bool restore_folder(const Dump *dump, const KeyPair *authority, const char *folder, bool is_forced,
                            GError **error)
 {
-    g_autoptr(Database) database = data_folder_make(folder, error) ? database_open(folder, error) : NULL;
-    if (!database ||
-        !(is_forced || data_folder_has(folder, FOLDER_RESTORING) || check_unused(database, folder, authority, error)))
+    is_forced |= data_folder_has(folder, FOLDER_RESTORING);
+    if (!data_folder_make(folder, error) || !clear_damage(folder, is_forced, error))
+        return false;
+    g_autoptr(Database) database = database_open(folder, error);
+    if (!database || !(is_forced || check_unused(database, folder, authority, error)))
         return false;
     return data_folder_mark(folder, FOLDER_RESTORING, true, error) && dump_into_sqlite(dump, database, error) &&
            (!authority->certificate || cluster_keys_write(folder, authority, error)) &&

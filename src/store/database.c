@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
+#define FILE_NAME "state.db"
 #define APPLICATION_ID 0x62727468 /* "brth" */
 
 /* Each takes the file from the format of its index to the next. A released one never changes: add another. */
@@ -174,7 +176,7 @@ static Database *database_new(const char *folder)
 {
     Database *database = g_new0(Database, 1);
     g_autofree char *whole = g_canonicalize_filename(folder, NULL); /* SQLite reads "file:..." as a URI. */
-    database->path = g_build_filename(g_str_has_prefix(folder, "file:") ? whole : folder, "state.db", NULL);
+    database->path = g_build_filename(g_str_has_prefix(folder, "file:") ? whole : folder, FILE_NAME, NULL);
     database->lock = -1;
     return database;
 }
@@ -199,6 +201,29 @@ Database *database_open_to_read(const char *folder, GError **error)
     if (format == 0)
         error_set(error, BERTH_ERROR_INPUT, "%s holds no cluster; name its folder with --data-dir", folder);
     return format > 0 ? g_steal_pointer(&database) : NULL;
+}
+
+bool database_is_damaged(const char *folder)
+{
+    g_autoptr(Database) database = database_new(folder);
+    int64_t is_sound = true;
+    if (sqlite3_open_v2(database->path, &database->handle, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK)
+        database_read_number(database, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", &is_sound, NULL);
+    int code = sqlite3_errcode(database->handle);
+    return !is_sound || code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+}
+
+/* The file itself goes last, so that no new one meets the old log. */
+bool database_set_aside(const char *folder, GError **error)
+{
+    static const char *const endings[] = {"-shm", "-wal", ""};
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        g_autofree char *path = g_strconcat(folder, "/" FILE_NAME, endings[i], NULL);
+        g_autofree char *aside = g_strconcat(folder, "/" FILE_NAME ".damaged", endings[i], NULL);
+        if (rename(path, aside) != 0 && errno != ENOENT)
+            return error_set(error, BERTH_ERROR_IO, "cannot rename %s: %s", path, g_strerror(errno));
+    }
+    return true;
 }
 
 void database_close(Database *database)

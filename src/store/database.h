@@ -18,6 +18,10 @@ Database *database_open(const char *folder, GError **error);
 Database *database_open_to_read(const char *folder, GError **error); /* Beside that process. */
 void database_close(Database *database);                             /* Accepts NULL. */
 
+/* For one who holds the folder's lock. The second renames the file to state.db.damaged, with its log. */
+bool database_is_damaged(const char *folder);
+bool database_set_aside(const char *folder, GError **error);
+
 sqlite3_stmt *database_prepare(Database *database, const char *sql, GError **error);
 bool database_run(Database *database, const char *sql, GError **error);
 bool database_read_number(Database *database, const char *sql, int64_t *number, GError **error);

@@ -146,6 +146,21 @@ class Backups(TestCase):
         self.assert_refused(berth("backup", "-", *self.in_folder()), "holds no cluster")
         self.assert_refused(berth("backup", "-", *self.on_etcd()), "holds no cluster")
 
+    def test_a_damaged_store_is_replaced_and_kept(self):
+        for offset in (0, 3 * 8192):  # Its header, and a page of objects.
+            data = self.folder()
+            place = f"--data-dir={data}"
+            self.succeed("restore", "-", place, stdin=FIXTURE)
+            whole = self.succeed("backup", "-", place)
+            with open(data / "state.db", "r+b") as file:
+                file.seek(offset)
+                file.write(b"x" * 8192)
+            damaged = (data / "state.db").read_bytes()
+            self.assert_refused(berth("restore", "-", place, stdin=FIXTURE), "damaged", "--force")
+            self.succeed("restore", "-", "--force", place, stdin=FIXTURE)
+            self.assertEqual((data / "state.db.damaged").read_bytes(), damaged)
+            self.assertEqual(self.succeed("backup", "-", place).splitlines()[2:-1], whole.splitlines()[2:-1])
+
     def test_a_restore_that_stops_halfway_is_noticed(self):
         start = b"berth backup 1\nrevision 1\n"
         too_large = field("key", b"/registry/core/secrets/a/large") + field("value", b"x" * 1_700_000)
