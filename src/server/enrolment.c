@@ -109,6 +109,8 @@ static bool check_token(Call *call)
     JoinToken token;
     if (!text || !join_token_parse(arena, text, &token))
         return call_refuse(call, REASON_UNAUTHORIZED, "this takes a join token, or the node's current certificate");
+    /* Its hash covers the pin, so a token ends with the authority that it was made under. */
+    token.pin = certificate_fingerprint(arena, call->server->options.authority.certificate, NULL);
     const char *refusal = join_token_refusal(
         &token, access_find(call->server, "Secret", JOIN_NAMESPACE, join_token_document_name(arena, token.id)),
         loop_now());
@@ -161,7 +163,7 @@ static void enrol(Call *call)
     const Identity *identity = &call->exchange->identity;
     Applicant *node = call->context = arena_new(&call->arena, Applicant, 1);
     bool is_member = marked_key(identity) && enrolment_stands(server, identity);
-    if (!(is_member || check_token(call)) || !check_authority(call) || !read_applicant(call, node))
+    if (!check_authority(call) || !(is_member || check_token(call)) || !read_applicant(call, node))
         return;
     bool is_renewal = is_member && is_own_certificate(identity, node);
     if (is_member && !is_renewal && !check_token(call))

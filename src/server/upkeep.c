@@ -27,20 +27,24 @@ static void on_ensured(void *context, const Call *call, const char *failure)
 }
 
 /* members is the YAML of all but its type, name and namespace. */
-static void ensure(Server *server, const Resource *resource, const char *namespace, const char *name,
-                   const char *members)
+static void submit(Call *call, Step *step, const char *members)
 {
-    g_auto(Arena) arena = {0};
-    if (collection_get(server_collection(server, resource), record_path(&arena, namespace, name)))
-        return;
-    Call *call = call_new(server, resource, namespace, name);
+    Server *server = call->server;
     Value *object = reader_parse(&call->arena, members, NULL);
     value_set_text(&call->arena, value_ensure(&call->arena, object, "metadata", VALUE_MAP), "name", call->route.name);
     call->given = object;
     call->on_done = on_ensured;
     call->context = server;
     server->n_bootstrapping++;
-    call_schedule(call, create_object);
+    call_schedule(call, step);
+}
+
+static void ensure(Server *server, const Resource *resource, const char *namespace, const char *name,
+                   const char *members)
+{
+    g_auto(Arena) arena = {0};
+    if (!collection_get(server_collection(server, resource), record_path(&arena, namespace, name)))
+        submit(call_new(server, resource, namespace, name), create_object, members);
 }
 
 void upkeep_ensure(Server *server, const char *kind, const char *namespace, const char *name)
@@ -68,14 +72,22 @@ static void ensure_own_service(Server *server, Arena *arena)
                         address_book_first(server->addresses, arena), HTTPS_PORT, (int)port));
 }
 
-/* Where the scheduler and other components look for the authority of those who ask for their metrics. */
+/* Where the scheduler and other components look for the authority of those who ask for their metrics. One that the
+ * cluster no longer has must not stay there. */
 static void ensure_client_authority(Server *server, Arena *arena)
 {
-    if (!server->options.authority.certificate)
+    static const char namespace[] = "kube-system", name[] = "extension-apiserver-authentication";
+    const char *authority = server->options.authority.certificate;
+    const Record *stored =
+        collection_get(server_core_collection(server, "ConfigMap"), record_path(arena, namespace, name));
+    if (!authority ||
+        (stored && strstr(value_text_at(record_print(arena, stored, 0), "data.client-ca-file"), authority)))
         return;
     g_autoptr(GString) quoted = g_string_new(NULL);
-    writer_json(quoted, value_new_text(arena, server->options.authority.certificate), JSON_COMPACT);
-    ensure(server, kind_resource(KIND_CONFIG_MAP), "kube-system", "extension-apiserver-authentication",
+    writer_json(quoted, value_new_text(arena, authority), JSON_COMPACT);
+    Call *call = call_new(server, kind_resource(KIND_CONFIG_MAP), namespace, name);
+    call->route.verb = stored ? "update" : "create";
+    submit(call, stored ? update_object : create_object,
            arena_printf(arena, "{\"data\": {\"client-ca-file\": %s}}", quoted->str));
 }
 

@@ -123,6 +123,19 @@ class Guards(TestCase):
         stranger.plane = self.plane
         self.assertEqual((stranger.status_of("GET", "/api/v1/services"), stranger.apply()), (401, 401))
 
+    def test_a_new_authority_ends_the_trust_in_the_old_one(self):
+        data = self.folder()
+        backup = berth("backup", "-", "--without-keys", f"--data-dir={self.plane.data}").stdout
+        self.assertEqual(berth("restore", "-", f"--data-dir={data}", stdin=backup.encode()).returncode, 0)
+        with BerthServer(BERTH, data=data) as plane:
+            version, pin, *_ = new_token(plane).split(".")
+            for token in (self.token, ".".join([version, pin, *self.token.split(".")[2:]])):
+                self.assertEqual(self.applicant("late", plane).apply(token), 401)
+            published = call(
+                plane, "GET", "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication"
+            )
+            self.assertEqual(published["data"], {"client-ca-file": plane.authority.read_text()})
+
     def test_a_server_that_shows_the_right_authority_without_its_key(self):
         """The pin is met by a copy of the certificate, which anybody can get. The token must then not be sent."""
         heard = []

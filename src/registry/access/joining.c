@@ -37,7 +37,8 @@ const char *join_token_id(const Value *document)
 
 static char *hash_of(const JoinToken *token)
 {
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, token->secret, -1);
+    g_autofree char *text = g_strconcat(token->pin, token->secret, NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
 Value *join_token_document(Arena *arena, const JoinToken *token, Instant expires)
