@@ -172,14 +172,17 @@ static void serve(Call *call)
 }
 
 /* Another server on the same store may have acknowledged a write that this one has yet to hear of, be it of the object
- * or of a role. And before the store has been read, only what is public can be judged. */
+ * or of a role. And before the store has been read, only what is public can be judged. While it is out of reach, paths
+ * such as /metrics are most needed, and go by the roles as last heard of. */
 static bool must_catch_up(const Call *call)
 {
     const Server *server = call->server;
     if (is_public(&call->route) || (!call->exchange->identity.user && !authentication_bearer(call)))
         return false;
-    return call->route.resource ? server->store->is_shared || !server->is_current
-                                : !server->is_current && !authentication_is_master(call);
+    if (call->route.resource)
+        return server->store->is_shared || !server->is_current;
+    return !authentication_is_master(call) &&
+           (!server->is_current || (server->store->is_shared && !server->is_cut_off));
 }
 
 static void dispatch(Call *call)

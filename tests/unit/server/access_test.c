@@ -65,6 +65,23 @@ TEST(a_binding_that_another_server_removed_counts_no_more)
     assert_int_equal(peer->status, 403);
 }
 
+TEST(a_path_goes_by_the_latest_roles_while_the_store_is_within_reach)
+{
+    g_autoptr(Bench) bench = bench_new((ServerOptions){0});
+    bench->store.is_shared = true;
+    bench_ask(bench, 201, "POST", RBAC "/clusterrolebindings",
+              "{metadata: {name: ann}, roleRef: {kind: ClusterRole, name: 'system:monitoring'},"
+              " subjects: [{kind: User, name: ann}]}");
+    bench->identity = (Identity){"ann"};
+    bench->follower.on_reach(bench->follower.context, "it is cut off");
+    assert_int_equal(bench_send(bench, "GET", "/metrics", "")->status, 200);
+    bench->follower.on_reach(bench->follower.context, NULL);
+    const Peer *peer = bench_send(bench, "GET", "/metrics", "");
+    bench_change(bench, "/registry/rbac.authorization.k8s.io/clusterrolebindings/ann", (Bytes){0});
+    bench_settle(bench);
+    assert_int_equal(peer->status, 403);
+}
+
 static void become_node(Bench *bench, const char *name)
 {
     bench->identity = (Identity){TEXT("system:node:%s", name)};
@@ -184,6 +201,7 @@ int main(void)
         cmocka_unit_test(a_start_mends_the_built_in_roles_and_keeps_what_was_added),
         cmocka_unit_test(roles_that_gather_each_other_settle_and_let_go),
         cmocka_unit_test(a_binding_that_another_server_removed_counts_no_more),
+        cmocka_unit_test(a_path_goes_by_the_latest_roles_while_the_store_is_within_reach),
         cmocka_unit_test(a_node_deletes_only_the_released_volumes_that_it_keeps),
         cmocka_unit_test(no_role_lets_a_node_write_the_pods_of_another),
         cmocka_unit_test(a_rule_for_the_empty_name_does_not_cover_all_names),
