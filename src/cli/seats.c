@@ -30,6 +30,7 @@ struct Seat {
     Series *status;
     Timer *restart;
     bool has_arrived;
+    const char *identity; /* It keeps its first, or after an outage it would wait for its own Lease to end. */
     /* All of these are made anew after a loss. The client is its own, since the election fences its writes. */
     Client *client;
     Recorder *recorder;
@@ -77,8 +78,12 @@ static void stand(void *context)
     options.on_lost = on_lost;
     options.on_beaten = seat->office->stand_by;
     options.context = seat;
-    if (!seat->seats->is_leaving)
-        seat->election = election_new(seat->client, &options);
+    options.identity = seat->identity;
+    if (seat->seats->is_leaving)
+        return;
+    seat->election = election_new(seat->client, &options);
+    if (!seat->identity)
+        seat->identity = arena_strdup(&seat->seats->host->arena, election_identity(seat->election));
 }
 
 static void on_left(void *context)
@@ -191,6 +196,15 @@ Seats *seats_new(Host *host, const SeatsOptions *options)
         occupy(seat);
     }
     return seats;
+}
+
+bool seats_lead(const Seats *seats)
+{
+    for (const Seat *seat = seats->all; seat < seats->all + N_SEATS; seat++) {
+        if (!seat->election || !election_is_leading(seat->election))
+            return false;
+    }
+    return true;
 }
 
 static void stop_waiting(void *context)

@@ -24,5 +24,7 @@ enum { N_SEATS = 2 };
 /* Each seat arrives at the host once it acts, or has seen that another does. */
 Seats *seats_new(Host *host, const SeatsOptions *options);
 
+bool seats_lead(const Seats *seats); /* Whether all of them do. */
+
 /* Accepts NULL. Runs the loop for a short while, to finish what is under way and give up the Leases. */
 void seats_free(Seats *seats);

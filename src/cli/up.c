@@ -6,6 +6,7 @@
 #include "cli/etcd_flags.h"
 #include "cli/node_flags.h"
 #include "cli/nodes/fleet_flags.h"
+#include "cli/nodes/node_folder.h"
 #include "cli/scheduler_setup.h"
 #include "cli/seats.h"
 #include "cli/seed.h"
@@ -49,7 +50,7 @@ typedef struct {
     ElectionOptions standing;
     Seats *seats;
     Fleet *fleet; /* NULL unless there are real nodes, or were. */
-    bool has_nodes, has_real_nodes;
+    bool has_nodes, has_real_nodes, is_name_taken;
     Arena arena;
 } Up;
 
@@ -184,10 +185,32 @@ static bool start_components(Up *up)
     return host_await(host, 3);
 }
 
+static void on_namesake(void *context, const Answer *answer)
+{
+    Up *up = context;
+    up->is_name_taken = answer_is_ok(answer);
+    host_arrive(&up->host);
+}
+
+/* Every `up` gives its nodes the same names, and two machines that are one Node both run its pods. */
+static bool look_for_namesake(Up *up)
+{
+    if (!up->has_real_nodes || !up->seats || seats_lead(up->seats) || fleet_recall(up->host.folder) > 0)
+        return true;
+    client_call(up->client, &(Call){"GET", kind_resource(KIND_NODE), .name = node_name(&up->arena, 1)}, on_namesake,
+                up);
+    return host_await(&up->host, 1);
+}
+
 static Status serve(Up *up, Console *console)
 {
     Host *host = &up->host;
     g_autoptr(GError) error = NULL;
+    if (!look_for_namesake(up))
+        return host_status(host, console);
+    if (up->is_name_taken)
+        return console_fail(console, "the cluster has the nodes of another `berth up --nodes`: leave out --nodes, and "
+                                     "add machines with `berth agent`; or delete those Nodes if they are gone");
     if (up->fleet &&
         !fleet_start(up->fleet, up->client, &host->authority, listener_port(host->listener), host_arrive, host, &error))
         return console_fail(console, "%s", error->message);

@@ -272,7 +272,8 @@ Election *election_new(Client *client, const ElectionOptions *options)
         .expiry = timer_new(client_loop(client), on_expiry, election),
     };
     g_autofree char *uuid = g_uuid_string_random();
-    election->identity = arena_printf(&election->arena, "%s_%s", g_get_host_name(), uuid);
+    election->identity = options->identity ? arena_strdup(&election->arena, options->identity)
+                                           : arena_printf(&election->arena, "%s_%s", g_get_host_name(), uuid);
     election->options.namespace = arena_strdup(&election->arena, options->namespace);
     election->options.name = arena_strdup(&election->arena, options->name);
     timer_soon(election->next_try);

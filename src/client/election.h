@@ -10,7 +10,8 @@ typedef struct {
     Callback *on_won;
     Callback *on_lost; /* The last call: this election does not stand again. */
     void *context;
-    Callback *on_beaten; /* Each time it finds that another leads. May be NULL. */
+    Callback *on_beaten;  /* Each time it finds that another leads. May be NULL. */
+    const char *identity; /* That of an election which is over, to take up its Lease at once. NULL for a new one. */
 } ElectionOptions;
 
 /* Once it has led, the client's normal writes fail unless it still leads. on_won and on_lost may be NULL. */

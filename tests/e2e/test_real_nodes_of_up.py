@@ -11,10 +11,11 @@ import threading
 from pathlib import Path
 
 from real_cluster import IDLE, PODS, RealCluster, container, needs_real_nodes, pod, workload
-from support import BERTH, TestCase, berth
+from support import BERTH, TestCase, berth, needs
 
 import images
 import isolation
+from etcd_cluster import Etcd
 from kube import ApiError, make, wait_for
 from settled import holds
 
@@ -223,6 +224,14 @@ class Lifetime(TestCase):
         run = berth("up", "--nodes=1", "--port=0", "--agent-flag=--max-pods=many", "--data-dir", self.folder())
         self.assert_refused(run, "the agent does not start", "--max-pods")
         self.assertEqual(state_of_the_machine(), before)
+
+    @needs("etcd")
+    def test_it_does_not_take_the_nodes_of_another_up_on_the_same_etcd(self):
+        with Etcd() as etcd, RealCluster("--simulated-nodes=0", etcd.flag) as first:
+            first.create(make("v1", "Node", "node1"))
+            second = berth("up", "--nodes=1", "--port=0", etcd.flag, "--data-dir", self.folder())
+        self.assertEqual(second.returncode, 2)
+        self.assertIn("has the nodes of another", second.stderr)
 
     def test_it_survives_kills_leaves_nothing_and_goes_on(self):
         data = self.folder() / ("long " * 40) / "data"
