@@ -36,10 +36,7 @@ static bool check_destination(const char *path, GError **error)
 
 static bool read_folder(Dump *dump, const char *folder, bool with_keys, GError **error)
 {
-    if (data_folder_has(folder, FOLDER_ON_ETCD))
-        return error_set(error, BERTH_ERROR_USAGE, "the cluster of %s is in etcd: name that with --etcd-servers",
-                         folder);
-    if (!data_folder_check_whole(folder, error) || !dump_from_sqlite(dump, folder, error))
+    if (!data_folder_check_usable(folder, error) || !dump_from_sqlite(dump, folder, error))
         return false;
     KeyPair authority = {0};
     if (with_keys && !cluster_keys_read(folder, &dump->arena, &authority, error))

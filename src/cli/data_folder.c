@@ -96,10 +96,16 @@ bool data_folder_mark(const char *folder, const char *name, bool is_there, GErro
     return true;
 }
 
-bool data_folder_check_whole(const char *folder, GError **error)
+bool data_folder_check_usable(const char *folder, GError **error)
 {
-    return !data_folder_has(folder, FOLDER_RESTORING) ||
-           error_set(error, BERTH_ERROR_INPUT, "a restore into %s has not finished: run berth restore again", folder);
+    if (data_folder_has(folder, FOLDER_RESTORING))
+        return error_set(error, BERTH_ERROR_INPUT, "a restore into %s has not finished: run berth restore again",
+                         folder);
+    return !data_folder_has(folder, FOLDER_ON_ETCD) ||
+           error_set(error, BERTH_ERROR_USAGE,
+                     "the cluster of %s is in etcd: name that with --etcd-servers, or remove the file " FOLDER_ON_ETCD
+                     " there to use state.db as it is",
+                     folder);
 }
 
 bool data_folder_occupy(const char *folder, GError **error)

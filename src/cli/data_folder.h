@@ -28,7 +28,9 @@ bool data_folder_read(const char *folder, const char *name, Arena *arena, const 
 
 bool data_folder_has(const char *folder, const char *name);
 bool data_folder_mark(const char *folder, const char *name, bool is_there, GError **error);
-bool data_folder_check_whole(const char *folder, GError **error);
+
+/* Whether state.db is the cluster. A server on another would have the keys that the nodes trust, and not their pods. */
+bool data_folder_check_usable(const char *folder, GError **error);
 
 /* Marks this process as the one that serves from folder, until it ends. */
 bool data_folder_occupy(const char *folder, GError **error);

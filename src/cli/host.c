@@ -200,12 +200,8 @@ static void on_replaced(void *context, const char *why)
 static bool open_on_sqlite(Host *host, GError **error)
 {
     const char *folder = host->folder;
-    if (!data_folder_check_whole(folder, error) || !(host->store = store_open_sqlite(host->loop, folder, error)))
-        return false;
-    if (data_folder_has(folder, FOLDER_ON_ETCD))
-        log_warning("without --etcd-servers, this serves another cluster than the folder last did", "folder", folder);
-    return data_folder_occupy(folder, error) && data_folder_mark(folder, FOLDER_ON_ETCD, false, error) &&
-           cluster_keys_authority(folder, &host->arena, &host->authority, error);
+    return data_folder_check_usable(folder, error) && (host->store = store_open_sqlite(host->loop, folder, error)) &&
+           data_folder_occupy(folder, error) && cluster_keys_authority(folder, &host->arena, &host->authority, error);
 }
 
 static bool open_on_etcd(Host *host, GError **error)

@@ -243,6 +243,7 @@ class Faults(OnEtcd):
         space = other.call("POST", "/api/v1/namespaces", make("v1", "Namespace", "later"))
         account = f"{location(space)}/serviceaccounts/default"
         wait_for("the controllers to act", lambda: isinstance(attempt(up.port, "GET", account), dict))
+        self.assertNotIn("another leads", up.log())
         api = self.connect(up)
         self.assertCountEqual(
             [each["metadata"]["name"] for each in api.call("GET", MAPS)["items"]], ["new", "kube-root-ca.crt"]
@@ -277,9 +278,11 @@ class Starting(OnEtcd):
         self.assertEqual(everything["count"], "2")
 
     def test_a_folder_of_another_cluster_is_refused(self):
-        with BerthServer(BERTH, *self.flags) as first, BerthServer(BERTH, data=self.folder()) as alone:
+        first, alone = BerthServer(BERTH, *self.flags, data=self.folder()), BerthServer(BERTH, data=self.folder())
+        with first, alone:
             self.assert_refused(berth("server", f"--data-dir={first.data}", *self.flags), "another berth is using")
         self.assert_refused(berth("server", f"--data-dir={alone.data}", *self.flags), "another certificate authority")
+        self.assert_refused(berth("server", f"--data-dir={first.data}"), "is in etcd", "--etcd-servers")
 
     def test_mistaken_flags(self):
         pem = self.folder() / "some.pem"
