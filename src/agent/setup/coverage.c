@@ -146,6 +146,16 @@ static bool says_nothing(const Value *value)
            (value->type == VALUE_STRING && !value->length);
 }
 
+/* A command or a path would be cut off there. */
+static bool has_nul(const Value *value)
+{
+    VALUE_EACH (item, value_is(value, VALUE_LIST) ? value : NULL) {
+        if (has_nul(item))
+            return true;
+    }
+    return value_is(value, VALUE_STRING) && memchr(value->text, 0, value->length);
+}
+
 /* Returns the rest of the message after the path of object. */
 static const char *check(Arena *arena, const Message *message, const Value *object)
 {
@@ -153,6 +163,8 @@ static const char *check(Arena *arena, const Message *message, const Value *obje
         Fate fate = coverage_fate(message, member->key);
         if (fate == FATE_HARMLESS || says_nothing(member))
             continue;
+        if (has_nul(member))
+            return arena_printf(arena, ".%s cannot be honoured: it holds a NUL byte", member->key);
         const char *text = value_is(member, VALUE_BOOL) ? (member->boolean ? "true" : "false") : value_text(member);
         const char *lack = fate == FATE_UNLISTED ? "this field" : lack_of(message, member->key, text);
         if (lack)

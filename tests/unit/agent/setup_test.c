@@ -79,6 +79,7 @@ TEST(a_refusal_names_the_setting)
     static const char *const rows[][2] = {
         {"hostUsers: true, runtimeClassName: '', resourceClaims: [], securityContext: {seLinuxOptions: {}}", ""},
         {"hostUsers: false", "spec.hostUsers=false cannot be honoured: berth does not support user namespaces"},
+        {"containers: [{args: [rm, \"/a\\0b\"]}]", "spec.containers[0].args cannot be honoured: it holds a NUL byte"},
         {"fromTheFuture: {}", "spec.fromTheFuture cannot"},
         {"containers: [{}, {securityContext: {seLinuxOptions: {level: s0}}}]",
          "spec.containers[1].securityContext.seLinuxOptions.level=s0 cannot"},
