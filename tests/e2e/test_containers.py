@@ -128,6 +128,7 @@ FILES = volumes(
 FILE_MOUNTS = mounts(
     *(volume["name"] for volume in FILES),
     one={"name": "config", "subPath": "b.conf"},
+    nested={"name": "fast", "mountPath": "/v/secret/inner"},
     made={"name": "scratch", "subPathExpr": "a/$(WHO)", "readOnly": True},
 )
 LIMITS = {"limits": {"cpu": "500m", "memory": "64Mi"}}

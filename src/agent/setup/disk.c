@@ -109,6 +109,13 @@ static int open_or_make_beneath(int volume, const char *path, mode_t mode)
     return open_beneath(volume, path, O_PATH, 0);
 }
 
+bool disk_make_mount_point(const char *volume, const char *path, GError **error)
+{
+    AUTO_CLOSE int top = open(volume, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int point = top < 0 ? -1 : open_or_make_beneath(top, path, 0755);
+    return point >= 0 || disk_fail(error, "make the mount point", path);
+}
+
 /* It is made private first, or the mounts within it would also go from wherever they came from. */
 static bool detach(const char *point)
 {

@@ -24,6 +24,9 @@ GString *disk_read_end(const char *path, size_t size);
 /* Does nothing where one is mounted already. A size of 0 is the kernel's default. */
 bool disk_mount_tmpfs(const char *path, int64_t size, GError **error);
 
+/* Makes what is missing of volume/path as folders that anyone may enter. */
+bool disk_make_mount_point(const char *volume, const char *path, GError **error);
+
 /* Mounts volume/sub_path on target. What is missing of it is made as folders. A link may not lead out of volume. */
 bool disk_mount_sub_path(const char *volume, const char *sub_path, const char *target, GError **error);
 

@@ -79,6 +79,28 @@ static bool add_volume(Runtime__V1__ContainerConfig *config, const PodSetup *pod
     return true;
 }
 
+static const char *place_of(Arena *arena, const Value *wish)
+{
+    return arena_adopt(arena, g_canonicalize_filename(value_text_at(wish, "mountPath"), "/"));
+}
+
+/* The runtime cannot make a mount point within a ConfigMap or the like, since it has mounted that read-only. */
+static bool make_room_within(const PodSetup *pod, const Subject *subject, const Value *outer, const Value *wishes,
+                             GError **error)
+{
+    const PodVolume *volume = volumes_find(pod, value_text_at(outer, "name"));
+    if (!volumes_is_projection(subject, volume) || *value_text_at(outer, "subPath") ||
+        *value_text_at(outer, "subPathExpr"))
+        return true;
+    const char *prefix = arena_printf(subject->arena, "%s/", place_of(subject->arena, outer));
+    VALUE_EACH (wish, wishes) {
+        const char *place = place_of(subject->arena, wish);
+        if (g_str_has_prefix(place, prefix) && !disk_make_mount_point(volume->path, place + strlen(prefix), error))
+            return false;
+    }
+    return true;
+}
+
 static bool add_device(Runtime__V1__ContainerConfig *config, const PodSetup *pod, Arena *arena, const Value *wish,
                        GError **error)
 {
@@ -125,7 +147,8 @@ bool mounts_fill(Runtime__V1__ContainerConfig *config, const PodSetup *pod, cons
 {
     const Value *wishes = value_get(container, "volumeMounts");
     VALUE_EACH (wish, wishes) {
-        if (!add_volume(config, pod, subject->arena, wish, environment, error))
+        if (!add_volume(config, pod, subject->arena, wish, environment, error) ||
+            !make_room_within(pod, subject, wish, wishes, error))
             return false;
     }
     VALUE_EACH (wish, value_get(container, "volumeDevices")) {

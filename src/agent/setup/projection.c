@@ -77,7 +77,7 @@ static bool tidy(Arena *arena, const char *folder, const char *name, GError **er
     }
     for (const char *top; (top = g_dir_read_name(present));) {
         const char *path = arena_printf(arena, "%s/%s", folder, top);
-        /* What is neither a version nor a link is a mount point that the runtime made. */
+        /* What is neither a version nor a link is a mount point. */
         bool is_stale = g_str_has_prefix(top, "..")
                             ? !g_str_equal(top, CURRENT) && !g_str_equal(top, name)
                             : g_file_test(path, G_FILE_TEST_IS_SYMLINK) && !g_file_test(path, G_FILE_TEST_EXISTS);

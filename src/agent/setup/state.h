@@ -67,6 +67,7 @@ void volumes_end(PodSetup *pod);
 /* Makes those that are missing, and brings the others up to date. Returns NULL or the first failure. */
 const char *volumes_make(PodSetup *pod, const Subject *subject, bool *are_all_made);
 const PodVolume *volumes_find(const PodSetup *pod, const char *name);
+bool volumes_is_projection(const Subject *subject, const PodVolume *volume); /* Its files follow the cluster. */
 GroupIds volumes_groups(const PodSetup *pod, Arena *arena);
 
 /* mounts.c */

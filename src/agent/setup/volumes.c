@@ -230,7 +230,7 @@ static const char *make(PodSetup *pod, const Subject *subject, PodVolume *volume
                : NULL;
 }
 
-static bool follows_cluster(const Subject *subject, const PodVolume *volume)
+bool volumes_is_projection(const Subject *subject, const PodVolume *volume)
 {
     return payload_sources(subject->arena, value_find(value_get(subject->spec, "volumes"), "name", volume->name));
 }
@@ -240,7 +240,8 @@ const char *volumes_make(PodSetup *pod, const Subject *subject, bool *are_all_ma
     const char *first_failure = NULL;
     *are_all_made = true;
     SPAN_EACH (volume, pod->volumes) {
-        const char *failure = !volume->path || follows_cluster(subject, volume) ? make(pod, subject, volume) : NULL;
+        const char *failure =
+            !volume->path || volumes_is_projection(subject, volume) ? make(pod, subject, volume) : NULL;
         first_failure = first_failure ? first_failure : failure;
         *are_all_made &= volume->path != NULL;
     }
