@@ -345,6 +345,17 @@ def node_writes(play):
         "with an account": pod("p", "n1", owned, serviceAccountName="idle"),
     }.items():
         attempt(f"a node creates {title}", "POST", "shop/pods", made)
+    play.add("shop", pod("static", "n1", mirror))
+    confined = "container.apparmor.security.beta.kubernetes.io/c"
+    for name, key, value in (
+        ("used", "kubernetes.io/config.mirror", "x"),
+        ("used", confined, "unconfined"),
+        ("static", "kubernetes.io/config.mirror", "y"),
+        ("static", "kubernetes.io/config.mirror", None),
+    ):
+        patch = {"metadata": {"annotations": {key: value}}}
+        attempt(f"{key}={value} on {name}", "PATCH", f"shop/pods/{name}", patch, None)
+        attempt(f"{key}={value} on {name}, by its node", "PATCH", f"shop/pods/{name}/status", patch)
 
 
 def tokens(play):

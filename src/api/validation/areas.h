@@ -74,4 +74,5 @@ extern const Rule event_rules[];
 void check_status(const Checker *checker, const Field *status, const char *kind);
 
 /* update.c */
+void check_sealed_annotations(const Checker *checker, const Field *annotations, const Value *old); /* Of a pod. */
 void check_immutable(const Checker *checker, const Field *root, const char *kind);

@@ -1,4 +1,6 @@
 /* What cannot change in an object that exists. */
+#include "api/apparmor.h"
+#include "api/pod.h"
 #include "api/validation/areas.h"
 #include "doc/quantity.h"
 
@@ -197,6 +199,28 @@ static void check_pod(const Checker *checker, const Field *spec, const Value *ol
     check_narrowing(checker, spec, old);
 }
 
+/* What to call an annotation that says how a pod is confined, or whose it is. NULL for any other. */
+static const char *sealed_annotation(const char *key)
+{
+    if (g_str_has_prefix(key, ANNOTATION_APPARMOR_PREFIX))
+        return "AppArmor annotations";
+    return g_str_equal(key, ANNOTATION_MIRROR) ? "mirror pod annotation" : NULL;
+}
+
+void check_sealed_annotations(const Checker *checker, const Field *annotations, const Value *old)
+{
+    VALUE_EACH (before, old) {
+        const char *noun = sealed_annotation(before->key);
+        if (noun && !value_equal(before, value_get(annotations->value, before->key)))
+            refuse_as(FAULT_FORBIDDEN, checker, FIELD(annotations, before->key), "may not remove or update %s", noun);
+    }
+    FIELD_EACH (annotation, annotations) {
+        const char *noun = sealed_annotation(annotation.key);
+        if (noun && !value_get(old, annotation.key))
+            refuse_as(FAULT_FORBIDDEN, checker, &annotation, "may not add %s", noun);
+    }
+}
+
 static void check_claim(const Checker *checker, const Field *spec, const Value *old)
 {
     check_spec_except(
@@ -291,6 +315,7 @@ static const struct {
     {"Job", "spec", "successPolicy", check_same},
     {"Job", "spec", "backoffLimitPerIndex", check_same},
     {"Job", "spec", "managedBy", check_same},
+    {"Pod", "metadata", "annotations", check_sealed_annotations},
     {"Pod", NULL, "spec", check_pod},
     {"Pod", "spec", "containers", check_pod_containers},
     {"Pod", "spec", "initContainers", check_pod_containers},

@@ -132,6 +132,9 @@ static void check_metadata_and_status(const Checker *checker, const Resource *re
     const Field *root = &(Field){.value = checker->object};
     check_members(checker, FIELD(root, "metadata"), metadata_rules);
     check_status(checker, FIELD(root, "status"), resource->kind);
+    if (g_str_equal(resource->kind, "Pod"))
+        check_sealed_annotations(checker, FIELD(FIELD(root, "metadata"), "annotations"),
+                                 value_at(checker->old, "metadata.annotations"));
 }
 
 void validation_check_part(Arena *arena, const Resource *resource, const char *subresource, const Value *object,
