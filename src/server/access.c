@@ -1,5 +1,6 @@
 #include "server/access.h"
 
+#include "api/node_subnet.h"
 #include "api/storage.h"
 #include "registry/access/escalation.h"
 #include "registry/access/node_rules.h"
@@ -164,6 +165,23 @@ static bool admit_role(Call *call, const Value *object, const Value *old)
            call_refuse_forbidden(call, value_text_at(object, "metadata.name"), escalation.refusal);
 }
 
+/* Agents route by these subnets, so a node that took another's would get the traffic of that one's pods. */
+static const char *refuse_taken_subnet(const Call *call, const Value *node, const Value *old)
+{
+    const Subnet wanted =
+        call->collection->kind == KIND_NODE && !node_has_subnet(old) ? node_subnet(node) : (Subnet){0};
+    GTreeNode *each = wanted.prefix ? g_tree_node_first(call->collection->by_path) : NULL;
+    for (; each; each = g_tree_node_next(each)) {
+        g_auto(Arena) for_one = {0};
+        const Record *other = g_tree_node_value(each);
+        const Subnet taken = node_subnet(record_print(&for_one, other, 0));
+        if (taken.prefix && subnets_overlap(wanted, taken) &&
+            !value_text_is(value_at(node, "metadata.name"), other->name))
+            return arena_printf(call->scratch, "spec.podCIDR overlaps that of node \"%s\"", other->name);
+    }
+    return NULL;
+}
+
 static bool admit_node_write(Call *call, const char *node, const Value *object, const Value *old)
 {
     const Value *own = call->collection->kind == KIND_POD && !old ? access_find(call->server, "Node", "", node) : NULL;
@@ -173,7 +191,7 @@ static bool admit_node_write(Call *call, const char *node, const Value *object, 
                              route_part(&call->route),
                              object,
                              old};
-    const char *refusal = node_restrict(call->scratch, &write);
+    const char *refusal = node_restrict(call->scratch, &write) ?: refuse_taken_subnet(call, object, old);
     return !refusal || call_refuse_forbidden(call, value_text_at(old ? old : object, "metadata.name"), refusal);
 }
 

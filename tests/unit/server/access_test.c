@@ -119,6 +119,17 @@ TEST(no_role_lets_a_node_write_the_pods_of_another)
     bench_ask(bench, 403, "DELETE", PODS, "");
 }
 
+TEST(a_node_does_not_take_the_subnet_of_another)
+{
+    g_autoptr(Bench) bench = bench_new((ServerOptions){0});
+    bench_ask(bench, 201, "POST", "/api/v1/nodes", "{metadata: {name: n2}, spec: {podCIDR: 10.42.1.0/24}}");
+    become_node(bench, "n1");
+    bench_ask(bench, 403, "POST", "/api/v1/nodes", "{metadata: {name: n1}, spec: {podCIDR: 10.42.0.0/16}}");
+    bench_ask(bench, 201, "POST", "/api/v1/nodes", NAMED("n1"));
+    bench_ask(bench, 403, "PATCH", "/api/v1/nodes/n1", "{\"spec\": {\"podCIDRs\": [\"10.42.1.128/25\"]}}");
+    bench_ask(bench, 200, "PATCH", "/api/v1/nodes/n1", "{\"spec\": {\"podCIDR\": \"10.42.2.0/24\"}}");
+}
+
 TEST(a_rule_for_the_empty_name_does_not_cover_all_names)
 {
     g_auto(Arena) arena = {0};
@@ -204,6 +215,7 @@ int main(void)
         cmocka_unit_test(a_path_goes_by_the_latest_roles_while_the_store_is_within_reach),
         cmocka_unit_test(a_node_deletes_only_the_released_volumes_that_it_keeps),
         cmocka_unit_test(no_role_lets_a_node_write_the_pods_of_another),
+        cmocka_unit_test(a_node_does_not_take_the_subnet_of_another),
         cmocka_unit_test(a_rule_for_the_empty_name_does_not_cover_all_names),
         cmocka_unit_test(a_vast_rule_is_refused_unread),
         cmocka_unit_test(a_token_holds_for_its_time_and_for_its_very_pod),
