@@ -35,6 +35,7 @@ static bool identify(Call *call)
                 span_append(&call->arena, call->user.groups, *group);
         }
         user_complete(&call->arena, &call->user);
+        enrolment_mend(call);
         return enrolment_stands(call->server, certified) ||
                call_refuse(call, REASON_UNAUTHORIZED, "Unauthorized: this node's name has been given to another key");
     }

@@ -157,6 +157,44 @@ static Value *entry_for(Call *call, const Applicant *node)
     return entry;
 }
 
+static void answer_reentered(Call *call)
+{
+    call_answer(call, 200);
+}
+
+static void reenter(Call *call)
+{
+    if (!commit_take_turn(call, call->collection, call_path(call)))
+        return;
+    if (collection_get(call->collection, call_path(call)))
+        answer_reentered(call);
+    else
+        commit_put(call, call->collection, NULL, value_copy(call->scratch, call->given), answer_reentered);
+}
+
+static void on_reentered(G_GNUC_UNUSED void *context, const Call *call, const char *failure)
+{
+    if (failure)
+        log_warning("cannot note the key of a node again", "name", call->route.name, "err", failure);
+}
+
+void enrolment_mend(Call *request)
+{
+    Server *server = request->server;
+    const Identity *identity = &request->exchange->identity;
+    const char *key = marked_key(identity);
+    if (!key || !server->is_current || server->is_cut_off)
+        return;
+    const Applicant node = {identity->user + strlen(USER_NODE_PREFIX), key};
+    if (enrolled_key(server, node.name))
+        return;
+    Call *call =
+        call_new(server, kind_resource(KIND_CONFIG_MAP), JOIN_NAMESPACE, entry_name(request->scratch, node.name));
+    call->given = value_copy(&call->arena, entry_for(request, &node));
+    call->on_done = on_reentered;
+    call_schedule(call, reenter);
+}
+
 static void enrol(Call *call)
 {
     Server *server = call->server;

@@ -13,3 +13,6 @@ bool enrolment_stands(Server *server, const Identity *identity);
 
 /* The name that a node's serving certificate must have; NULL for a node that did not join, whose address counts. */
 const char *enrolment_serving_name(Server *server, Arena *arena, const char *node);
+
+/* Notes the key of a joined node that asks, if its entry is lost. Without that, its port could not be verified. */
+void enrolment_mend(Call *request);

@@ -200,6 +200,15 @@ class Guards(TestCase):
         files = ("-keyform", "DER", "-verify", folder / "key", "-signature", folder / "signature")
         self.assertEqual(openssl("dgst", "-sha256", *files, stdin=text), "Verified OK\n")
 
+    def test_a_lost_entry_is_made_again(self):
+        entry, node = "/api/v1/namespaces/kube-system/configmaps/berth-node-lost", self.applicant("lost")
+        self.assertEqual(node.apply(self.token), 201)
+        before = call(self.plane, "GET", entry)
+        call(self.plane, "DELETE", entry)
+        self.assertEqual(node.status_of("GET", "/api/v1/services"), 200)
+        wait_for("the entry", lambda: status_of(self.plane, "GET", entry) == 200)
+        self.assertEqual(call(self.plane, "GET", entry)["data"], before["data"])
+
     def colleague(self, *flags):
         made = berth("kubeconfig", f"--data-dir={self.plane.data}", *flags)
         self.assertEqual(made.returncode, 0, made.stderr)
