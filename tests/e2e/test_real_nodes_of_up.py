@@ -275,6 +275,12 @@ class Lifetime(TestCase):
             kill(cluster.processes("berth", "keep-node"))
             cluster.await_pod("keeper", lambda found: restarts(found) == 2 and holds(found, "Ready"))
 
+            subnet = cluster.call("GET", "/api/v1/nodes/node1")["spec"]["podCIDR"]
+            cluster.create(make("v1", "Node", "usurper", spec={"podCIDR": subnet}))
+            cluster.call("DELETE", "/api/v1/nodes/node1")
+            moved = cluster.await_pod("keeper", lambda found: restarts(found) == 3 and holds(found, "Ready"))
+            self.assertFalse(moved["status"]["podIP"].startswith(subnet.removesuffix("0/24")))
+
             cluster.stop(cluster.apiserver)
             wait_for("all to be gone after kill -9", lambda: state_of_the_machine() == before)
 

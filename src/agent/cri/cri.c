@@ -189,6 +189,13 @@ void cri_begin_sweeping(Cri *cri)
     cri_survey_within(cri->survey, 0);
 }
 
+void cri_set_pod_subnet(Cri *cri, Subnet subnet)
+{
+    if (!subnets_equal(cri->pod_subnet, subnet))
+        cri_survey_within(cri->survey, 0);
+    cri->pod_subnet = subnet;
+}
+
 static CriContainer describe(const CriSlot *container, const HeldRun *run)
 {
     return (CriContainer){run->id, run->log_path, container->pod->id,

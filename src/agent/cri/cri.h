@@ -3,6 +3,7 @@
 #pragma once
 #include "agent/runtime/runtime.h"
 #include "agent/setup/setup.h"
+#include "base/ipv4.h"
 #include "net/grpc.h"
 
 #define CRI_RUNTIME(method) "/runtime.v1.RuntimeService/" method
@@ -24,6 +25,10 @@ Runtime *cri_runtime(Cri *cri);
 /* Call it once the agent has every pod of the node. From then on the sandboxes of all other pods are removed, and then
  * their files, by setup_sweep. */
 void cri_begin_sweeping(Cri *cri);
+
+/* A Node that is made anew may get another subnet. A sandbox with an address outside it is out of reach, and counts as
+ * lost. */
+void cri_set_pod_subnet(Cri *cri, Subnet subnet);
 
 /* One run of a container. Valid until the loop's next turn. */
 typedef struct {

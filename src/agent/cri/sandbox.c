@@ -29,13 +29,19 @@ static void fail_creation(CriPod *pod, const char *cause)
     fail(pod, "FailedCreatePodSandBox", message);
 }
 
+bool cri_sandbox_is_stranded(const CriPod *pod)
+{
+    return pod->ip && !subnet_holds(pod->cri->pod_subnet, address_parse(pod->ip));
+}
+
 void cri_sandbox_adopt(CriPod *pod, const Runtime__V1__PodSandboxStatus *status)
 {
     const char *ip = status && status->network && !pod->recipe->has_host_network ? status->network->ip : "";
     bool is_ready = status && status->state == RUNTIME__V1__POD_SANDBOX_STATE__SANDBOX_READY;
-    pod->state = is_ready && (*ip || pod->recipe->has_host_network) ? BOX_LIVE : BOX_DEAD;
     if (*ip)
         cri_keep(&pod->ip, ip);
+    bool is_in_reach = pod->recipe->has_host_network || (*ip && !cri_sandbox_is_stranded(pod));
+    pod->state = is_ready && is_in_reach ? BOX_LIVE : BOX_DEAD;
 }
 
 static void on_status(void *context, const GrpcResult *result)

@@ -27,8 +27,9 @@ struct Cri {
     GrpcChannel *channel;
     Setup *setup;
     Symbol node_name, node_ip;
-    char *scheme;     /* "containerd://". NULL until the runtime has answered. */
-    GHashTable *pods; /* By uid. */
+    Subnet pod_subnet; /* Zeroed, and so holding every address, until it is known. */
+    char *scheme;      /* "containerd://". NULL until the runtime has answered. */
+    GHashTable *pods;  /* By uid. */
     struct Survey *survey;
     GHashTable *chores; /* The removals that are under way, by id. */
     bool is_sweeping;
@@ -161,6 +162,7 @@ void cri_sandbox_clear(CriPod *pod);
 void cri_sandbox_advance(CriPod *pod);
 void cri_sandbox_inspect(void *context); /* A Callback, for a CriPod. */
 void cri_sandbox_adopt(CriPod *pod, const Runtime__V1__PodSandboxStatus *status);
+bool cri_sandbox_is_stranded(const CriPod *pod);
 void cri_sandbox_wind_up(CriPod *pod, bool frees_disk);
 
 /* The configuration of the pod's sandbox. NULL while it has to wait, and after a failure, which sets *failure. */

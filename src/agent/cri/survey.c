@@ -53,7 +53,7 @@ static bool is_seen_live(Sightings sightings, const char *id)
 
 static void review_living(CriPod *pod, Sightings sightings)
 {
-    if (pod->state == BOX_LIVE && !is_seen_live(sightings, pod->id))
+    if (pod->state == BOX_LIVE && (!is_seen_live(sightings, pod->id) || cri_sandbox_is_stranded(pod)))
         cri_sandbox_inspect(pod);
     CRI_SLOT_EACH (container, pod) {
         if (container->step == RUN_LIVE && !is_seen_live(sightings, container->last.id))

@@ -278,6 +278,11 @@ static bool open_port(Machine *machine, GError **error)
     return true;
 }
 
+static void on_subnet(void *machine, Subnet subnet)
+{
+    cri_set_pod_subnet(((Machine *)machine)->cri, subnet);
+}
+
 static bool start_network(Machine *machine, GError **error)
 {
     NetworkOptions network = machine->options.network;
@@ -286,8 +291,11 @@ static bool start_network(Machine *machine, GError **error)
     network.root_dir = machine->options.setup.root_dir;
     network.on_synced = on_network;
     network.context = machine;
+    const char *read_by_runtime = checkup_facts(machine->checkup)->cni_conf_dir;
     if (machine->options.finds_cni_conf_dir)
-        network.cni_conf_dir = checkup_facts(machine->checkup)->cni_conf_dir ?: USUAL_CNI_CONF_DIR;
+        network.cni_conf_dir = read_by_runtime ?: USUAL_CNI_CONF_DIR;
+    if (g_strcmp0(network.cni_conf_dir, read_by_runtime) == 0)
+        network.on_subnet = on_subnet;
     return (machine->network = network_new(machine->client, &network, error));
 }
 

@@ -5,6 +5,21 @@
 
 #define OWN_FILE "10-berth.conflist"
 
+static bool is_network(const char *name)
+{
+    return g_str_has_suffix(name, ".conflist") || g_str_has_suffix(name, ".conf") || g_str_has_suffix(name, ".json");
+}
+
+bool cni_is_overridden(const char *folder)
+{
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        if (is_network(name) && strcmp(name, OWN_FILE) < 0)
+            return true;
+    }
+    return false;
+}
+
 char *cni_find_other(const char *folder)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
@@ -15,7 +30,7 @@ char *cni_find_other(const char *folder)
     if (entries)
         g_dir_rewind(entries);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        if (g_str_has_suffix(name, ".conflist") || g_str_has_suffix(name, ".conf") || g_str_has_suffix(name, ".json"))
+        if (is_network(name))
             return g_strdup(name);
     }
     return NULL;

@@ -9,3 +9,6 @@ char *cni_find_other(const char *folder);
 
 /* Leaves a file alone that is right. The addresses in use are noted under root_dir. */
 bool cni_write(const char *folder, const char *root_dir, Subnet subnet, int mtu, GError **error);
+
+/* The runtime uses the first file by name, and another network has put one before berth's. */
+bool cni_is_overridden(const char *folder);

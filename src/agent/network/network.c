@@ -85,6 +85,8 @@ static void write_cni_file(Network *network, Subnet subnet)
     if (!cni_write(options->cni_conf_dir, options->root_dir, subnet, routing_mtu(address_parse(options->node_ip)),
                    &error))
         network->cni_fault = g_strconcat("cannot write the CNI file: ", error->message, NULL);
+    else if (options->on_subnet)
+        options->on_subnet(options->context, cni_is_overridden(options->cni_conf_dir) ? (Subnet){0} : subnet);
 }
 
 static void keep_up(void *context)

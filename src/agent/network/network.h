@@ -1,5 +1,6 @@
 /* A real node's network: its pods' subnet, the routes to other nodes, the rules for Services, and the cluster's DNS. */
 #pragma once
+#include "base/ipv4.h"
 #include "client/client.h"
 
 typedef struct Network Network;
@@ -15,6 +16,9 @@ typedef struct {
     const char *resolv_conf;    /* Names the servers for all other names. NULL or empty: there are none. */
     /* Once, on a later turn of the loop: when pods can use Services and names, or that is forbidden. May be NULL. */
     void (*on_synced)(void *context);
+    /* Every few seconds: the subnet from which cni_conf_dir gives pods their addresses, or a zeroed one. May be NULL.
+     */
+    void (*on_subnet)(void *context, Subnet subnet);
     void *context;
 } NetworkOptions;
 
