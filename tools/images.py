@@ -67,10 +67,11 @@ class Image:
 
 def build(name: str, layers: list[bytes], **config: object) -> Image:
     """config is that of an OCI image: Cmd, Entrypoint, User, StopSignal and so on."""
+    usual: Object = {"Env": ["PATH=/bin"]}
     whole = {
         "architecture": ARCHITECTURE,
         "os": "linux",
-        "config": {"Env": ["PATH=/bin"], **config},
+        "config": usual | config,
         "rootfs": {"type": "layers", "diff_ids": [digest(layer) for layer in layers]},
     }
     settings = json.dumps(whole).encode()
@@ -113,7 +114,8 @@ def busybox_layer() -> bytes:
 
 
 def busybox(name: str = BUSYBOX, **config: object) -> Image:
-    return build(name, [busybox_layer()], **{"Cmd": ["sh"], **config})
+    config.setdefault("Cmd", ["sh"])
+    return build(name, [busybox_layer()], **config)
 
 
 def pause() -> Image:
@@ -123,7 +125,7 @@ def pause() -> Image:
 def nginx(name: str = NGINX) -> Image:
     """Serves /www on port 80, and its host name as /name. It has busybox too."""
     path = program("nginx")
-    files = {
+    files: Files = {
         "bin/nginx": Path(path).read_bytes(),
         **libraries_of(path),
         "etc/nginx/nginx.conf": NGINX_CONFIG,
