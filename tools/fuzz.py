@@ -20,6 +20,12 @@ from pathlib import Path
 from berth_process import SANITIZER_SETTINGS
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
+# A query with extensions, and an answer whose names point back.
+DNS_MESSAGES = [
+    "0001 0100 0001 0000 0000 0001 0161 0162 00 0001 0001 00 0029 1000 00000000 0000",
+    "0001 8180 0001 0002 0000 0000 0161 00 0001 0001 c00c 0005 0001 00000005 0004 0162c00c"
+    "c01f 0001 0001 00000005 0004 0a000001",
+]
 
 
 def recorded(name: str, field: str) -> list[object]:
@@ -33,6 +39,8 @@ def seeds(target: str) -> Iterator[bytes]:
         yield from (path.read_bytes() for path in sorted(TESTS.glob("data/reports/*.yaml")))
     elif target == "json":
         yield from (json.dumps(obj).encode() for obj in recorded("admission.jsonl", "object"))
+    elif target == "dns":
+        yield from map(bytes.fromhex, DNS_MESSAGES)
     elif target == "protobuf":
         yield from (base64.b64decode(str(body)) for body in recorded("protobuf.jsonl", "protobuf"))
 

@@ -183,33 +183,37 @@ static Database *database_new(const char *folder)
 
 Database *database_open(const char *folder, GError **error)
 {
-    g_autoptr(Database) database = database_new(folder);
+    Database *database = database_new(folder);
     int64_t format = 0;
     database->lock = folder_lock(folder, error);
     bool is_open = database->lock >= 0 && check_untouched(database, error) && create_private(database->path, error) &&
                    connect_to_file(database, &format, error) && prepare_for_writing(database, format, error);
-    return is_open ? g_steal_pointer(&database) : NULL;
+    if (!is_open)
+        g_clear_pointer(&database, database_close);
+    return database;
 }
 
 Database *database_open_to_read(const char *folder, GError **error)
 {
-    g_autoptr(Database) database = database_new(folder);
+    Database *database = database_new(folder);
     int64_t format = 0;
-    if (g_file_test(database->path, G_FILE_TEST_EXISTS) &&
-        !(check_untouched(database, error) && connect_to_file(database, &format, error)))
-        return NULL;
-    if (format == 0)
+    bool is_sound = !g_file_test(database->path, G_FILE_TEST_EXISTS) ||
+                    (check_untouched(database, error) && connect_to_file(database, &format, error));
+    if (is_sound && format == 0)
         error_set(error, BERTH_ERROR_INPUT, "%s holds no cluster; name its folder with --data-dir", folder);
-    return format > 0 ? g_steal_pointer(&database) : NULL;
+    if (!is_sound || format == 0)
+        g_clear_pointer(&database, database_close);
+    return database;
 }
 
 bool database_is_damaged(const char *folder)
 {
-    g_autoptr(Database) database = database_new(folder);
+    Database *database = database_new(folder);
     int64_t is_sound = true;
     if (sqlite3_open_v2(database->path, &database->handle, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK)
         database_read_number(database, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", &is_sound, NULL);
     int code = sqlite3_errcode(database->handle);
+    database_close(database);
     return !is_sound || code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
 }
 

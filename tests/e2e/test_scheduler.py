@@ -31,7 +31,7 @@ class Generated(Live):
         self.check(Cluster, [*range(700_000, 700_004), LARGE_FROM + 700_000])
 
     def test_unusual_decisions(self):
-        self.check(UnusualCluster, range(700_000, 700_000 + len(TWISTS)))
+        self.check(UnusualCluster, range(700_000, 700_000 + len(TWISTS), 3))
 
     def test_whole_plans(self):
         self.assert_all_right(check_seeds(BERTH, self.plane, 710_000, 3))

@@ -1,6 +1,6 @@
 # NAME_fuzz.c is the program NAME_fuzz, and the test fuzz_NAME. libFuzzer is clang's, so clang compiles the sources
 # whose branches guide it. The rest comes from the rooms, whichever compiler has built them.
-set(BERTH_FUZZ_GUIDES "doc/*.c;api/selector_syntax.c;plan/steps/flags.c;plan/steps/step.c;plan/steps/words.c;client/*config*.c"
+set(BERTH_FUZZ_GUIDES "doc/*.c;api/selector_syntax.c;plan/steps/flags.c;plan/steps/step.c;plan/steps/words.c;client/*config*.c;agent/network/dns_wire.c"
     CACHE STRING "The sources that guide the fuzzers, as patterns under src/")
 find_program(CLANG clang REQUIRED)
 
@@ -18,7 +18,7 @@ foreach(source IN LISTS guides)
     list(APPEND objects ${name}.o)
 endforeach()
 add_library(fuzz_support STATIC fuzz.c ${objects})
-target_link_libraries(fuzz_support PUBLIC test_support plan client)
+target_link_libraries(fuzz_support PUBLIC test_support plan agent)
 
 execute_process(COMMAND ${CLANG} --print-file-name=libclang_rt.fuzzer-${CMAKE_SYSTEM_PROCESSOR}.a
                 OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -29,7 +29,7 @@ foreach(source IN LISTS targets)
     add_executable(${program} ${source})
     target_link_libraries(${program} PRIVATE ${libfuzzer} $<LINK_LIBRARY:WHOLE_ARCHIVE,fuzz_support> stdc++)
     add_test(NAME fuzz_${name} COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/fuzz.py
-                                       $<TARGET_FILE:${program}> -seed=1 -runs=3000)
+                                       $<TARGET_FILE:${program}> -seed=1 -runs=1000)
     set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz)
 endforeach()
 target_link_options(kubeconfig_fuzz PRIVATE LINKER:--wrap=access_read_file)

@@ -57,8 +57,8 @@ void directory_free(Directory *directory);
 
 void directory_put_service(Directory *directory, const Value *service);
 void directory_drop_service(Directory *directory, const Value *service);
-void directory_put_slice(Directory *directory, const Value *slice);
-void directory_drop_slice(Directory *directory, const Value *slice);
+void directory_put_slice(Directory *directory, const Value *document);
+void directory_drop_slice(Directory *directory, const Value *document);
 
 /* Both give only those that have a Service, and are valid until the directory changes. The list is in order of key. */
 typedef SPAN(const Offering *) Offerings;

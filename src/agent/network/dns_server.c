@@ -274,10 +274,10 @@ void dns_server_free(DnsServer *server)
 {
     if (!server)
         return;
-    while (server->streams.head)
-        stream_free(server->streams.head->data);
-    while (server->errands.head)
-        errand_free(server->errands.head->data);
+    while (!g_queue_is_empty(&server->streams))
+        stream_free(g_queue_peek_head(&server->streams));
+    while (!g_queue_is_empty(&server->errands))
+        errand_free(g_queue_peek_head(&server->errands));
     g_clear_pointer(&server->listener, evconnlistener_free);
     g_clear_pointer(&server->datagrams, event_free);
     if (server->socket >= 0)

@@ -92,6 +92,9 @@ static bool set_from_entry(Environment *environment, Arena *arena, const char *n
                                                   : bytes_of_text("");
     if (strlen(bytes.data) != bytes.size)
         return error_set(error, BERTH_ERROR_INPUT, "the value of the variable %s has a NUL byte", name);
+    /* The runtime passes it on as JSON, which would replace such bytes. */
+    if (!g_utf8_validate(bytes.data, -1, NULL))
+        return error_set(error, BERTH_ERROR_INPUT, "the value of the variable %s is not UTF-8", name);
     environment_set(environment, arena, name, bytes.data);
     return true;
 }

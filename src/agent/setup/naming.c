@@ -193,7 +193,8 @@ Runtime__V1__DNSConfig *naming_resolver(Subject *pod, const char *node_resolver)
         add_once(arena, &resolver.searches, value_text(search));
     VALUE_EACH (option, value_at(pod->spec, "dnsConfig.options")) {
         const char *name = value_text_at(option, "name"), *value = value_text_at(option, "value");
-        set_option(arena, &resolver.options, *value ? arena_printf(arena, "%s:%s", name, value) : name);
+        char *text = arena_printf(arena, "%s%s%s", name, *value ? ":" : "", value);
+        set_option(arena, &resolver.options, g_strdelimit(text, "\r\n", ' ')); /* It must not start another line. */
     }
     hold_to_limits(pod, &resolver);
 

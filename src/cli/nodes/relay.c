@@ -120,8 +120,8 @@ Relay *relay_new(Loop *loop, int port, GError **error)
 
 void relay_free(Relay *relay)
 {
-    while (relay->splices.head)
-        splice_free(relay->splices.head->data);
+    while (!g_queue_is_empty(&relay->splices))
+        splice_free(g_queue_peek_head(&relay->splices));
     evconnlistener_free(relay->listener);
     g_free(relay);
 }

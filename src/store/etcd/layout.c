@@ -110,7 +110,7 @@ Bytes etcd_agree_on_secrets(Loop *loop, const EtcdOptions *options, Bytes propos
     g_autoptr(Members) members = members_new(loop, options, error);
     Layout layout = layout_new(arena, options->prefix);
     const Etcd__Entries *marks = members ? layout_read_marks(&layout, members, arena, error) : NULL;
-    Origin origin;
+    Origin origin = {0};
     while (marks && layout_read_origin(&layout, marks, &origin, error)) {
         const Etcd__Entry *agreed = etcd_find(marks, layout.secrets);
         if (agreed)

@@ -135,6 +135,7 @@ GrpcResult members_vet(Members *members, const GrpcResult *result)
 static Member *successor(const Members *members)
 {
     size_t n = members->all.n, current = members->current - members->all.items;
+    g_assert(n > 0);
     for (size_t step = 1; step <= n; step++) {
         Member *member = &members->all.items[(current + step) % n];
         if (member->shunned_until <= loop_uptime())

@@ -189,17 +189,25 @@ TEST(names_are_held_to_what_the_system_takes)
     assert_string_equal(pod.warnings.items[0], "MissingClusterDNS");
     assert_true(g_str_has_suffix(pod.warnings.items[3], "line is: a b c"));
 
+    pod = pod_with("dnsPolicy: None, dnsConfig: {options: [{name: ndots, value: \"2\\nnameserver x\"}]}");
+    assert_string_equal(naming_resolver(&pod, "")->options[0], "ndots:2 nameserver x");
+
     pod = pod_with(arena_printf(&arena, "subdomain: a%050d, setHostnameAsFQDN: true", 0));
     assert_null(naming_hostname(&pod, NULL));
 }
 
-TEST(a_value_with_a_nul_is_not_cut_short)
+TEST(a_value_that_the_runtime_would_change_is_refused)
 {
     Subject pod = pod_with("containers: [{envFrom: [{secretRef: {name: s}}]}]");
     value_set(pod.secrets, "s", test_value(&arena, "{data: {KEY: YQBi}}"));
     g_autoptr(GError) error = NULL;
     assert_false(environment_fill(environment_new(&arena), &pod, pod.containers.items[0], &error));
     assert_string_equal(error->message, "the value of the variable KEY has a NUL byte");
+
+    g_clear_error(&error);
+    value_set(pod.secrets, "s", test_value(&arena, "{data: {KEY: Yf9i}}"));
+    assert_false(environment_fill(environment_new(&arena), &pod, pod.containers.items[0], &error));
+    assert_string_equal(error->message, "the value of the variable KEY is not UTF-8");
 }
 
 TEST(no_file_leaves_its_volume)
@@ -251,7 +259,7 @@ int main(void)
         CASE(the_order_of_killing_follows_the_class_and_the_request),
         CASE(a_pod_has_a_limit_only_if_each_container_has),
         CASE(names_are_held_to_what_the_system_takes),
-        CASE(a_value_with_a_nul_is_not_cut_short),
+        CASE(a_value_that_the_runtime_would_change_is_refused),
         CASE(no_file_leaves_its_volume),
         CASE(a_login_goes_only_to_its_registry),
     };

@@ -97,7 +97,8 @@ TEST(a_tree_of_any_depth_is_removed_but_not_what_it_links_to)
     for (int depth = 0; depth < 300; depth++)
         assert_int_equal(mkdir("a-name-of-some-length", 0700) || chdir("a-name-of-some-length"), 0);
     assert_int_equal(chdir(scratch), 0);
-    assert_false(disk_remove("volume", &(atomic_bool){true}, NULL));
+    atomic_bool is_cancelled = true;
+    assert_false(disk_remove("volume", &is_cancelled, NULL));
     assert_true(disk_remove("volume", NULL, NULL));
     assert_int_equal(count_entries("."), 1);
     assert_true(disk_remove("volume", NULL, NULL));
