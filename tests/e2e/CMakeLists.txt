@@ -11,6 +11,10 @@ endforeach()
 
 if(BERTH_LINT) # The release_ tests then run all their cases.
     set_property(TEST e2e_admission e2e_decisions e2e_durability APPEND PROPERTY ENVIRONMENT BERTH_SAMPLE=20)
+    # These start berth hundreds of times, on paths that other tests take under the sanitizers.
+    set(many_starts e2e_controllers e2e_kubeconfig e2e_real_fixes e2e_scheduler e2e_what_if)
+    set_tests_properties(${many_starts} PROPERTIES FIXTURES_REQUIRED release COST 15
+                                                   ENVIRONMENT "BERTH=${PROJECT_BINARY_DIR}/release/berth;GOGC=400")
 endif()
 # These mostly wait, so they start first and other tests fill the gaps.
 set_tests_properties(e2e_real_fixes e2e_scenarios_on_kubernetes e2e_scheduler e2e_scheduler_faults PROPERTIES COST 15)
