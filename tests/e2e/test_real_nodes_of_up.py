@@ -10,7 +10,7 @@ import subprocess
 import threading
 from pathlib import Path
 
-from real_cluster import IDLE, PODS, RealCluster, container, needs_real_nodes, pod, workload
+from real_cluster import IDLE, PODS, RealCluster, container, needs_real_nodes, pod, service, workload
 from support import BERTH, TestCase, berth, needs
 
 import images
@@ -143,6 +143,32 @@ class FirstSteps(TestCase):
         self.cluster.await_pod("live", lambda found: restarts(found) == 1 and holds(found, "Ready"))
         self.assertEqual(self.cluster.kubectl("logs", "live", "-c", "c", "--previous"), "hello\n")
         wait_for("the event", lambda: "failed liveness probe" in self.cluster.kubectl("events", "--for=pod/live"))
+
+    def test_a_failing_readiness_probe_takes_a_pod_out_of_its_service_only(self):
+        check = probe("test ! -e /tmp/sick", failureThreshold=1)
+        pair = [pod(name, labels={"app": "pair"}, readinessProbe=check) for name in ("well", "sick")]
+        self.cluster.create(*pair, service("pair", selector={"app": "pair"}, ports=[{"port": 80}]))
+        well, sick = (self.cluster.await_pod(name)["status"]["podIP"] for name in ("well", "sick"))
+        self.cluster.run_in("sick", "touch /tmp/sick")
+        self.assertEqual(restarts(self.cluster.await_pod("sick", lambda found: not holds(found, "Ready"))), 0)
+
+        def readiness():
+            slices = "/apis/discovery.k8s.io/v1/endpointslices?labelSelector=kubernetes.io/service-name=pair"
+            entries = [e for found in self.cluster.call("GET", slices)["items"] for e in found["endpoints"] or []]
+            return {entry["addresses"][0]: entry["conditions"]["ready"] for entry in entries}
+
+        wait_for("the slice", lambda: readiness() == {well: True, sick: False})
+        wait_for("one address", lambda: f"{well}:80" in self.cluster.kubectl("get", "endpoints", "pair").split())
+
+    def test_looking_around(self):
+        self.cluster.kubectl("create", "namespace", "tour")
+        idle = ("--image", images.BUSYBOX, "--command", "--", "sh", "-c", IDLE)
+        wait_for("the account", lambda: "default" in self.cluster.kubectl("get", "sa", "-n", "tour", "-oname"))
+        self.cluster.kubectl("run", "p", "-n", "tour", *idle)
+        wait_for("the event", lambda: "Started" in self.cluster.kubectl("events", "-n", "tour", "--for=pod/p"))
+        self.assertIn("tolerations <[]Toleration>", self.cluster.kubectl("explain", "pod.spec.tolerations"))
+        self.assertIn('"p" deleted', self.cluster.kubectl("delete", "pod", "--all", "-n", "tour"))
+        self.assertEqual(self.cluster.call("GET", "/api/v1/namespaces/tour/pods")["items"], [])
 
     def test_a_startup_probe_holds_the_others_back_and_kills_in_the_end(self):
         self.cluster.await_pod("stuck", lambda found: "terminated" in status(found).get("state", {}))
