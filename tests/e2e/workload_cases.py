@@ -57,6 +57,7 @@ def template(image, **spec):
 
 def start(scene, kind, image="v1", meta=None, pod=None, **spec):
     selector = APP if kind == "ReplicationController" else {"matchLabels": APP}
+    scene.lets_pods_be_seen()
     scene.make(kind, "a", meta, spec={"selector": selector, "template": template(image, **pod or {}), **spec})
     scene.rests(f"created with {image}")
 

@@ -18,7 +18,7 @@ import zlib
 
 from support import DATA
 
-from kube import PATIENCE_SECONDS, ApiError, Client, make
+from kube import PATIENCE_SECONDS, ApiError, Client, make, wait_for
 
 RECORDING = DATA / "workloads.txt"
 QUIET_SECONDS = 6  # For recording only: after so long with no change, a step has had its effect.
@@ -225,6 +225,21 @@ class Scene:
 
     def delete(self, kind, name, **options):
         self.api.call("DELETE", path(kind, self.name, name), {"propagationPolicy": "Background", **options})
+
+    def lets_pods_be_seen(self):
+        """Each kind has its own watch, so a controller may hear of a new owner before the pods that it should adopt.
+
+        Once it has counted a later pod, which is made elsewhere, it knows these.
+        """
+        with self.stage.lock:
+            if not any(kind == "Pod" for kind, _ in self.namespace.objects):
+                return
+        aside, labels = f"{self.name}-{len(self.steps)}", {"app": "marker"}
+        template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "c", "image": "marker"}]}}
+        marker = make("apps/v1", "ReplicaSet", "m", spec={"selector": {"matchLabels": labels}, "template": template})
+        self.api.call("POST", path("Namespace"), make("v1", "Namespace", aside))
+        self.api.call("POST", path("ReplicaSet", aside), marker)
+        wait_for("the marker's pod", lambda: self.api.call("GET", path("ReplicaSet", aside, "m"))["status"]["replicas"])
 
     def kubectl(self, command):
         return self.stage.cluster.kubectl("--namespace", self.name, *command.split())
