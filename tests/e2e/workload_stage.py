@@ -14,6 +14,7 @@ import re
 import socket
 import threading
 import time
+import uuid
 import zlib
 
 from support import DATA
@@ -215,26 +216,35 @@ class Scene:
     def __init__(self, stage, api, name, recorded, is_lenient):
         self.stage, self.api, self.name, self.namespace = stage, api, name, stage.namespaces[name]
         self.recorded, self.is_lenient, self.steps = recorded, is_lenient, []
+        self.has_written_pods = False
         api.call("POST", path("Namespace"), make("v1", "Namespace", name))
 
+    def before_writing(self, kind):
+        if kind != "Pod" and self.has_written_pods:
+            self.lets_pods_be_seen()
+        self.has_written_pods = kind == "Pod"
+
     def make(self, kind, name, meta=None, **fields):
+        self.before_writing(kind)
         return self.api.call("POST", path(kind, self.name), make(VERSIONS.get(kind, "v1"), kind, name, meta, **fields))
 
     def patch(self, kind, name, **fields):
+        self.before_writing(kind)
         self.api.call("PATCH", path(kind, self.name, name) + ("/status" if "status" in fields else ""), fields)
 
     def delete(self, kind, name, **options):
+        self.before_writing(kind)
         self.api.call("DELETE", path(kind, self.name, name), {"propagationPolicy": "Background", **options})
 
     def lets_pods_be_seen(self):
-        """Each kind has its own watch, so a controller may hear of a new owner before the pods that it should adopt.
+        """Each kind has its own watch, so a controller may hear of a change to an owner before an earlier one to a pod.
 
         Once it has counted a later pod, which is made elsewhere, it knows these.
         """
         with self.stage.lock:
             if not any(kind == "Pod" for kind, _ in self.namespace.objects):
                 return
-        aside, labels = f"{self.name}-{len(self.steps)}", {"app": "marker"}
+        aside, labels = f"{self.name}-{uuid.uuid4().hex[:8]}", {"app": "marker"}
         template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "c", "image": "marker"}]}}
         marker = make("apps/v1", "ReplicaSet", "m", spec={"selector": {"matchLabels": labels}, "template": template})
         self.api.call("POST", path("Namespace"), make("v1", "Namespace", aside))
