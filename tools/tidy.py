@@ -51,7 +51,7 @@ def flags_by_file(build: Path) -> dict[Path, list[str]]:
 def make_batches(files: list[Path], flags: dict[Path, list[str]]) -> list[Batch]:
     batches: list[Batch] = []
     for file in files:
-        own = [*flags.get(file, []), f"-I{file.parent}"]
+        own = [*flags.get(file, []), f"-iquote{file.parent}"]
         if not batches or batches[-1].flags != own or len(batches[-1].files) == MOST_IN_A_BATCH:
             batches.append(Batch(own))
         batches[-1].files.append(file)
