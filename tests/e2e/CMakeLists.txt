@@ -10,7 +10,7 @@ foreach(source IN LISTS modules)
 endforeach()
 
 if(BERTH_LINT) # The release_ tests then run all their cases.
-    set_property(TEST e2e_admission e2e_decisions e2e_durability APPEND PROPERTY ENVIRONMENT BERTH_SAMPLE=20)
+    set_property(TEST e2e_admission e2e_decisions e2e_durability APPEND PROPERTY ENVIRONMENT BERTH_SAMPLE=50)
     # These start berth hundreds of times, on paths that other tests take under the sanitizers.
     set(many_starts e2e_controllers e2e_kubeconfig e2e_real_fixes e2e_scheduler e2e_what_if)
     set_tests_properties(${many_starts} PROPERTIES FIXTURES_REQUIRED release COST 15

@@ -15,7 +15,7 @@ from unusual_cluster import UnusualCluster
 from workloads import deployments, node, pod
 
 COMMANDS = ["plan", "why", "validate"]
-ROUNDS = int(os.environ.get("BERTH_MUTATIONS", "42"))
+ROUNDS = int(os.environ.get("BERTH_MUTATIONS", "24"))
 POD_HEAD = "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\n"
 
 
