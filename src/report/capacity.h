@@ -1,4 +1,4 @@
-/* `berth capacity`, for people and for programs. docs/commands.md has the fields, which are never renamed or removed.
+/* `berth capacity`, for people and for programs. docs/reference/output.md has the fields, which keep their names.
  */
 #pragma once
 #include "plan/capacity/capacity.h"

@@ -1,4 +1,4 @@
-/* `berth plan` for programs. docs/commands.md has the fields, which are never renamed or removed. */
+/* `berth plan` for programs. docs/reference/output.md has the fields, which keep their names. */
 #pragma once
 #include "plan/rehearsal.h"
 #include "report/record.h"

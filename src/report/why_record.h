@@ -1,4 +1,4 @@
-/* `berth why` for programs. docs/commands.md has the fields, which are never renamed or removed. */
+/* `berth why` for programs. docs/reference/output.md has the fields, which keep their names. */
 #pragma once
 #include "plan/fixes/fixes.h"
 #include "report/record.h"

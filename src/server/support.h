@@ -1,4 +1,4 @@
-/* What of the API this server does not do. docs/server.md has a line for each. */
+/* What of the API this server does not do. docs/differences.md has a line for each. */
 #pragma once
 #include "doc/schema.h"
 

@@ -1,4 +1,4 @@
-/* A dump as a file. docs/backup.md describes the format. */
+/* A dump as a file. docs/reference/storage.md describes the format. */
 #pragma once
 #include "store/dump.h"
 

@@ -1,5 +1,5 @@
 /* The SQLite file of a store: a table of changes, of which compaction leaves each key's last. These calls block.
- * One thread at a time may use a ChangeLog. docs/cluster.md describes the format. */
+ * One thread at a time may use a ChangeLog. docs/reference/storage.md describes the format. */
 #pragma once
 #include "base/span.h"
 #include "store/store.h"

@@ -1,4 +1,4 @@
-/* The store on etcd v3, which several servers can share. docs/several-machines.md describes what is kept there. */
+/* The store on etcd v3, which several servers can share. docs/reference/storage.md describes what is kept there. */
 #pragma once
 #include "base/span.h"
 #include "net/tls.h"

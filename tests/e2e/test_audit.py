@@ -290,6 +290,8 @@ class Gate(AuditCase):
     def test_the_docs_list_every_rule(self):
         rules = self.text("--ignore", "nonsense").stderr.split("the rules are ")[1].splitlines()[0].split(", ")
         documented = re.findall(
-            r"^\| `([a-z]+(?:-[a-z]+)*)` \| (?:error|warning|info)", (ROOT / "docs/audit.md").read_text(), re.M
+            r"^\| `([a-z]+(?:-[a-z]+)*)` \| (?:error|warning|info)",
+            (ROOT / "docs/reference/audit.md").read_text(),
+            re.M,
         )
         self.assertEqual(documented, rules)

@@ -100,7 +100,7 @@ class Usage(TestCase):
             self.assertNotRegex(run.stdout, r"--[a-z-]+( [A-Z]+)?[A-Z][a-z]", "a flag runs into its help")
 
     def test_the_reference_has_every_flag(self):
-        reference = "".join(page.read_text() for page in (EXAMPLE.parents[1] / "docs").glob("*.md"))
+        reference = "".join(page.read_text() for page in (EXAMPLE.parents[1] / "docs").rglob("*.md"))
         flags = {flag for name in self.commands() for flag in re.findall(r"--[a-z-]+", berth(name, "-h").stdout)}
         self.assertEqual({flag for flag in flags if flag not in reference}, set())
 

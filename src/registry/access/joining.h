@@ -1,4 +1,4 @@
-/* What a machine that joins and the server agree on. docs/access.md tells the whole exchange. */
+/* What a machine that joins and the server agree on. docs/reference/access.md tells the whole exchange. */
 #pragma once
 #include "doc/value.h"
 
