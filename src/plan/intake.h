@@ -3,6 +3,7 @@
 #pragma once
 #include "api/catalog.h"
 #include "doc/fault.h"
+#include "doc/likeness.h"
 #include "registry/quota.h"
 
 typedef struct Intake Intake;
@@ -27,7 +28,8 @@ typedef struct {
     void *context;
     bool
         keeps_manifests; /* As kubectl apply does, in an annotation, so that a later one can tell what it leaves out. */
-    const IntakeHost *host; /* NULL to start from nothing. */
+    const IntakeHost *host;   /* NULL to start from nothing. */
+    const Likeness *likeness; /* If set, it tells of each object while that is added. */
 } IntakeOptions;
 
 Intake *intake_new(const IntakeOptions *options, Faults *faults);
