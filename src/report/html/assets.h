@@ -1,4 +1,4 @@
-/* The page's own files, which tools/embed.cmake compiles in. */
+/* The page's own files, which cmake/embed_files.cmake compiles in. */
 #pragma once
 
 extern const char html_template[], html_style[], html_script[];

@@ -1,4 +1,4 @@
-# Writes NAME.c, with a string that holds the given files: cmake -DNAME=html_style "-DFILES=a;b" -P embed.cmake
+# Writes NAME.c, with a string that holds the given files: cmake -DNAME=html_style "-DFILES=a;b" -P embed_files.cmake
 
 set(bytes "")
 foreach(file IN LISTS FILES)
