@@ -27,6 +27,7 @@ typedef enum { TRUTH_UNSTATED, TRUTH_TRUE, TRUTH_FALSE, TRUTH_UNKNOWN } Truth;
 
 typedef struct {
     Object meta;
+    const Object *model; /* The node whose document and lists a replica borrows; else NULL. */
     bool unschedulable;
     Taints taints;
     Amounts allocatable;

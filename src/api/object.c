@@ -165,6 +165,8 @@ void object_unref(const Object *object)
         return;
     if (last->kind == KIND_POD)
         pod_release((Pod *)last);
+    else if (last->kind == KIND_NODE)
+        object_unref(((Node *)last)->model);
     release_metadata(last);
     arena_clear(&last->arena);
     g_free(last);

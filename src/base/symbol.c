@@ -4,10 +4,13 @@
 #include "base/table.h"
 
 typedef struct {
-    uint64_t hash;
+    uint32_t hash;
     uint32_t refs;
     char text[];
 } Entry;
+
+/* Added to the count of a symbol that is never freed. */
+#define KEPT (UINT32_C(1) << 31)
 
 const char SYMBOL_EMPTY[] = "";
 
@@ -23,12 +26,10 @@ static bool has_text(const void *entry, const void *text)
     return strcmp(((const Entry *)entry)->text, text) == 0;
 }
 
-Symbol symbol_new(const char *text)
+static Entry *intern(const char *text)
 {
-    if (!*text)
-        return SYMBOL_EMPTY;
     size_t length = strlen(text);
-    uint64_t hash = hash_bytes(text, length);
+    uint32_t hash = (uint32_t)hash_bytes(text, length);
     Entry *entry = table_find(&interned, hash, has_text, text);
     if (!entry) {
         entry = g_malloc(sizeof *entry + length + 1);
@@ -36,8 +37,12 @@ Symbol symbol_new(const char *text)
         memcpy(entry->text, text, length + 1);
         table_add(&interned, hash, entry);
     }
-    entry->refs++;
-    return entry->text;
+    return entry;
+}
+
+Symbol symbol_new(const char *text)
+{
+    return *text ? symbol_ref(intern(text)->text) : SYMBOL_EMPTY;
 }
 
 Symbol symbol_ref(Symbol symbol)
@@ -58,19 +63,31 @@ void symbol_unref(Symbol symbol)
     g_free(entry);
 }
 
+bool symbol_is_shared(Symbol symbol)
+{
+    return !*symbol || entry_of(symbol)->refs > 1;
+}
+
+void symbol_keep(const char *text)
+{
+    intern(text)->refs |= KEPT;
+}
+
 Symbol symbol_in(Arena *arena, const char *text)
 {
-    Symbol symbol = symbol_new(text);
-    if (*symbol)
-        arena_defer(arena, (GDestroyNotify)symbol_unref, symbol);
-    return symbol;
+    if (!*text)
+        return SYMBOL_EMPTY;
+    Entry *entry = intern(text);
+    if (entry->refs < KEPT)
+        arena_defer(arena, (GDestroyNotify)symbol_unref, symbol_ref(entry->text));
+    return entry->text;
 }
 
 Symbol symbol_find(const char *text)
 {
     if (!*text)
         return SYMBOL_EMPTY;
-    const Entry *entry = table_find(&interned, hash_bytes(text, strlen(text)), has_text, text);
+    const Entry *entry = table_find(&interned, (uint32_t)hash_bytes(text, strlen(text)), has_text, text);
     return entry ? entry->text : NULL;
 }
 

@@ -261,7 +261,7 @@ static int report_unknown(const Decoder *decoder, const Level *level, const Fiel
     const SchemaField *meant = mistake_misspelt_field(decoder->arena, level, member);
     if (!meant || value_member(level->field->value, meant->name))
         return -1;
-    member->key = meant->name;
+    value_rename((Value *)level->field->value, member, meant->name);
     return schema_member_index(level->message, meant->name);
 }
 

@@ -1,9 +1,12 @@
 #include "doc/value.h"
 
-Value *value_member(const Value *map, const char *key)
+Value *value_search(const Value *map, const char *key)
 {
-    if (!value_is(map, VALUE_MAP))
-        return NULL;
+    /* Decoding and unpacking give members the literals of the schema as keys, and the linker merges equal literals. */
+    for (Value *member = map->first; member; member = member->next) {
+        if (member->key == key)
+            return member;
+    }
     for (Value *member = map->first; member; member = member->next) {
         if (member->key[0] == key[0] && (!*key || (member->key[1] == key[1] && strcmp(member->key, key) == 0)))
             return member;
@@ -11,18 +14,16 @@ Value *value_member(const Value *map, const char *key)
     return NULL;
 }
 
-Value *value_get(const Value *map, const char *key)
+static bool is_step(const char *key, const char *step, size_t length)
 {
-    Value *member = value_member(map, key);
-    return value_is(member, VALUE_NULL) ? NULL : member;
+    return (length == 0 || *key == *step) && strncmp(key, step, length) == 0 && !key[length];
 }
 
-Value *value_at(const Value *map, const char *dotted_path)
+Value *value_search_path(const Value *map, const char *dotted_path)
 {
     for (const char *dot; value_is(map, VALUE_MAP) && (dot = strchr(dotted_path, '.')); dotted_path = dot + 1) {
-        size_t length = dot - dotted_path;
         map = map->first;
-        while (map && (strncmp(map->key, dotted_path, length) != 0 || map->key[length]))
+        while (map && !is_step(map->key, dotted_path, dot - dotted_path))
             map = map->next;
     }
     return value_get(map, dotted_path);
@@ -34,11 +35,6 @@ size_t value_count(const Value *value)
     VALUE_EACH (child, value)
         count++;
     return count;
-}
-
-const char *value_text(const Value *value)
-{
-    return value_is(value, VALUE_STRING) ? value->text : "";
 }
 
 int64_t value_int(const Value *value, int64_t fallback)
@@ -58,14 +54,10 @@ Instant value_instant(const Value *value)
     return instant;
 }
 
-const char *value_text_at(const Value *map, const char *dotted_path)
-{
-    return value_text(value_at(map, dotted_path));
-}
-
 bool value_text_is(const Value *value, const char *text)
 {
-    return strcmp(value_text(value), text) == 0;
+    const char *own = value_text(value);
+    return own == text || (*own == *text && strcmp(own, text) == 0);
 }
 
 Value *value_find(const Value *list, const char *key, const char *text)
@@ -114,7 +106,7 @@ bool value_equal(const Value *a, const Value *b)
 Value *value_new(Arena *arena, ValueType type)
 {
     Value *value = arena_take(arena, sizeof *value);
-    *value = (Value){.type = type, .first = NULL, .last = NULL};
+    *value = (Value){.type = type, .first = NULL, .last = NULL, .lacks = type == VALUE_MAP ? UINT64_MAX : 0};
     return value;
 }
 
@@ -142,9 +134,11 @@ Value *value_new_text(Arena *arena, const char *text)
 
 Value *value_alias(Arena *arena, const Value *value)
 {
-    Value *alias = arena_copy(arena, value, sizeof *value);
+    Value *alias = arena_take(arena, sizeof *alias);
+    *alias = *value;
     alias->key = NULL;
     alias->next = NULL;
+    alias->lacks = 0; /* The original may gain members. */
     return alias;
 }
 
@@ -155,8 +149,10 @@ Value *value_copy(Arena *arena, const Value *value)
     Value *copy = value_alias(arena, value);
     if (value->type == VALUE_STRING)
         copy->text = arena_strndup(arena, value->text, value->length);
-    if (value_first(value))
+    if (value_first(value)) {
         copy->first = copy->last = NULL;
+        copy->lacks = UINT64_MAX;
+    }
     VALUE_EACH (child, value)
         value_add(copy, value->type == VALUE_MAP ? arena_strdup(arena, child->key) : NULL, value_copy(arena, child));
     return copy;
@@ -164,6 +160,8 @@ Value *value_copy(Arena *arena, const Value *value)
 
 Value *value_add(Value *map, const char *key, Value *member)
 {
+    if (key)
+        map->lacks &= ~value_key_bit(key);
     member->key = key;
     member->next = NULL;
     *(map->last ? &map->last->next : &map->first) = member;
@@ -211,6 +209,12 @@ Value *value_remove(Value *map, const char *key)
     if (member)
         value_unlink(map, member);
     return member;
+}
+
+void value_rename(Value *map, Value *member, const char *key)
+{
+    map->lacks &= ~value_key_bit(key);
+    member->key = key;
 }
 
 Value *value_ensure(Arena *arena, Value *map, const char *key, ValueType type)

@@ -24,7 +24,20 @@ struct Value {
             Value *first, *last;
         };
     };
+    /* In a map: the value_key_bit of keys that it is known not to have, so that most searches for an absent member end
+     * at once. 0 is always true. Whoever links or renames a member by hand must keep it so. */
+    uint64_t lacks;
 };
+
+/* From its first four bytes, so that a literal's is a constant. */
+static inline uint64_t value_key_bit(const char *key)
+{
+    const uint8_t *bytes = (const uint8_t *)key;
+    if (!bytes[0] || !bytes[1] || !bytes[2])
+        return 1;
+    uint32_t start = bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+    return (uint64_t)1 << (start * 0x9e3779b1U >> 26);
+}
 
 static inline bool value_is(const Value *value, ValueType type)
 {
@@ -39,16 +52,42 @@ static inline Value *value_first(const Value *value)
 /* Each item of a list, or member of a map. */
 #define VALUE_EACH(child, parent) for (Value *child = value_first(parent); child; (child) = (child)->next)
 
-/* Reading. A member that is null counts as absent, as it does for the API server. */
-Value *value_get(const Value *map, const char *key);
-Value *value_member(const Value *map, const char *key); /* Finds a null too. */
-Value *value_at(const Value *map, const char *dotted_path);
+/* For the functions below: the searches that are not worth making inline. */
+Value *value_search(const Value *map, const char *key);
+Value *value_search_path(const Value *map, const char *dotted_path);
+
+/* Finds a null too. */
+static inline Value *value_member(const Value *map, const char *key)
+{
+    return value_is(map, VALUE_MAP) && !(map->lacks & value_key_bit(key)) ? value_search(map, key) : NULL;
+}
+
+/* A member that is null counts as absent, as it does for the API server. */
+static inline Value *value_get(const Value *map, const char *key)
+{
+    Value *member = value_member(map, key);
+    return value_is(member, VALUE_NULL) ? NULL : member;
+}
+
+static inline Value *value_at(const Value *map, const char *dotted_path)
+{
+    return strchr(dotted_path, '.') ? value_search_path(map, dotted_path) : value_get(map, dotted_path);
+}
+
+static inline const char *value_text(const Value *value)
+{
+    return value_is(value, VALUE_STRING) ? value->text : "";
+}
+
+static inline const char *value_text_at(const Value *map, const char *dotted_path)
+{
+    return value_text(value_at(map, dotted_path));
+}
+
 size_t value_count(const Value *value);
-const char *value_text(const Value *value);
 int64_t value_int(const Value *value, int64_t fallback);
 bool value_bool(const Value *value, bool fallback);
 Instant value_instant(const Value *value);
-const char *value_text_at(const Value *map, const char *dotted_path);
 bool value_text_is(const Value *value, const char *text);
 
 /* The first item of a list of maps whose key holds text. */
@@ -75,6 +114,9 @@ Value *value_add(Value *map, const char *key, Value *member); /* The key must be
 Value *value_set(Value *map, const char *key, Value *member);
 Value *value_remove(Value *map, const char *key); /* NULL when it was not there. */
 void value_unlink(Value *parent, Value *child);   /* child->next stays, so this is safe within VALUE_EACH. */
+
+/* Gives a member of map another key, which must be new. */
+void value_rename(Value *map, Value *member, const char *key);
 
 /* The map or list under key, made if it is absent. */
 Value *value_ensure(Arena *arena, Value *map, const char *key, ValueType type);

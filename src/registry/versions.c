@@ -36,7 +36,7 @@ static void rename_event_members(Value *event, int from, int to)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         Value *member = value_member(event, names[i][from]);
         if (member)
-            member->key = names[i][to];
+            value_rename(event, member, names[i][to]);
     }
 }
 

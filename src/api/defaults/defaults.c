@@ -98,8 +98,3 @@ void defaults_apply_status(Arena *arena, Kind kind, Value *object)
     else if (kind == KIND_NODE || kind == KIND_NAMESPACE || kind == KIND_VOLUME || kind == KIND_CLAIM)
         defaults_apply(arena, kind, object);
 }
-
-void defaults_apply_template(Arena *arena, Value *template)
-{
-    presets_apply(arena, template_presets, template);
-}

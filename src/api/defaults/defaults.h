@@ -15,8 +15,5 @@ void defaults_apply_sent(Arena *arena, const Resource *resource, Value *object);
 /* Those that bear on a write to the status. */
 void defaults_apply_status(Arena *arena, Kind kind, Value *object);
 
-/* A template's metadata and spec. It gets fewer defaults than a pod: no requests from limits, no host ports. */
-void defaults_apply_template(Arena *arena, Value *template);
-
 /* Removes the fields whose feature gate is off in 1.34, as the server does, silently, to what it is sent. */
 void defaults_drop_disabled(Arena *arena, Kind kind, Value *object);

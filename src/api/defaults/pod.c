@@ -66,6 +66,7 @@ static const Preset pod_spec[] = {
     {0},
 };
 
+/* A template gets fewer defaults than a pod: no requests from limits, no host ports. */
 const Preset template_presets[] = {{"metadata", ENSURE(NULL)}, {"spec", ENSURE(pod_spec)}, {0}};
 
 static void complete_containers(Arena *arena, const Value *containers, bool on_host_network)

@@ -171,6 +171,7 @@ static void check_stateful_template(const Checker *checker, const Field *templat
         if (shadowed) {
             shadowed->first = volume->first;
             shadowed->last = volume->last;
+            shadowed->lacks = volume->lacks;
         } else {
             value_append(volumes, volume);
         }

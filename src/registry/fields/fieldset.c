@@ -100,7 +100,7 @@ FieldSet *fieldset_close(Arena *arena, Value *open, bool has_root)
         return has_root ? &only_root : NULL;
     if (has_root) {
         Value *dot = value_new(arena, VALUE_MAP);
-        dot->key = ".";
+        value_rename(open, dot, ".");
         dot->next = open->first;
         open->first = dot;
     }
