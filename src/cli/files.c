@@ -7,8 +7,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "doc/read_ahead.h"
 
 #define STDIN_NAME "<stdin>"
+
+enum { SIZE_WORTH_A_THREAD = 256 << 10 };
 
 typedef struct {
     const FileOptions *options;
@@ -72,10 +75,13 @@ static void read_descriptor(Walk *walk, const char *name, int descriptor)
 {
     OpenFile file = {.options = walk->options, .name = name, .descriptor = descriptor};
     struct stat status;
-    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
-        file.size = status.st_size;
+    bool is_regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    file.size = is_regular ? status.st_size : 0;
+    bool may_be_long = is_regular ? file.size >= SIZE_WORTH_A_THREAD : !isatty(descriptor);
+    ByteSource source = {.read = read_bytes, .context = &file};
+    ReadAheadOptions ahead = {pass_on, walk, walk->options->likeness, may_be_long && g_get_num_processors() > 1};
     walk->faults->file = name;
-    if (!reader_read((ByteSource){.read = read_bytes, .context = &file}, pass_on, walk, walk->faults))
+    if (!(ahead.likeness ? read_ahead(source, &ahead, walk->faults) : reader_read(source, pass_on, walk, walk->faults)))
         walk->failed = true;
     walk->faults->file = NULL;
 }

@@ -1,8 +1,10 @@
 /* Reads the files, folders and standard input that -f names. */
 #pragma once
+#include "doc/likeness.h"
 #include "doc/reader.h"
 
-/* Called now and then while a file is read. total is 0 when it is not known, as for a pipe. */
+/* Called now and then while a file is read, perhaps on another thread. total is 0 when it is not known, as for a pipe.
+ */
 typedef void FileProgress(void *context, const char *file, uint64_t bytes_read, uint64_t total);
 
 typedef struct {
@@ -11,6 +13,7 @@ typedef struct {
     bool recursive;
     FileProgress *progress; /* May be NULL. */
     void *progress_context;
+    Likeness *likeness; /* If set, files are read ahead of the sink, and this tells it of each object. */
 } FileOptions;
 
 /* Gives sink each object in turn, while faults->file names its file; that is NULL again afterwards. A bad file does not

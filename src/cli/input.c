@@ -40,8 +40,10 @@ static bool take_object(void *context, Value *object, Arena *arena)
     Input *input = context;
     if (snapshot_header_is(object))
         return input->has_snapshot = snapshot_header_check(object, arena, &input->faults);
-    if (input->has_snapshot)
+    if (input->has_snapshot) {
         redaction_restore_manifest(object);
+        input->likeness = (Likeness){0}; /* The tree may no longer be its form's. */
+    }
     if (input->on_read)
         input->on_read(input->context, object);
     return intake_add(input->intake, object, arena);
@@ -56,6 +58,7 @@ static void start_intake(Input *input, const Options *options)
         .on_stored = input->on_stored,
         .context = input->context,
         .keeps_manifests = input->keeps_manifests,
+        .likeness = &input->likeness,
     };
     input->intake = intake_new(&intake, &input->faults);
 }
@@ -95,7 +98,8 @@ static bool read_cluster(Input *input, const Options *options, Console *console)
 static void read_files(Input *input, const Options *options, Console *console)
 {
     Progress progress = progress_start(&console->err);
-    FileOptions files = {options->files.items, options->files.n, options->recursive, progress_update, &progress};
+    FileOptions files = {options->files.items, options->files.n, options->recursive,
+                         progress_update,      &progress,        &input->likeness};
     files_read(&files, take_object, input, &input->faults);
     progress_erase(&progress);
 }

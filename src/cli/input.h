@@ -16,6 +16,7 @@ typedef struct {
 
     Faults faults;
     bool has_snapshot;
+    Likeness likeness;
     SchedulerConfig *config;
     Intake *intake;
     Catalog *catalog; /* Until the world takes it. */

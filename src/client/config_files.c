@@ -11,15 +11,6 @@ typedef struct {
     const Value *root;
 } FirstDocument;
 
-static ssize_t read_bytes(void *context, char *buffer, size_t size, G_GNUC_UNUSED GError **error)
-{
-    Bytes *rest = context;
-    size = MIN(size, rest->size);
-    memcpy(buffer, rest->data, size);
-    *rest = (Bytes){rest->data + size, rest->size - size};
-    return (ssize_t)size;
-}
-
 static bool keep_first(void *context, Value *object, G_GNUC_UNUSED Arena *arena)
 {
     FirstDocument *first = context;
@@ -84,7 +75,7 @@ static bool add_file(Arena *arena, const char *path, ConfigFiles *files, GError 
     g_auto(Faults) faults = {0};
     FirstDocument first = {arena};
     Bytes rest = text;
-    if (!reader_read((ByteSource){read_bytes, &rest}, keep_first, &first, &faults))
+    if (!reader_read(byte_source_of(&rest), keep_first, &first, &faults))
         return fail_to_parse(path, text.data, faults.errors.n ? faults.errors.items->line : 0, error);
     span_append(arena, *files, (ConfigFile){arena_strdup(arena, path), first.root});
     return check_file(&files->items[files->n - 1], error);

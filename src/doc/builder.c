@@ -52,6 +52,17 @@ bool builder_fail_size(Builder *builder)
                         MAX_OBJECT_SIZE / MEBIBYTE, VALUE_WEIGHT);
 }
 
+bool builder_stop(Builder *builder)
+{
+    builder->failure.fatal = true;
+    return builder_fail(builder, builder->line, "the reading was stopped");
+}
+
+bool builder_awaits_item(const Builder *builder)
+{
+    return builder->in_items && builder->depth == ITEMS_DEPTH;
+}
+
 static inline bool grow(Builder *builder, size_t size)
 {
     builder->tree.size += size;
@@ -125,7 +136,7 @@ bool builder_open(Builder *builder, ValueType type, bool needed_whole)
 
 Value *builder_close(Builder *builder)
 {
-    if (builder->in_items && builder->depth == ITEMS_DEPTH) {
+    if (builder_awaits_item(builder)) {
         builder->in_items = false;
         builder->tree = builder->document;
     }
@@ -223,8 +234,7 @@ static bool hand_over_item(Builder *builder, Value *item)
     bool go_on = builder->item_sink(builder->context, builder->levels[ITEMS_DEPTH - 1].value, &builder->tree);
     arena_reset(&builder->item_arena);
     builder->tree = (Tree){.arena = &builder->item_arena};
-    builder->failure.fatal = !go_on;
-    return go_on || builder_fail(builder, builder->line, "the reading was stopped");
+    return go_on || builder_stop(builder);
 }
 
 bool builder_add(Builder *builder, Value *value)
@@ -239,7 +249,7 @@ bool builder_add(Builder *builder, Value *value)
         put_member(builder, level, value, level->key_length, false);
     } else if (builder->depth == 0) {
         builder->tree.root = value;
-    } else if (builder->in_items && builder->depth == ITEMS_DEPTH) {
+    } else if (builder_awaits_item(builder)) {
         return hand_over_item(builder, value);
     } else {
         link_child(level->value, value);

@@ -59,9 +59,13 @@ typedef struct {
 void builder_begin(Builder *builder, Arena *arena);
 void builder_clear(Builder *builder);
 
-/* The first failure stands. Both return false. */
+/* The first failure stands. Each returns false. */
 bool builder_fail(Builder *builder, uint32_t line, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool builder_fail_size(Builder *builder);
+bool builder_stop(Builder *builder);
+
+/* Whether the next value would go to the ItemSink. */
+bool builder_awaits_item(const Builder *builder);
 
 /* Counts a value that the parser copies into the tree, as it would count had it been written out. */
 bool builder_make_room(Builder *builder, size_t size, size_t nesting);

@@ -6,6 +6,22 @@
 
 enum { RAW_SIZE = 64 << 10, LONGEST_COPIED_LINE = 1024 };
 
+static ssize_t read_memory(void *context, char *buffer, size_t size, G_GNUC_UNUSED GError **error)
+{
+    Bytes *unread = context;
+    size = MIN(size, unread->size);
+    if (size > 0) {
+        memcpy(buffer, unread->data, size);
+        *unread = (Bytes){unread->data + size, unread->size - size};
+    }
+    return (ssize_t)size;
+}
+
+ByteSource byte_source_of(Bytes *unread)
+{
+    return (ByteSource){read_memory, unread};
+}
+
 void cursor_init(Cursor *cursor, ByteSource source)
 {
     *cursor = (Cursor){.source = source, .raw = g_malloc(RAW_SIZE), .window = g_string_new(""), .line = 1};

@@ -41,6 +41,13 @@ static inline void cursor_advance(Cursor *cursor, size_t count)
     cursor->line += count > 0 && cursor_text(cursor)[-1] == '\n';
 }
 
+/* Moves on by any bytes that are at hand, to a place that is known to be in line. */
+static inline void cursor_leap(Cursor *cursor, size_t count, uint32_t line)
+{
+    cursor->next += count;
+    cursor->line = line;
+}
+
 /* How many of the first count bytes at hand belong to this line, with its newline. */
 static inline size_t cursor_line_length(const Cursor *cursor, size_t count)
 {

@@ -6,9 +6,13 @@
 #include "doc/number.h"
 
 typedef struct {
+    yajl_handle parser;
     Builder *builder;
+    AfterItem *after_item;
+    void *context;
     const guchar *piece, *piece_end; /* What yajl is parsing. A string that lies elsewhere had escapes, or was split. */
     bool saw_key, saw_token;
+    bool ended_item; /* With the last byte of the piece. */
 } Json;
 
 /* Stops yajl once the root is complete: what follows may be YAML. */
@@ -92,7 +96,10 @@ static int on_list(void *context)
 static int on_end(void *context)
 {
     Json *json = context;
-    return add(json, builder_close(json->builder));
+    Value *value = builder_close(json->builder);
+    json->ended_item =
+        builder_awaits_item(json->builder) && json->piece + yajl_get_bytes_consumed(json->parser) == json->piece_end;
+    return add(json, value);
 }
 
 static const yajl_callbacks callbacks = {
@@ -130,18 +137,27 @@ static void skip_indentation(Cursor *cursor)
     cursor_advance(cursor, count);
 }
 
+/* yajl cannot pause, so a piece also ends where an item may. */
+static size_t piece_length(const Json *json, const Cursor *cursor, size_t at_hand, size_t unfinished)
+{
+    if (!json->after_item || unfinished >= at_hand)
+        return cursor_line_length(cursor, at_hand);
+    size_t length = unfinished + strcspn(cursor_text(cursor) + unfinished, "}\n") + 1;
+    return unfinished ? cursor_line_length(cursor, MIN(length, at_hand)) : MIN(length, at_hand);
+}
+
 /* Gives yajl at most a line at a time, which tells the line of each value at no cost. */
-static yajl_status feed(yajl_handle parser, Json *json, Cursor *cursor)
+static yajl_status feed(Json *json, Cursor *cursor)
 {
     /* yajl scans an unfinished token from its start each time, so the pieces grow with it. */
     for (size_t unfinished = 0, at_hand; (at_hand = cursor_peek(cursor, unfinished + 1));) {
-        size_t length = cursor_line_length(cursor, at_hand);
+        size_t length = piece_length(json, cursor, at_hand, unfinished);
         json->builder->line = cursor->line;
         json->piece = (const guchar *)cursor_text(cursor);
         json->piece_end = json->piece + length;
-        json->saw_token = false;
-        yajl_status status = yajl_parse(parser, json->piece, length);
-        cursor_advance(cursor, status == yajl_status_client_canceled ? yajl_get_bytes_consumed(parser) : length);
+        json->saw_token = json->ended_item = false;
+        yajl_status status = yajl_parse(json->parser, json->piece, length);
+        cursor_advance(cursor, status == yajl_status_client_canceled ? yajl_get_bytes_consumed(json->parser) : length);
         if (status != yajl_status_ok)
             return status;
         bool ended_line = json->piece_end[-1] == '\n';
@@ -152,17 +168,19 @@ static yajl_status feed(yajl_handle parser, Json *json, Cursor *cursor)
         }
         if (ended_line)
             skip_indentation(cursor);
+        else if (json->ended_item && json->after_item && !json->after_item(json->context))
+            return yajl_status_client_canceled;
     }
     json->piece_end = json->piece;
-    return json->builder->depth == 0 ? yajl_complete_parse(parser) : yajl_status_ok;
+    return json->builder->depth == 0 ? yajl_complete_parse(json->parser) : yajl_status_ok;
 }
 
-JsonResult json_read(Cursor *cursor, Builder *builder)
+JsonResult json_read(Cursor *cursor, Builder *builder, AfterItem *after_item, void *context)
 {
-    Json json = {.builder = builder};
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &json);
+    Json json = {.builder = builder, .after_item = after_item, .context = context};
+    yajl_handle parser = json.parser = yajl_alloc(&callbacks, NULL, &json);
     yajl_config(parser, yajl_dont_validate_strings, 1); /* The cursor has done that. */
-    yajl_status status = feed(parser, &json, cursor);
+    yajl_status status = feed(&json, cursor);
     if (status == yajl_status_error)
         fail_syntax(parser, cursor, builder);
     else if (status == yajl_status_ok)

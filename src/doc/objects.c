@@ -29,7 +29,7 @@ static void deliver(Objects *objects, Value *object, Arena *arena)
 {
     Faults *faults = objects->faults;
     if (!objects->stopped)
-        objects->stopped = !objects->sink(objects->context, object, arena);
+        objects->stopped = !objects->sinks.take_object(objects->sinks.context, object, arena);
     faults->kind = faults->namespace = faults->name = NULL;
 }
 
@@ -89,6 +89,13 @@ bool objects_add_item(void *context, const Value *head, const Tree *item)
         deliver_item(objects, head, root, item->arena);
     else
         span_append(&objects->arena, objects->held, (HeldItem){packed_with_lines(&objects->arena, root), root->line});
+    return !objects->stopped;
+}
+
+bool objects_add_filling(Objects *objects, const Filling *filling)
+{
+    objects->n_items++;
+    objects->stopped = !objects->sinks.take_filling(objects->sinks.context, filling);
     return !objects->stopped;
 }
 

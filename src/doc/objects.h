@@ -1,6 +1,7 @@
 /* Finds the objects in each document: the document itself, or the items of a List. */
 #pragma once
 #include "doc/builder.h"
+#include "doc/form.h"
 #include "doc/packed.h"
 #include "doc/reader.h"
 
@@ -11,8 +12,7 @@ typedef struct {
 } HeldItem;
 
 typedef struct {
-    ObjectSink *sink;
-    void *context;
+    ReaderSinks sinks;
     Faults *faults;
     bool failed, stopped;
 
@@ -24,6 +24,9 @@ typedef struct {
 
 /* An ItemSink, whose context is the Objects. */
 bool objects_add_item(void *context, const Value *head, const Tree *item);
+
+/* Takes an item or a document whose form says what it is. Returns false if the sink stopped the reading. */
+bool objects_add_filling(Objects *objects, const Filling *filling);
 
 /* The document will be read once more from its start: the items so far are not to be taken twice. */
 void objects_expect_replay(Objects *objects);

@@ -6,6 +6,7 @@
 #include "doc/hint.h"
 #include "doc/json.h"
 #include "doc/objects.h"
+#include "doc/stencils.h"
 #include "doc/yaml.h"
 
 /* kubectl takes a text that starts with `{` for JSON. Until it has read this many values, it tries YAML on an error. */
@@ -88,6 +89,71 @@ static void end_document(Reader *reader)
     reader->gave_up = failure->fatal || reader->objects.stopped;
 }
 
+static size_t space_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] == ' ' || text[length] == '\n' || text[length] == '\r' || text[length] == '\t')
+        length++;
+    return length;
+}
+
+/* How far it is to the next item, if that is a map; else 0. */
+static size_t gap_before_item(Cursor *cursor)
+{
+    enum { USUAL_GAP = 64 };
+    cursor_peek(cursor, USUAL_GAP);
+    const char *text = cursor_text(cursor);
+    size_t gap = space_length(text);
+    if (text[gap++] != ',')
+        return 0;
+    gap += space_length(text + gap);
+    return text[gap] == '{' ? gap : 0;
+}
+
+/* An AfterItem. */
+static bool take_items_by_stencil(void *context)
+{
+    Reader *reader = context;
+    Cursor *cursor = &reader->cursor;
+    Builder *builder = &reader->builder;
+    Filling filling;
+    bool goes_on = true;
+    for (size_t gap; goes_on && (gap = gap_before_item(cursor));) {
+        if (!stencils_take(reader->objects.sinks.stencils, cursor, gap, &filling))
+            break;
+        builder->line = cursor->line;
+        if (filling.form->says_what_it_is)
+            goes_on = objects_add_filling(&reader->objects, &filling) || builder_stop(builder);
+        else
+            goes_on = builder_add(builder, form_fill(builder->tree.arena, &filling, &(Likeness){0}));
+    }
+    return goes_on;
+}
+
+/* Returns false if the document has to be parsed. */
+static bool take_document_by_stencil(Reader *reader)
+{
+    Cursor *cursor = &reader->cursor;
+    Objects *objects = &reader->objects;
+    Filling filling;
+    if (*cursor_text(cursor) != '{' || !stencils_take(objects->sinks.stencils, cursor, 0, &filling))
+        return false;
+    if (!filling.form->says_what_it_is)
+        builder_add(&reader->builder, form_fill(reader->arena, &filling, &(Likeness){0}));
+    else if (!cursor->error)
+        objects_add_filling(objects, &filling);
+    return true;
+}
+
+static JsonResult read_json_document(Reader *reader, bool is_first)
+{
+    if (!reader->objects.sinks.stencils)
+        return json_read(&reader->cursor, &reader->builder, NULL, NULL);
+    if (!is_first && take_document_by_stencil(reader))
+        return JSON_READ;
+    return json_read(&reader->cursor, &reader->builder, take_items_by_stencil, reader);
+}
+
 /* Returns true if the rest of the input is to be read as YAML. */
 static bool read_json(Reader *reader)
 {
@@ -98,7 +164,7 @@ static bool read_json(Reader *reader)
         if (cursor_skip_space(cursor) == EOF)
             break;
         begin_document(reader);
-        JsonResult result = json_read(cursor, &reader->builder);
+        JsonResult result = read_json_document(reader, n_values == 0);
         bool may_be_yaml = !reader->must_be_json && n_values < VALUES_THAT_PROVE_JSON;
         if (result != JSON_READ && !failure->fatal && may_be_yaml && cursor_rewind(cursor)) {
             if (result == JSON_BROKEN)
@@ -175,25 +241,21 @@ static bool read_all(Reader *reader, ByteSource source)
     return ok;
 }
 
-bool reader_read(ByteSource source, ObjectSink *sink, void *context, Faults *faults)
+bool reader_read_into(ByteSource source, const ReaderSinks *sinks, Faults *faults)
 {
     g_auto(Arena) arena = {0};
     g_autofree Reader *reader = g_new0(Reader, 1);
     reader->faults = faults;
     reader->arena = &arena;
-    reader->objects = (Objects){.sink = sink, .context = context, .faults = faults};
+    reader->objects = (Objects){.sinks = *sinks, .faults = faults};
     reader->builder.item_sink = objects_add_item;
     reader->builder.context = &reader->objects;
     return read_all(reader, source);
 }
 
-static ssize_t read_string(void *context, char *buffer, size_t size, G_GNUC_UNUSED GError **error)
+bool reader_read(ByteSource source, ObjectSink *sink, void *context, Faults *faults)
 {
-    const char **text = context;
-    size = strnlen(*text, size);
-    memcpy(buffer, *text, size);
-    *text += size;
-    return (ssize_t)size;
+    return reader_read_into(source, &(ReaderSinks){.take_object = sink, .context = context}, faults);
 }
 
 static void add_paths(Arena *arena, const Field *parent, GHashTable *members, Keys *paths)
@@ -221,7 +283,8 @@ Value *reader_parse_body(Arena *arena, const char *text, bool must_be_json, Keys
     reader->arena = arena;
     reader->wants_one_value = true;
     reader->must_be_json = must_be_json;
-    if (!read_all(reader, (ByteSource){.read = read_string, .context = &text})) {
+    Bytes unread = bytes_of_text(text);
+    if (!read_all(reader, byte_source_of(&unread))) {
         const Fault *first = faults.errors.items;
         error_set(error, BERTH_ERROR_INPUT, "line %u: %s", MAX(first->line, 1), first->message);
         return NULL;

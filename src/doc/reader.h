@@ -2,6 +2,7 @@
 #pragma once
 #include <sys/types.h>
 
+#include "base/bytes.h"
 #include "doc/fault.h"
 
 typedef struct {
@@ -10,12 +11,28 @@ typedef struct {
     void *context;
 } ByteSource;
 
+/* Reading it shortens *unread. */
+ByteSource byte_source_of(Bytes *unread);
+
 /* Gets each object: a document, or an item of a List. It may change the object and allocate from arena; both are gone
  * once it returns. Returning false stops the reading. */
 typedef bool ObjectSink(void *context, Value *object, Arena *arena);
 
 /* Adds errors and warnings to faults. Returns false if there was an error, or the sink stopped it. */
 bool reader_read(ByteSource source, ObjectSink *sink, void *context, Faults *faults);
+
+struct Filling;
+struct Stencils;
+
+/* For read_ahead. An object that fits one of the stencils, and says what it is, goes to take_filling. */
+typedef struct {
+    ObjectSink *take_object;
+    bool (*take_filling)(void *context, const struct Filling *filling);
+    void *context;
+    struct Stencils *stencils; /* If NULL, every object is parsed. */
+} ReaderSinks;
+
+bool reader_read_into(ByteSource source, const ReaderSinks *sinks, Faults *faults);
 
 /* One YAML or JSON value of any type, whole. */
 Value *reader_parse(Arena *arena, const char *text, GError **error);

@@ -1,0 +1,28 @@
+/* A form is the tree of an object with its strings and integers left blank. Filling one in gives a new tree for little
+ * more than a copy. */
+#pragma once
+#include "base/bytes.h"
+#include "doc/likeness.h"
+
+typedef struct {
+    SPAN(Value) values;    /* In the order of the text, so the root is first. Its line is 0. */
+    SPAN(uint32_t) blanks; /* Indexes of values. */
+    uint32_t n_newlines;
+    bool says_what_it_is; /* It has a kind and an apiVersion. */
+    void *note;           /* See Likeness. */
+} Form;
+
+typedef uint32_t EntryLength;
+
+/* One object of a form. */
+typedef struct Filling {
+    Form *form;
+    uint32_t line;
+    Bytes entries; /* For each blank an EntryLength, not aligned, then that much text, and a NUL. */
+} Filling;
+
+/* The form of tree, with no blanks yet. It has its own keys, but still borrows the strings. */
+Form *form_new(Arena *arena, const Value *tree);
+
+/* The tree borrows from the form and the entries. */
+Value *form_fill(Arena *arena, const Filling *filling, Likeness *likeness);
