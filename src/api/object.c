@@ -6,6 +6,7 @@
 #include "api/node.h"
 #include "api/pod.h"
 #include "api/policy.h"
+#include "api/replica.h"
 #include "api/storage.h"
 #include "api/workload.h"
 
@@ -174,7 +175,12 @@ void object_unref(const Object *object)
 
 Value *object_document(Arena *arena, const Object *object)
 {
-    return object->kind == KIND_POD ? pod_document(arena, (const Pod *)object) : packed_open(arena, object->document);
+    if (object->kind == KIND_POD)
+        return pod_document(arena, (const Pod *)object);
+    Value *document = packed_open(arena, object->document);
+    if (object->kind == KIND_NODE && ((const Node *)object)->model)
+        replica_sign(arena, document, object);
+    return document;
 }
 
 const char *object_key(Arena *arena, const Object *object)

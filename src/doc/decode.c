@@ -174,16 +174,21 @@ static bool mend_as_text(Arena *arena, Value *value)
     return value->type == VALUE_STRING;
 }
 
+static bool lacks_number(const SchemaField *schema, const Value *value)
+{
+    return schema->type == TYPE_QUANTITY && g_ascii_isalpha(*value_text(value));
+}
+
 /* Returns false for a value that cannot stay. */
 static bool decode_item(const Decoder *decoder, const Level *level, const SchemaField *schema, const Field *field)
 {
     Value *value = (Value *)field->value;
-    bool lacks_number = schema->type == TYPE_QUANTITY && g_ascii_isalpha(*value_text(value));
+    bool is_bare_unit = lacks_number(schema, value);
     if (!accept(decoder->arena, schema->type, value)) {
         refuse(decoder, level, schema, HOLDS_ONE, field);
         return schema->type == TYPE_STRING && mend_as_text(decoder->arena, value);
     }
-    if (lacks_number)
+    if (is_bare_unit)
         fault_warning(decoder->faults, field, "has a unit but no number, which the API server takes for 0");
     if (schema->type == TYPE_MESSAGE)
         decode_message(decoder, &(Level){level, field, schema->message});
@@ -235,6 +240,12 @@ static bool is_left_out(const SchemaField *schema, const Value *value)
     }
 }
 
+bool decode_scalar(Arena *arena, const SchemaField *schema, Value *value)
+{
+    return !lacks_number(schema, value) && accept(arena, schema->type, value) &&
+           (schema->holds != HOLDS_ONE || !is_left_out(schema, value));
+}
+
 /* Returns whether the member stays. */
 static bool decode_member(const Decoder *decoder, const Level *level, const SchemaField *schema, const Field *field)
 {
@@ -278,6 +289,7 @@ static void decode_message(const Decoder *decoder, const Level *level)
         else if (index < 0 && decoder->mode == DECODE_DROP_UNKNOWN)
             fault_warning(decoder->faults, &field, DECODE_UNKNOWN_FIELD);
         if (index >= 0 && decode_member(decoder, level, message->members[index], &field)) {
+            member->key = message->members[index]->name; /* The same text, but quicker to find. */
             present |= (uint64_t)1 << index;
             before = member;
         } else if (index < 0 && decoder->mode == DECODE_KEEP_UNKNOWN) {

@@ -17,5 +17,9 @@ bool decode_object(Arena *arena, const Message *message, Value *object, DecodeMo
 /* The same for a part of a document, so that faults have their whole path. Changes part->value. */
 bool decode_part(Arena *arena, const Message *message, const Field *part, DecodeMode mode, Faults *faults);
 
+/* Decodes a text or a number that stands in a field, or among its items. Returns false, and reports nothing, if
+ * decode_object would report it or take it out. */
+bool decode_scalar(Arena *arena, const SchemaField *schema, Value *value);
+
 /* Puts a decoded object as the server prints it: fields in the schema's order, maps sorted, and its few nulls. */
 void decode_arrange(Arena *arena, const Message *message, Value *object);

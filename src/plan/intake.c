@@ -30,6 +30,11 @@ Intake *intake_new(const IntakeOptions *options, Faults *faults)
 static void forget_input(Intake *intake)
 {
     g_clear_pointer(&intake->ledger, quota_ledger_free);
+    SPAN_EACH (entry, intake->entries) {
+        intake_drop_drafts(*entry);
+        symbol_unref((*entry)->name);
+    }
+    intake->entries = (Entries){0};
     table_clear(&intake->entries_by_name, NULL);
     table_clear(&intake->bodies, NULL);
     table_clear(&intake->namespace_set, NULL);
@@ -70,7 +75,7 @@ static void note_times(Intake *intake, Kind kind, const Value *object)
         note_time(intake, value_get(condition, "lastTransitionTime"));
         note_time(intake, value_get(condition, kind == KIND_NODE ? "lastHeartbeatTime" : "lastUpdateTime"));
     }
-    VALUE_EACH (taint, kind == KIND_NODE ? value_at(object, "spec.taints") : NULL)
+    VALUE_EACH (taint, kind == KIND_NODE ? value_get(value_get(object, "spec"), "taints") : NULL)
         note_time(intake, value_get(taint, "timeAdded"));
 }
 
@@ -83,6 +88,8 @@ static Symbol use_namespace(Intake *intake, const char *name)
 {
     if (!*name)
         return SYMBOL_EMPTY;
+    if (intake->last_namespace && g_str_equal(intake->last_namespace, name))
+        return intake->last_namespace;
     uint64_t hash = hash_bytes(name, strlen(name));
     Symbol namespace = table_find(&intake->namespace_set, hash, is_text, name);
     if (!namespace) {
@@ -90,7 +97,7 @@ static Symbol use_namespace(Intake *intake, const char *name)
         table_add(&intake->namespace_set, hash, (void *)namespace);
         span_append(&intake->arena, intake->namespaces, namespace);
     }
-    return namespace;
+    return intake->last_namespace = namespace;
 }
 
 /* Metadata of the wrong type is left for decoding to report. */
@@ -99,32 +106,43 @@ static Symbol place_in_namespace(Intake *intake, const Resource *resource, Value
     Value *metadata = value_get(object, "metadata");
     if (!metadata)
         metadata = value_ensure(arena, object, "metadata", VALUE_MAP);
-    const Value *given = value_get(metadata, "namespace");
+    Value *given = value_get(metadata, "namespace");
     if (metadata->type != VALUE_MAP || (given && given->type != VALUE_STRING))
         return SYMBOL_EMPTY;
     if (!resource->namespaced) {
         value_remove(metadata, "namespace");
         return SYMBOL_EMPTY;
     }
-    if (!*value_text(given))
-        given = value_set_text(arena, metadata, "namespace", intake->options.namespace);
+    if (!given)
+        given = value_set_text(arena, metadata, "namespace", "");
+    if (!*given->text) { /* In place, since it may be a blank of the object's form. */
+        given->text = intake->options.namespace;
+        given->length = strlen(given->text);
+    }
     return use_namespace(intake, value_text(given));
 }
 
 static uint64_t hash_entry(const Entry *entry)
 {
-    return hash_pointer(hash_bytes(entry->name, strlen(entry->name)), entry->namespace);
+    return hash_pointer(hash_pointer(0, entry->name), entry->namespace);
 }
 
 static bool is_same_object(const void *first, const void *second)
 {
     const Entry *a = first, *b = second;
-    return a->namespace == b->namespace && g_str_equal(a->name, b->name) &&
-           g_str_equal(a->resource->kind, b->resource->kind);
+    return a->namespace == b->namespace && a->name == b->name && g_str_equal(a->resource->kind, b->resource->kind);
 }
 
-static Entry *find_entry(const Intake *intake, const Entry *key)
+/* Most names are new to the whole input, so the table is filled only when one is not. */
+static Entry *find_entry(Intake *intake, const Entry *key)
 {
+    if (!*key->name || !symbol_is_shared(key->name))
+        return NULL;
+    while (intake->n_by_name < intake->entries.n) {
+        Entry *entry = intake->entries.items[intake->n_by_name++];
+        if (*entry->name)
+            table_add(&intake->entries_by_name, hash_entry(entry), entry);
+    }
     return table_find(&intake->entries_by_name, hash_entry(key), is_same_object, key);
 }
 
@@ -132,18 +150,17 @@ static Entry *add_entry(Intake *intake, const Entry *key)
 {
     Arena *arena = &intake->arena;
     Entry *entry = arena_copy(arena, key, sizeof *key);
-    entry->name = arena_strdup(arena, key->name);
+    symbol_ref(entry->name);
     span_append(arena, intake->entries, entry);
     span_append(arena, intake->of_kind[entry->kind], entry);
-    if (*entry->name)
-        table_add(&intake->entries_by_name, hash_entry(entry), entry);
     return entry;
 }
 
-static void add_stored(Intake *intake, const Entry *key, Value *object, Arena *arena)
+static void add_stored(Intake *intake, const Entry *key, const Arrival *arrival)
 {
+    const Value *object = arrival->object;
     Packed as_given = intake->options.on_stored ? packed_new(&intake->arena, object) : (Packed){0};
-    if (!intake_take_stored(intake, key->resource, key->kind, object, arena))
+    if (!intake_take_stored(intake, arrival))
         return;
     Entry *entry = find_entry(intake, key);
     if (!entry && as_given.bytes)
@@ -154,7 +171,7 @@ static void add_stored(Intake *intake, const Entry *key, Value *object, Arena *a
         fault_warning_at_line(intake->faults, object->line,
                               "replaces the manifest at %s:%u: to preview a change, give the dump first",
                               entry->last->file, entry->last->line);
-    entry->first = entry->last = NULL;
+    intake_drop_drafts(entry);
     entry->printed = as_given;
 }
 
@@ -184,41 +201,61 @@ static void keep_clusters_in_default(Intake *intake)
 {
     SPAN_EACH (item, intake->entries) {
         Entry *entry = *item;
-        bool is_stored = catalog_find(intake->catalog, entry->kind, entry->namespace, entry->name);
+        bool is_stored = catalog_get(intake->catalog, entry->kind, entry->namespace, entry->name);
         if (entry->is_placed_by_option && !is_stored && entry->first && has_nodes(intake, entry->first->file))
             entry->namespace = use_namespace(intake, "default");
     }
+}
+
+static void add_draft(Intake *intake, const Entry *key, const Arrival *arrival)
+{
+    Entry *entry = find_entry(intake, key);
+    if (entry)
+        entry->is_placed_by_option &= key->is_placed_by_option;
+    intake_keep_draft(intake, entry ? entry : add_entry(intake, key), arrival);
+}
+
+/* Its resource is NULL for a custom one, and after an error. */
+static Arrival identify(Intake *intake, Value *object, bool is_stored, Arena *arena)
+{
+    void **note = intake->options.likeness ? intake->options.likeness->note : NULL;
+    FormNote *form = note ? *note : NULL;
+    if (form)
+        return (Arrival){object, arena, form->resource, form->kind, form};
+    const Resource *resource = intake_identify(object, is_stored, arena, intake->faults);
+    Kind kind = resource ? kind_named(resource->kind) : KIND_OTHER;
+    /* Whether a version that is not served passes depends on the object's uid. */
+    if (note && resource && value_text_is(value_get(object, "apiVersion"), resource->api_version))
+        *note = form = arena_copy(&intake->arena, &(FormNote){.resource = resource, .kind = kind}, sizeof *form);
+    return (Arrival){object, arena, resource, kind, form};
 }
 
 static void add_object(Intake *intake, Value *object, Arena *arena)
 {
     Faults *faults = intake->faults;
     const Value *metadata = value_get(object, "metadata");
-    bool is_stored = *value_text(value_get(metadata, "uid"));
-    faults->kind = *value_text(value_get(object, "kind")) ? value_get(object, "kind")->text : NULL;
-    faults->name = value_text(value_get(metadata, "name"));
-    const Resource *resource = intake_identify(object, is_stored, arena, faults);
-    if (!resource)
+    const char *kind = value_text_at(object, "kind");
+    bool is_stored = *value_text_at(metadata, "uid");
+    faults->kind = *kind ? kind : NULL;
+    faults->name = value_text_at(metadata, "name");
+    const Arrival arrival = identify(intake, object, is_stored, arena);
+    if (!arrival.resource || (arrival.kind == KIND_OTHER && !intake->options.on_stored))
         return;
-    Entry key = {.resource = resource, .kind = kind_named(resource->kind), .name = faults->name};
-    if (key.kind == KIND_OTHER && !intake->options.on_stored)
-        return;
-    key.is_placed_by_option = resource->namespaced && !*value_text_at(metadata, "namespace");
-    faults->namespace = key.namespace = place_in_namespace(intake, resource, object, arena);
+    Entry key = {.resource = arrival.resource, .kind = arrival.kind};
+    key.is_placed_by_option = key.resource->namespaced && !*value_text_at(metadata, "namespace");
+    faults->namespace = key.namespace = place_in_namespace(intake, key.resource, object, arena);
     if (key.kind == KIND_POD && ++intake->n_pods > MAX_PODS) {
         fault_error_at_line(faults, object->line, "the input has more than %d pods, the limit for one run", MAX_PODS);
         return;
     }
+    key.name = symbol_new(faults->name);
     note_times(intake, key.kind, object);
     note_namespace_hints(intake, &key);
-    if (is_stored) {
-        add_stored(intake, &key, object, arena);
-        return;
-    }
-    Entry *entry = find_entry(intake, &key);
-    if (entry)
-        entry->is_placed_by_option &= key.is_placed_by_option;
-    intake_keep_draft(intake, entry ? entry : add_entry(intake, &key), resource, object, arena);
+    if (is_stored)
+        add_stored(intake, &key, &arrival);
+    else
+        add_draft(intake, &key, &arrival);
+    symbol_unref(key.name);
 }
 
 bool intake_add(void *context, Value *object, Arena *arena)
@@ -289,6 +326,7 @@ static void admit_kinds(Intake *intake, Kind first, Kind last)
     for (Kind kind = first; kind <= last; kind++) {
         SPAN_EACH (entry, intake->of_kind[kind]) {
             intake_admit(intake, *entry);
+            intake_drop_drafts(*entry);
             arena_reset(&intake->scratch);
         }
     }

@@ -1,4 +1,4 @@
-/* A manifest waits, packed, until all that its admission may look up is there. Then it is created, or applied over the
+/* A manifest waits until all that its admission may look up is there. Then it is created, or applied over the
  * version before it. */
 #include "api/pod_essence.h"
 #include "api/redaction.h"
@@ -7,70 +7,6 @@
 #include "doc/reader.h"
 #include "doc/writer.h"
 #include "plan/intake_state.h"
-
-/* Stands in a body for the name and the node, which are each pod's own. */
-#define PLACEHOLDER "*"
-
-static void replace_text(Value *value, const char *text)
-{
-    /* A text that holds a NUL stays, for validation to refuse. */
-    if (*value_text(value) && strlen(value->text) == value->length) {
-        value->text = text;
-        value->length = strlen(text);
-    }
-}
-
-static void set_identity(Value *pod, const char *name, const char *node)
-{
-    replace_text(value_get(value_get(pod, "metadata"), "name"), name);
-    replace_text(value_get(value_get(pod, "spec"), "nodeName"), node);
-}
-
-static bool has_document(const void *body, const void *document)
-{
-    return packed_equal(((const Body *)body)->document, *(const Packed *)document);
-}
-
-static Body *new_body(Intake *intake, Packed document)
-{
-    return arena_copy(&intake->arena, &(Body){.document = document}, sizeof(Body));
-}
-
-static Body *shared_body(Intake *intake, Packed document)
-{
-    uint64_t hash = packed_hash(document);
-    Body *body = table_find(&intake->bodies, hash, has_document, &document);
-    if (!body) {
-        body = new_body(intake, packed_copy(&intake->arena, document));
-        table_add(&intake->bodies, hash, body);
-    }
-    return body;
-}
-
-void intake_keep_draft(Intake *intake, Entry *entry, const Resource *resource, Value *object, Arena *arena)
-{
-    Draft *draft = arena_new(&intake->arena, Draft, 1);
-    *draft = (Draft){.resource = resource, .node = "", .file = intake->file, .line = object->line};
-    if (entry->kind == KIND_POD) {
-        draft->node = arena_strdup(&intake->arena, value_text(value_get(value_get(object, "spec"), "nodeName")));
-        set_identity(object, PLACEHOLDER, PLACEHOLDER);
-        draft->body = shared_body(intake, packed_with_lines(arena, object));
-    } else {
-        draft->body = new_body(intake, packed_with_lines(&intake->arena, object));
-    }
-    *(entry->last ? &entry->last->later : &entry->first) = draft;
-    entry->last = draft;
-}
-
-static Value *open_draft(Intake *intake, const Entry *entry, const Draft *draft)
-{
-    Value *object = packed_open_at(&intake->scratch, draft->body->document, draft->line);
-    if (entry->kind == KIND_POD)
-        set_identity(object, entry->name, draft->node);
-    if (entry->is_placed_by_option)
-        replace_text(value_at(object, "metadata.namespace"), entry->namespace);
-    return object;
-}
 
 static Request new_request(Intake *intake, Faults *faults)
 {
@@ -106,8 +42,7 @@ static Value *create(Intake *intake, const Entry *entry, const Draft *draft)
 {
     FaultList *errors = &intake->faults->errors;
     size_t n_before = errors->n;
-    Value *object = open_draft(intake, entry, draft);
-    decode_object(&intake->scratch, draft->resource->message, object, DECODE_STRICT, intake->faults);
+    Value *object = intake_decode_draft(&intake->scratch, entry, draft, intake->faults);
     size_t n_decoded = errors->n;
     Request request = new_request(intake, intake->faults);
     registry_create(&request, draft->resource, object);
@@ -166,10 +101,10 @@ static Value *apply(Intake *intake, const Entry *entry, const Draft *draft, cons
 {
     Arena *arena = &intake->scratch;
     const Message *message = draft->resource->message;
-    if (!decode_object(arena, message, open_draft(intake, entry, draft), DECODE_STRICT, intake->faults))
+    if (!decode_object(arena, message, intake_open_draft(arena, entry, draft), DECODE_STRICT, intake->faults))
         return NULL;
     /* Not decoded, since here a null or a false says something. */
-    Value *wanted = open_draft(intake, entry, draft);
+    Value *wanted = intake_open_draft(arena, entry, draft);
     /* kubectl's own annotation is always among them, so it never removes the whole map. */
     value_ensure(arena, value_get(wanted, "metadata"), "annotations", VALUE_MAP);
     drop_status(intake, entry, wanted, earlier);
@@ -207,7 +142,7 @@ static bool put_within_quota(Intake *intake, const Draft *draft, const Object *o
 
 static const Object *find_in_catalog(const Intake *intake, const Entry *entry)
 {
-    return entry->kind == KIND_OTHER ? NULL : catalog_find(intake->catalog, entry->kind, entry->namespace, entry->name);
+    return entry->kind == KIND_OTHER ? NULL : catalog_get(intake->catalog, entry->kind, entry->namespace, entry->name);
 }
 
 static Earlier stored_version(Intake *intake, const Entry *entry, const Object *stored)
@@ -230,40 +165,34 @@ static Earlier stored_version(Intake *intake, const Entry *entry, const Object *
     return earlier;
 }
 
-/* Returns false, with nothing reported, when the pod has to take the long way. */
+/* Returns false, with nothing reported, when the object has to take the long way. */
 static bool admit_replica(Intake *intake, const Entry *entry)
 {
-    Arena *arena = &intake->scratch;
     const Draft *draft = entry->first;
-    const Pod *model = draft->body->model;
-    if (!model || model->meta.namespace != entry->namespace || draft->later || !*entry->name ||
-        intake->options.on_stored || intake->options.keeps_manifests)
+    const Object *model = draft->body->model;
+    if (!model || model->namespace != entry->namespace || draft->later || !*entry->name)
         return false;
-    Value *own = value_new(arena, VALUE_MAP), *metadata = value_add(own, "metadata", value_new(arena, VALUE_MAP));
-    value_add(metadata, "name", value_new_text(arena, entry->name));
-    value_add(metadata, "namespace", value_new_text(arena, entry->namespace));
-    /* The model's time is the one that counts. This one only saves the registry from formatting its own. */
-    value_add(metadata, "creationTimestamp", value_new_text(arena, "2000-01-01T00:00:00Z"));
-    if (*draft->node)
-        value_add(value_add(own, "spec", value_new(arena, VALUE_MAP)), "nodeName", value_new_text(arena, draft->node));
-    g_auto(Faults) faults = {0};
-    Request request = new_request(intake, &faults);
-    if (!registry_create_replica(&request, own) || faults.warnings.n > 0)
-        return false;
+    const Request request = new_request(intake, intake->faults);
+    const ReplicaIdentity identity = {.name = entry->name, .node = draft->node, .labels = draft->labels};
+    const Object *replica = registry_create_replica(&request, model, identity);
+    if (replica)
+        put_within_quota(intake, draft, replica, NULL);
+    return replica;
+}
 
-    Pod *pod = pod_copy(model);
-    pod->meta.serial = 0; /* For the catalog to give. */
-    symbol_assign(&pod->meta.name, symbol_in(arena, entry->name));
-    symbol_assign(&pod->meta.uid, symbol_in(arena, value_text(value_get(metadata, "uid"))));
-    symbol_assign(&pod->node, symbol_in(arena, draft->node));
-    put_within_quota(intake, draft, &pod->meta, NULL);
-    return true;
+/* A replica has no document of its own to print or to annotate. */
+static void offer_as_model(Intake *intake, Body *body, const Object *object)
+{
+    if (body->model || !kind_has_replicas(object->kind) || intake->options.on_stored || intake->options.keeps_manifests)
+        return;
+    body->model = object_ref(object);
+    arena_defer(&intake->arena, (GDestroyNotify)object_unref, object);
 }
 
 static void keep_manifest(Intake *intake, const Entry *entry, const Draft *draft, Value *object)
 {
     Arena *arena = &intake->scratch;
-    Value *manifest = open_draft(intake, entry, draft);
+    Value *manifest = intake_open_draft(arena, entry, draft);
     value_remove(value_at(manifest, "metadata.annotations"), ANNOTATION_LAST_APPLIED);
     g_autoptr(GString) text = g_string_new(NULL);
     writer_json(text, manifest, JSON_COMPACT);
@@ -281,10 +210,8 @@ static bool store(Intake *intake, Entry *entry, const Draft *draft, Value *objec
         const Object *view = object_new(entry->kind, object);
         if (!put_within_quota(intake, draft, view, old))
             return false;
-        if (can_be_model && entry->kind == KIND_POD && !draft->body->model) {
-            draft->body->model = pod_ref((const Pod *)view);
-            arena_defer(&intake->arena, (GDestroyNotify)pod_unref, view);
-        }
+        if (can_be_model)
+            offer_as_model(intake, draft->body, view);
     }
     if (intake->options.on_stored) {
         Value *printed = value_copy(&intake->scratch, object);
@@ -327,7 +254,7 @@ void intake_admit(Intake *intake, Entry *entry)
         Packed version = packed_new(&versions, object);
         arena_reset(arena);
         earlier.document = packed_open(arena, version);
-        earlier.last_applied = open_draft(intake, entry, draft);
+        earlier.last_applied = intake_open_draft(arena, entry, draft);
         if (earlier.is_essence)
             cut_to_essence(arena, earlier.last_applied);
     }

@@ -1,22 +1,41 @@
-/* What the files of the intake share. intake.c gathers the input, intake_stored.c takes the objects that a server has
- * stored, and intake_draft.c keeps and admits all others. */
+/* What the files of the intake share. intake.c gathers the input, and intake_stored.c takes the objects that a server
+ * has stored. All others are drafts, which intake_body.c keeps and intake_draft.c admits. */
 #pragma once
 #include "base/table.h"
+#include "doc/specimen.h"
 #include "plan/intake.h"
 #include "registry/quota.h"
 #include "registry/registry.h"
 
-/* A document that waits for admission. Pods that differ only in name and nodeName share one. */
+/* What holds for every object of a form: see likeness.h. */
 typedef struct {
-    Packed document;  /* With lines. */
-    const Pod *model; /* A pod that it gave with no fault, which the others copy. */
+    const Resource *resource;
+    Kind kind;
+    const Specimen *of_drafts, *of_stored; /* NULL until there is one. */
+} FormNote;
+
+/* An object of the input, while it is being added. */
+typedef struct {
+    Value *object;
+    Arena *arena;
+    const Resource *resource;
+    Kind kind;
+    FormNote *form; /* NULL when it has none. */
+} Arrival;
+
+/* A document that waits for admission. Replicas share one. */
+typedef struct {
+    const Specimen *specimen; /* May be NULL. */
+    Packed bytes;             /* Its changes to the specimen or, with none, the whole document with lines. */
+    const Object *model;      /* An object that it gave with no fault, which the others copy. */
 } Body;
 
 /* One manifest of an object. */
 typedef struct Draft {
     Body *body;
     const Resource *resource;
-    const char *node; /* Of a pod; else "". */
+    Symbol node; /* This and the labels are NULL in a kind that has no replicas. */
+    const LabelSet *labels;
     const char *file;
     uint32_t line;
     struct Draft *later;
@@ -26,11 +45,11 @@ typedef struct Draft {
 typedef struct Entry {
     const Resource *resource;
     Kind kind;
-    Symbol namespace;
-    const char *name;         /* "" when it has none. */
-    Draft *first, *last;      /* What is to be applied over the stored version, if there is one. */
     bool is_placed_by_option; /* No version of it names a namespace. */
-    Packed printed;           /* For on_stored. */
+    Symbol namespace;
+    Symbol name;         /* Empty when it has none. */
+    Draft *first, *last; /* What is to be applied over the stored version, if there is one. */
+    Packed printed;      /* For on_stored. */
 } Entry;
 
 typedef SPAN(Entry *) Entries;
@@ -53,8 +72,10 @@ struct Intake {
     Entries entries; /* In the order of the input. A stored object has one only for on_stored. */
     Entries of_kind[KIND_OTHER + 1];
     Table entries_by_name, bodies;
+    size_t n_by_name;   /* How many of the entries that table has. */
     Symbols namespaces; /* Those in use. */
     Table namespace_set;
+    Symbol last_namespace;
 
     Arena arena;
     Arena scratch; /* For one entry. */
@@ -63,14 +84,19 @@ struct Intake {
 /* Puts a view in the catalog, and takes the caller's reference. */
 void intake_put(Intake *intake, const Object *object);
 
-/* Returns false after an error. Changes object. */
-bool intake_take_stored(Intake *intake, const Resource *resource, Kind kind, Value *object, Arena *arena);
+/* Returns false after an error. Changes the object. */
+bool intake_take_stored(Intake *intake, const Arrival *arrival);
 
 /* Gives stored objects what trimming them by hand may have cut, once the priority classes and the time are known. */
 void intake_complete_stored(Intake *intake);
 
-/* object must be entry's. Changes object. */
-void intake_keep_draft(Intake *intake, Entry *entry, const Resource *resource, Value *object, Arena *arena);
+/* The object must be entry's, and is changed. */
+void intake_keep_draft(Intake *intake, Entry *entry, const Arrival *arrival);
+void intake_drop_drafts(Entry *entry);
+
+/* The manifest as it was given, and after strict decoding. */
+Value *intake_open_draft(Arena *arena, const Entry *entry, const Draft *draft);
+Value *intake_decode_draft(Arena *arena, const Entry *entry, const Draft *draft, Faults *faults);
 
 /* Applies entry's drafts in turn. One that has an error changes nothing. */
 void intake_admit(Intake *intake, Entry *entry);

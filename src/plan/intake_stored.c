@@ -40,8 +40,12 @@ static void warn_of_newer_tolerations(Intake *intake, const Field *root)
     }
 }
 
-bool intake_take_stored(Intake *intake, const Resource *resource, Kind kind, Value *object, Arena *arena)
+bool intake_take_stored(Intake *intake, const Arrival *arrival)
 {
+    const Resource *resource = arrival->resource;
+    Kind kind = arrival->kind;
+    Value *object = arrival->object;
+    Arena *arena = arrival->arena;
     const Field root = {.value = object}, *metadata = FIELD(&root, "metadata"), *name = FIELD(metadata, "name");
     if (!name->value || (value_is(name->value, VALUE_STRING) && name->value->length == 0)) {
         fault_error(intake->faults, name, "required in an object that has a uid");

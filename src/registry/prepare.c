@@ -19,24 +19,45 @@ static void require_own_values(Arena *arena, Value *term, const char *keys, cons
     }
 }
 
-static void merge_term(Arena *arena, Value *term, const Value *labels)
-{
-    require_own_values(arena, term, "matchLabelKeys", "In", labels);
-    require_own_values(arena, term, "mismatchLabelKeys", "NotIn", labels);
-}
+typedef void TermVisitor(void *context, Value *term);
 
-static void merge_label_keys(Arena *arena, const Value *spec, const Value *labels)
+static void visit_terms(const Value *spec, TermVisitor *visit, void *context)
 {
-    VALUE_EACH (affinity, value_get(spec, "affinity")) {
+    const Value *affinities = value_get(spec, "affinity");
+    VALUE_EACH (affinity, value_is(affinities, VALUE_MAP) ? affinities : NULL) {
         if (g_str_equal(affinity->key, "nodeAffinity"))
             continue;
         VALUE_EACH (term, value_get(affinity, "requiredDuringSchedulingIgnoredDuringExecution"))
-            merge_term(arena, term, labels);
+            visit(context, term);
         VALUE_EACH (weighted, value_get(affinity, "preferredDuringSchedulingIgnoredDuringExecution"))
-            merge_term(arena, value_get(weighted, "podAffinityTerm"), labels);
+            visit(context, value_get(weighted, "podAffinityTerm"));
     }
     VALUE_EACH (constraint, value_get(spec, "topologySpreadConstraints"))
-        merge_term(arena, constraint, labels);
+        visit(context, constraint);
+}
+
+typedef struct {
+    Arena *arena;
+    const Value *labels;
+} Merger;
+
+static void merge_label_keys(void *context, Value *term)
+{
+    const Merger *merger = context;
+    require_own_values(merger->arena, term, "matchLabelKeys", "In", merger->labels);
+    require_own_values(merger->arena, term, "mismatchLabelKeys", "NotIn", merger->labels);
+}
+
+static void note_label_keys(void *found, Value *term)
+{
+    *(bool *)found |= value_get(term, "matchLabelKeys") || value_get(term, "mismatchLabelKeys");
+}
+
+bool registry_spec_takes_labels(const Value *spec)
+{
+    bool found = false;
+    visit_terms(spec, note_label_keys, &found);
+    return found;
 }
 
 /* A container's AppArmor annotation becomes its field, unless the pod's own field says the same. */
@@ -74,7 +95,7 @@ static void prepare_pod(const Request *request, Value *pod)
     if (value_get(spec, "schedulingGates") && !value_get(status, "conditions"))
         mark_gated(request, status);
     value_set_text(arena, status, "qosClass", resources_qos_class(spec));
-    merge_label_keys(arena, spec, value_get(metadata, "labels"));
+    visit_terms(spec, merge_label_keys, &(Merger){arena, value_get(metadata, "labels")});
     const Value *annotations = value_get(metadata, "annotations");
     if (annotations && !value_text_is(value_at(spec, "os.name"), "windows")) {
         adopt_apparmor(arena, spec, value_get(spec, "containers"), annotations);

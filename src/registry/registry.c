@@ -12,17 +12,22 @@ const char *registry_generate_name(const Request *request, Kind kind, const char
     return names_generate(request->arena, request->catalog, kind, namespace, prefix, request->rng);
 }
 
+static void put_digits(char *text, size_t n, uint64_t bits)
+{
+    for (size_t i = 0; i < n; i++, bits >>= 4)
+        text[i] = "0123456789abcdef"[bits & 15];
+}
+
 const char *registry_generate_uid(const Request *request)
 {
-    char *uid = arena_strdup(request->arena, "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx");
-    unsigned __int128 bits = (unsigned __int128)rng_next(request->rng) << 64;
-    bits |= rng_next(request->rng);
-    for (char *digit = uid; *digit; digit++) {
-        if (*digit == 'x') {
-            *digit = "0123456789abcdef"[bits & 15];
-            bits >>= 4;
-        }
-    }
+    static const char form[] = "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx";
+    char *uid = arena_copy(request->arena, form, sizeof form);
+    uint64_t high = rng_next(request->rng), low = rng_next(request->rng);
+    put_digits(uid, 8, low);
+    put_digits(uid + 9, 4, low >> 32);
+    put_digits(uid + 15, 3, low >> 48);
+    put_digits(uid + 20, 3, low >> 60 | high << 4);
+    put_digits(uid + 24, 12, high >> 8);
     return uid;
 }
 
@@ -96,12 +101,14 @@ bool registry_create(const Request *request, const Resource *resource, Value *ob
     return count_errors(request) == errors;
 }
 
-bool registry_create_replica(const Request *request, Value *object)
+const Object *registry_create_replica(const Request *request, const Object *model, ReplicaIdentity identity)
 {
-    size_t errors = count_errors(request);
-    stamp_new(request, KIND_POD, "Pod", object);
-    validation_check_replica(request->arena, object, request->faults);
-    return count_errors(request) == errors;
+    if (!validation_accepts_replica(model, &identity))
+        return NULL;
+    identity.uid = symbol_new(registry_generate_uid(request));
+    const Object *replica = replica_new(model, &identity);
+    symbol_unref(identity.uid);
+    return replica;
 }
 
 static void inherit(Arena *arena, Value *map, const Value *old, const char *key, bool may_be_given)

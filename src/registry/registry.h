@@ -3,6 +3,7 @@
  * store, and adds every fault that it finds. None changes the catalog. */
 #pragma once
 #include "api/catalog.h"
+#include "api/replica.h"
 #include "base/rng.h"
 #include "doc/fault.h"
 
@@ -29,9 +30,12 @@ bool registry_update(const Request *request, const Resource *resource, Value *ob
 /* Gives object the next generation after old's, if its kind counts them and it asks for something else. */
 void registry_count_generation(Arena *arena, const Resource *resource, Value *object, const Value *old);
 
-/* For a replica that shares an admitted pod's namespace, labels and spec: checks and completes only what is its own,
- * which is the rest of its metadata and its nodeName. object may have no other spec. */
-bool registry_create_replica(const Request *request, Value *object);
+/* The view of a new object whose manifest differs from that of model, which was created with no fault, only in its
+ * identity. The uid is given here. NULL, with nothing reported, if registry_create would find a fault. */
+const Object *registry_create_replica(const Request *request, const Object *model, ReplicaIdentity identity);
+
+/* Whether creating a pod copies the values of labels into this spec, so that a replica must have its model's. */
+bool registry_spec_takes_labels(const Value *spec);
 
 /* prefix and five random characters, as generateName gives, not yet taken in the catalog. */
 const char *registry_generate_name(const Request *request, Kind kind, const char *namespace, const char *prefix);

@@ -15,7 +15,6 @@ Check check_labels, check_annotations;
 Check check_operands; /* That a requirement has as many values as its operator takes. */
 Syntax syntax_finalizer;
 extern const Rule metadata_rules[], label_selector_rules[];
-extern const Rule own_metadata_rules[]; /* All but the namespace and the labels, which replicas share. */
 void check_names(const Checker *checker, const Field *metadata, Syntax *syntax);
 void check_name_prefix(const Checker *checker, const Field *prefix, Syntax *syntax); /* It may end in a dash. */
 

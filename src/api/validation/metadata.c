@@ -82,7 +82,8 @@ static void check_finalizers(const Checker *checker, const Field *finalizers)
         refuse(checker, finalizers, "cannot hold both `orphan` and `foregroundDeletion`");
 }
 
-const Rule own_metadata_rules[] = {
+/* Their faults follow those of the namespace and the labels. */
+static const Rule later_metadata_rules[] = {
     {"annotations", .check = check_annotations},
     {"ownerReferences", .members = owner_rules, .check = check_owners},
     {"finalizers", .syntax = syntax_label_key, .check = check_finalizers},
@@ -92,7 +93,7 @@ const Rule own_metadata_rules[] = {
 const Rule metadata_rules[] = {
     {"namespace", .syntax = syntax_dns_label},
     {"labels", .check = check_labels},
-    {ITSELF, .members = own_metadata_rules},
+    {ITSELF, .members = later_metadata_rules},
     {0},
 };
 

@@ -68,13 +68,18 @@ static const KindRules *rules_of(const char *kind)
     return &other;
 }
 
+static Syntax *name_syntax(const KindRules *kind)
+{
+    return kind->name ? kind->name : syntax_subdomain;
+}
+
 static void check_object(const Checker *checker, const Resource *resource)
 {
     const KindRules *kind = rules_of(resource->kind);
     const Field *root = &(Field){.value = checker->object}, *metadata = FIELD(root, "metadata");
     if (g_str_has_suffix(resource->kind, "Review"))
         return; /* A question to the server, which is never stored and needs no name. */
-    check_names(checker, metadata, kind->name ? kind->name : syntax_subdomain);
+    check_names(checker, metadata, name_syntax(kind));
     check_members(checker, metadata, metadata_rules);
     if (!kind->any_finalizer)
         check_rule(checker, FIELD(metadata, "finalizers"), &(Rule){.syntax = syntax_finalizer});
@@ -149,12 +154,13 @@ void validation_check_part(Arena *arena, const Resource *resource, const char *s
         check_resize(&checker, spec);
 }
 
-void validation_check_replica(Arena *arena, const Value *pod, Faults *faults)
+bool validation_accepts_replica(const Object *model, const ReplicaIdentity *identity)
 {
-    const Checker checker = {.arena = arena, .faults = faults, .object = pod};
-    const Field *root = &(Field){.value = pod}, *metadata = FIELD(root, "metadata");
-    check_names(&checker, metadata, syntax_subdomain);
-    check_members(&checker, metadata, own_metadata_rules);
-    check_rule(&checker, FIELD(metadata, "finalizers"), &(Rule){.syntax = syntax_finalizer});
-    check_rule(&checker, FIELD(FIELD(root, "spec"), "nodeName"), &(Rule){.syntax = syntax_subdomain});
+    const LabelSet *labels = identity->labels;
+    for (size_t i = 0; labels != model->labels && i < labels->n; i++) {
+        if (labels->items[i].value != model->labels->items[i].value && syntax_label_value(labels->items[i].value))
+            return false;
+    }
+    return !name_syntax(rules_of(kind_name(model->kind)))(identity->name) &&
+           (!*identity->node || !syntax_subdomain(identity->node));
 }

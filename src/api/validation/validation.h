@@ -1,8 +1,8 @@
 /* kube-apiserver's validation. Each function takes a decoded document that has its defaults, and reports every fault
  * at the path where the server reports it. arena is for scratch use, and is barely touched by a sound object. */
 #pragma once
+#include "api/replica.h"
 #include "doc/fault.h"
-#include "doc/schema.h"
 
 void validation_check_new(Arena *arena, const Resource *resource, const Value *object, Faults *faults);
 
@@ -14,5 +14,5 @@ void validation_check_update(Arena *arena, const Resource *resource, const Value
 void validation_check_part(Arena *arena, const Resource *resource, const char *subresource, const Value *object,
                            const Value *old, Faults *faults);
 
-/* Only what a pod does not share with its replicas: its nodeName, and its metadata less the labels. */
-void validation_check_replica(Arena *arena, const Value *pod, Faults *faults);
+/* Whether an object that differs from a valid one only in this identity is valid too. */
+bool validation_accepts_replica(const Object *model, const ReplicaIdentity *identity);

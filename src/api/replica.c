@@ -1,0 +1,59 @@
+#include "api/replica.h"
+
+#include <stdlib.h>
+
+#include "api/pod.h"
+
+static Object *copy_node(const Node *model)
+{
+    Node *node = g_memdup2(model, sizeof *model);
+    node->meta.refs = 1;
+    node->meta.arena = (Arena){0};
+    node->model = object_ref(&model->meta);
+    object_retain_metadata(&node->meta);
+    return &node->meta;
+}
+
+static Object *copy_pod(const Pod *model, Symbol node)
+{
+    Pod *pod = pod_copy(model);
+    symbol_assign(&pod->node, node);
+    return &pod->meta;
+}
+
+const Object *replica_new(const Object *model, const ReplicaIdentity *identity)
+{
+    Object *replica =
+        model->kind == KIND_POD ? copy_pod((const Pod *)model, identity->node) : copy_node((const Node *)model);
+    replica->serial = 0; /* For the catalog to give. */
+    symbol_assign(&replica->name, identity->name);
+    symbol_assign(&replica->uid, identity->uid);
+    replica->labels = labels_ref(identity->labels);
+    labels_unref(model->labels);
+    return replica;
+}
+
+static int compare_key(const void *key, const void *label)
+{
+    return strcmp(key, ((const Label *)label)->key);
+}
+
+void replica_set_labels(Value *metadata, const LabelSet *labels)
+{
+    const Value *map = value_get(metadata, "labels");
+    VALUE_EACH (member, value_is(map, VALUE_MAP) ? map : NULL) {
+        const Label *label = bsearch(member->key, labels->items, labels->n, sizeof(Label), compare_key);
+        if (label && value_is(member, VALUE_STRING) && strlen(member->text) == member->length) {
+            member->text = label->value;
+            member->length = strlen(label->value);
+        }
+    }
+}
+
+void replica_sign(Arena *arena, Value *document, const Object *replica)
+{
+    Value *metadata = value_get(document, "metadata");
+    value_set_text(arena, metadata, "name", replica->name);
+    value_set_text(arena, metadata, "uid", replica->uid);
+    replica_set_labels(metadata, replica->labels);
+}
