@@ -61,6 +61,9 @@ target_sources(doc PRIVATE schema_tables.c)
 embed(report html_template src/report/html page.html)
 embed(report html_style src/report/html page.css)
 embed(report html_script src/report/html elements.js cluster.js drawer.js map.js plan.js audit.js main.js)
+embed(cli bash_completion src/cli/shells berth.bash)
+embed(cli zsh_completion src/cli/shells berth.zsh)
+embed(cli fish_completion src/cli/shells berth.fish)
 embed(server api_descriptions data api-descriptions.txt)
 embed(server built_in_roles data built-in-roles.jsonl berth-roles.jsonl)
 
@@ -77,9 +80,12 @@ target_sources(cli PRIVATE pause_program.c)
 
 add_executable(berth src/cli/main.c)
 target_link_libraries(berth PRIVATE cli)
-# Under this name it is a plugin of kubectl.
-add_custom_command(TARGET berth POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink berth kubectl-berth
-                   BYPRODUCTS kubectl-berth)
+# Under these names it is a plugin of kubectl, and completes that plugin's words.
+set(plugin_names kubectl-berth kubectl_complete-berth)
+foreach(name IN LISTS plugin_names)
+    add_custom_command(TARGET berth POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink berth ${name}
+                       BYPRODUCTS ${name})
+endforeach()
 
 include(cmake/install.cmake)
 

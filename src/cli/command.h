@@ -22,4 +22,4 @@ typedef struct {
 
 extern const Command plan_command, why_command, audit_command, capacity_command, validate_command, snapshot_command,
     scheduler_command, up_command, down_command, image_command, server_command, controllers_command, agent_command,
-    backup_command, restore_command, token_command, kubeconfig_command, version_command;
+    backup_command, restore_command, token_command, kubeconfig_command, completion_command, version_command;

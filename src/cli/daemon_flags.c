@@ -9,7 +9,7 @@ enum { DEBUG_VERBOSITY = 2 };
 
 const Setting log_settings[] = {
     {"v", "LEVEL", "How much to log: from 2, debug lines too (default: 0).", SETTING_NUMBER, 0, INT32_MAX, 'v'},
-    {"logging-format", "FORMAT", "text (default) or json."},
+    {"logging-format", "FORMAT", "text (default) or json.", .choices = CHOICES("text", "json")},
     {0},
 };
 

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-enum { WIDEST_HELP = 100, SUMMARY_COLUMN = 15 };
+enum { WIDEST_HELP = 100, SUMMARY_COLUMN = 15, HELP_COLUMN = 26 };
 
 /* Prose is wrapped even on its way to a file or a pager. */
 static void limit_width(Page *page)
@@ -35,10 +35,33 @@ static void print_example(Page *page, const Example *example)
     page_gap(page);
 }
 
+static void print_flags(Page *page, const Command *command)
+{
+    Flags flags = options_offered(&page->arena, command->flags, command->settings);
+    SPAN_EACH (flag, flags) {
+        if (!flag->help)
+            continue;
+        page_begin(page, 2, HELP_COLUMN);
+        if (flag_has_letter(flag))
+            page_print(page, TONE_COMMAND, "-%c,", flag->key);
+        page_skip_to(page, 6);
+        page_print(page, TONE_COMMAND, "--%s", flag->name);
+        if (flag->value)
+            page_print(page, TONE_PLAIN, " %s", flag->value);
+        if (page->column >= HELP_COLUMN) {
+            page_end(page);
+            page_begin(page, 0, HELP_COLUMN);
+        }
+        page_skip_to(page, HELP_COLUMN);
+        page_print(page, TONE_PLAIN, "%s", flag->help);
+        page_end(page);
+    }
+}
+
 void help_print_overview(Page *page, const Command *const *commands)
 {
     limit_width(page);
-    print_paragraphs(page, "berth makes kube-scheduler's decisions from files, with no cluster, and explains them.");
+    print_paragraphs(page, HELP_PURPOSE);
     print_heading(page, "Usage:");
     page_line(page, 2, TONE_PLAIN, "berth COMMAND [flags]");
     print_heading(page, "Commands:");
@@ -67,5 +90,5 @@ void help_print_command(Page *page, const Command *command)
     for (const Example *example = command->examples; example->command; example++)
         print_example(page, example);
     print_heading(page, "Flags:");
-    options_print_help(page, command->flags, command->settings);
+    print_flags(page, command);
 }

@@ -13,6 +13,7 @@
 #include "cli/etcd_flags.h"
 #include "net/log.h"
 #include "net/pem.h"
+#include "net/service_manager.h"
 #include "registry/addresses.h"
 #include "report/text.h"
 #include "store/database.h"
@@ -172,6 +173,7 @@ void host_serve(Host *host, Console *console)
              arena_printf(&host->arena, "export KUBECONFIG=%s", text_shell_word(&host->arena, kubeconfig)));
     page_end(&console->out);
     page_flush(&console->out);
+    service_manager_announce_ready();
     host_await(host, SIZE_MAX);
 }
 

@@ -1,21 +1,27 @@
 /* Finds the command, parses its flags and runs it. */
 #include "base/error.h"
 #include "base/spelling.h"
+#include "cli/completer.h"
 #include "cli/files.h"
 #include "cli/help.h"
 #include "cli/live.h"
+#include "cli/manual.h"
 #include "cli/memory.h"
 #include "cli/nodes/keeper.h"
 
 #define PLUGIN_NAME "kubectl-berth"
+#define PLUGIN_COMPLETER_NAME "kubectl_complete-berth"
 
 static const Command help_command;
 
 static const Command *const commands[] = {
-    &plan_command,     &why_command,         &audit_command,   &capacity_command, &validate_command,
-    &snapshot_command, &scheduler_command,   &up_command,      &down_command,     &image_command,
-    &server_command,   &controllers_command, &agent_command,   &backup_command,   &restore_command,
-    &token_command,    &kubeconfig_command,  &version_command, &help_command,     NULL,
+    &plan_command,      &why_command,        &audit_command,
+    &capacity_command,  &validate_command,   &snapshot_command,
+    &scheduler_command, &up_command,         &down_command,
+    &image_command,     &server_command,     &controllers_command,
+    &agent_command,     &backup_command,     &restore_command,
+    &token_command,     &kubeconfig_command, &completion_command,
+    &version_command,   &help_command,       NULL,
 };
 
 /* NULL after printing the error. */
@@ -43,6 +49,10 @@ static const Command *find_command(const char *name, Console *console)
 
 static Status run_help(const Options *options, Console *console)
 {
+    if (settings_switch(options->settings, "man", false)) {
+        manual_write(console->out.text, commands);
+        return STATUS_OK;
+    }
     if (options->arguments.n == 0) {
         help_print_overview(&console->out, commands);
         return STATUS_OK;
@@ -54,12 +64,19 @@ static Status run_help(const Options *options, Console *console)
     return STATUS_OK;
 }
 
+static const Setting help_settings[] = {
+    {"man", NULL, "Print the help of all commands as a man page.", SETTING_SWITCH},
+    {0},
+};
+
 static const Command help_command = {
     .name = "help",
     .usage = "[COMMAND]",
     .summary = "Show the help of a command",
     .description = "Lists the commands, or shows the flags and examples of one.",
-    .examples = (const Example[]){{"Learn about why", "berth help why"}, {0}},
+    .examples =
+        (const Example[]){{"Learn about why", "berth help why"}, {"Read it all", "berth help --man | man -l -"}, {0}},
+    .settings = (const Setting *const[]){help_settings, NULL},
     .most_arguments = 1,
     .run = run_help,
 };
@@ -133,6 +150,15 @@ static void move_command_to_front(int argc, char **argv)
     argv[1] = command;
 }
 
+/* argv[0] is skipped. The last word is the one under the cursor, and so stays last. */
+static Status complete(int argc, char **argv, bool is_plugin, Console *console)
+{
+    if (is_plugin)
+        move_command_to_front(argc - 1, argv);
+    completer_answer(console->out.text, commands, (Texts){(const char **)argv + 1, (size_t)argc - 1});
+    return STATUS_OK;
+}
+
 static Status run(int argc, char **argv, Console *console)
 {
     if (argc < 2) {
@@ -140,6 +166,10 @@ static Status run(int argc, char **argv, Console *console)
         return STATUS_ERROR;
     }
     g_autofree char *program = g_path_get_basename(argv[0]);
+    if (g_str_equal(program, PLUGIN_COMPLETER_NAME))
+        return complete(argc, argv, true, console);
+    if (argc > 2 && g_str_equal(argv[1], COMPLETER_COMMAND))
+        return complete(argc - 1, argv + 1, false, console);
     bool is_plugin = g_str_equal(program, PLUGIN_NAME);
     if (is_plugin)
         move_command_to_front(argc, argv);

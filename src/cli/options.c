@@ -8,7 +8,6 @@
 #include "plan/limits.h"
 
 enum {
-    FIRST_LONG_KEY = 0x100,
     KEY_CONFIG = FIRST_LONG_KEY,
     KEY_SEED,
     KEY_DO,
@@ -22,17 +21,7 @@ enum {
     KEY_REQUEST_TIMEOUT,
     FIRST_SETTING_KEY,
 };
-enum { HELP_COLUMN = 26, LONGEST_NAMESPACE = 63 };
-
-typedef struct {
-    const char *name;
-    const char *value; /* What the help calls it; NULL for a switch. */
-    int key;
-    FlagSets set;
-    const char *help;
-    const Setting *setting; /* What it stands for, if it is one of a command's own. */
-} Flag;
-typedef SPAN(Flag) Flags;
+enum { LONGEST_NAMESPACE = 63 };
 
 static const Flag shared_flags[] = {
     {"filename", "PATH", 'f', FLAGS_INPUT,
@@ -73,7 +62,7 @@ typedef struct {
     int next; /* The first word of argv that is not yet understood. */
 } Parse;
 
-static Flags offered_flags(Arena *arena, FlagSets sets, const Setting *const *tables)
+Flags options_offered(Arena *arena, FlagSets sets, const Setting *const *tables)
 {
     Flags flags = {0};
     for (const Flag *flag = shared_flags; flag < shared_flags + G_N_ELEMENTS(shared_flags); flag++) {
@@ -90,6 +79,32 @@ static Flags offered_flags(Arena *arena, FlagSets sets, const Setting *const *ta
     return flags;
 }
 
+static Format last_format(FlagSets sets)
+{
+    return sets & FLAGS_HTML ? FORMAT_HTML : FORMAT_YAML;
+}
+
+static const char *fail_on_name(Severity severity)
+{
+    return severity < SEVERITY_COUNT ? severity_name(severity) : "never";
+}
+
+Texts options_choices(Arena *arena, FlagSets sets, const Flag *flag)
+{
+    Texts choices = {0};
+    if (flag->setting) {
+        for (const char *const *choice = flag->setting->choices; choice && *choice; choice++)
+            span_append(arena, choices, *choice);
+    } else if (flag->key == 'o') {
+        for (Format format = 0; format <= last_format(sets); format++)
+            span_append(arena, choices, format_names[format]);
+    } else if (flag->key == KEY_FAIL_ON) {
+        for (Severity severity = 0; severity <= SEVERITY_COUNT; severity++)
+            span_append(arena, choices, fail_on_name(severity));
+    }
+    return choices;
+}
+
 static const Setting *setting_with_key(Flags flags, int key)
 {
     SPAN_EACH (flag, flags) {
@@ -102,8 +117,7 @@ static const Setting *setting_with_key(Flags flags, int key)
 static bool set_format(Options *options, FlagSets sets, const char *text, GError **error)
 {
     Spelling spelling = {.typed = text};
-    bool has_html = sets & FLAGS_HTML;
-    for (Format i = 0; i <= (has_html ? FORMAT_HTML : FORMAT_YAML); i++) {
+    for (Format i = 0; i <= last_format(sets); i++) {
         if (g_ascii_strcasecmp(text, format_names[i]) == 0) {
             options->format = i;
             return true;
@@ -111,7 +125,7 @@ static bool set_format(Options *options, FlagSets sets, const char *text, GError
         spelling_consider(&spelling, format_names[i]);
     }
     return error_set(error, BERTH_ERROR_USAGE, "unknown output format \"%s\": -o takes table, wide, json%s%s", text,
-                     has_html ? ", yaml or html" : " or yaml",
+                     sets & FLAGS_HTML ? ", yaml or html" : " or yaml",
                      spelling.best ? arena_printf(&options->arena, "; did you mean %s?", spelling.best) : "");
 }
 
@@ -181,7 +195,7 @@ static bool add_ignored(Options *options, const char *text, GError **error)
 static bool set_fail_on(Options *options, const char *text, GError **error)
 {
     for (Severity severity = 0; severity <= SEVERITY_COUNT; severity++) {
-        if (g_ascii_strcasecmp(text, severity < SEVERITY_COUNT ? severity_name(severity) : "never") == 0) {
+        if (g_ascii_strcasecmp(text, fail_on_name(severity)) == 0) {
             options->fail_on = severity;
             return true;
         }
@@ -258,7 +272,7 @@ static const struct argp_option *argp_options(Arena *arena, Flags flags)
     struct argp_option *table = arena_new(arena, struct argp_option, 2 * flags.n + 1), *next = table;
     SPAN_EACH (flag, flags) {
         /* Of two entries with one letter the first counts: -Rf DIR takes no value, while --recursive=true does. */
-        if (!flag->value && flag->key < FIRST_LONG_KEY)
+        if (!flag->value && flag_has_letter(flag))
             *next++ = (struct argp_option){.key = flag->key};
         *next++ = (struct argp_option){flag->name, flag->key, "VALUE", flag->value ? 0 : OPTION_ARG_OPTIONAL};
     }
@@ -290,7 +304,7 @@ static bool explain_refusal(const char *command, const char *word, Flags flags, 
 
 bool options_parse(Options *options, FlagSets sets, const Setting *const *tables, int argc, char **argv, GError **error)
 {
-    Parse parse = {options, sets, offered_flags(&options->arena, sets, tables), error, .next = 1};
+    Parse parse = {options, sets, options_offered(&options->arena, sets, tables), error, .next = 1};
     struct argp argp = {argp_options(&options->arena, parse.flags), on_key};
     if (argp_parse(&argp, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parse) == 0)
         return true;
@@ -300,30 +314,6 @@ bool options_parse(Options *options, FlagSets sets, const Setting *const *tables
 void options_clear(Options *options)
 {
     arena_clear(&options->arena);
-}
-
-void options_print_help(Page *page, FlagSets sets, const Setting *const *tables)
-{
-    g_auto(Arena) arena = {0};
-    Flags flags = offered_flags(&arena, sets, tables);
-    SPAN_EACH (flag, flags) {
-        if (!flag->help)
-            continue;
-        page_begin(page, 2, HELP_COLUMN);
-        if (flag->key < FIRST_LONG_KEY)
-            page_print(page, TONE_COMMAND, "-%c,", flag->key);
-        page_skip_to(page, 6);
-        page_print(page, TONE_COMMAND, "--%s", flag->name);
-        if (flag->value)
-            page_print(page, TONE_PLAIN, " %s", flag->value);
-        if (page->column >= HELP_COLUMN) {
-            page_end(page);
-            page_begin(page, 0, HELP_COLUMN);
-        }
-        page_skip_to(page, HELP_COLUMN);
-        page_print(page, TONE_PLAIN, "%s", flag->help);
-        page_end(page);
-    }
 }
 
 const char *options_name(const Options *options, Arena *arena)

@@ -18,6 +18,18 @@ typedef enum {
     FLAGS_AUDIT = 1 << 9,
 } FlagSets;
 
+enum { FIRST_LONG_KEY = 0x100 };
+
+typedef struct {
+    const char *name;
+    const char *value; /* What the help calls it; NULL for a switch. */
+    int key;           /* Its letter, if it has one. */
+    FlagSets set;
+    const char *help;       /* NULL for a flag that the help leaves out. */
+    const Setting *setting; /* What it stands for, if it is one of a command's own. */
+} Flag;
+typedef SPAN(Flag) Flags;
+
 typedef enum { FORMAT_TABLE, FORMAT_WIDE, FORMAT_JSON, FORMAT_YAML, FORMAT_HTML } Format;
 
 enum { DEFAULT_MAX_REPLICAS = 50000 };
@@ -46,7 +58,16 @@ bool options_parse(Options *options, FlagSets sets, const Setting *const *tables
                    GError **error);
 void options_clear(Options *options);
 
-void options_print_help(Page *page, FlagSets sets, const Setting *const *tables);
+/* All that a command takes. Parsing, the help, the manual and completion read this one list. */
+Flags options_offered(Arena *arena, FlagSets sets, const Setting *const *tables);
+
+/* Empty unless the flag's value is one of a few words. */
+Texts options_choices(Arena *arena, FlagSets sets, const Flag *flag);
+
+static inline bool flag_has_letter(const Flag *flag)
+{
+    return flag->key < FIRST_LONG_KEY;
+}
 
 /* The pod or workload that the arguments name, or NULL. kubectl takes `sts zk` as well as `sts/zk`. */
 const char *options_name(const Options *options, Arena *arena);

@@ -14,7 +14,10 @@ typedef struct {
     int32_t least; /* Of a number. */
     int64_t most;
     char letter;
+    const char *const *choices; /* What a shell offers for its value. */
 } Setting;
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 typedef struct {
     const Setting *setting;

@@ -109,7 +109,7 @@ static Status run(const Options *options, Console *console)
 
 static const Setting settings[] = {
     {"output", "FORMAT", "json or yaml (default: yaml for a FILE that ends in .yaml or .yml, else json).",
-     .letter = 'o'},
+     .letter = 'o', .choices = CHOICES("json", "yaml")},
     {0},
 };
 
