@@ -88,6 +88,7 @@ foreach(name IN LISTS plugin_names)
 endforeach()
 
 include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 if(BERTH_TESTS)
     enable_testing()

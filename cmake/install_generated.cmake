@@ -1,0 +1,37 @@
+# Runs during `cmake --install`, and writes the man page and the systemd units. install.cmake sets its variables.
+cmake_policy(VERSION 3.25)
+
+# Where a path under the prefix will be, once DESTDIR is taken off. A prefix of / has been cut to nothing.
+function(resolve result path)
+    cmake_path(ABSOLUTE_PATH path BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}/")
+    cmake_path(ABSOLUTE_PATH path NORMALIZE)
+    set(${result} "${path}" PARENT_SCOPE)
+endfunction()
+
+function(install_text path text)
+    resolve(path "${path}")
+    message(STATUS "Installing: $ENV{DESTDIR}${path}")
+    file(WRITE "$ENV{DESTDIR}${path}" "${text}")
+    file(CHMOD "$ENV{DESTDIR}${path}" PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+    set(CMAKE_INSTALL_MANIFEST_FILES ${CMAKE_INSTALL_MANIFEST_FILES} "${path}" PARENT_SCOPE)
+endfunction()
+
+execute_process(COMMAND "${program}" help --man OUTPUT_VARIABLE manual COMMAND_ERROR_IS_FATAL ANY)
+install_text("${mandir}/man1/berth.1" "${manual}")
+foreach(name IN LISTS plugin_names)
+    install_text("${mandir}/man1/${name}.1" ".so man1/berth.1\n")
+endforeach()
+
+resolve(BERTH "${bindir}/berth")
+string(REPLACE % %% BERTH "${BERTH}")
+if(BERTH MATCHES " ")
+    set(BERTH "\"${BERTH}\"")
+endif()
+file(READ "${units}/sandbox.conf" SANDBOX)
+file(GLOB templates "${units}/*.service.in")
+foreach(template IN LISTS templates)
+    file(READ "${template}" unit)
+    string(CONFIGURE "${unit}" unit @ONLY)
+    cmake_path(GET template STEM LAST_ONLY name)
+    install_text("lib/systemd/system/${name}" "${unit}")
+endforeach()
