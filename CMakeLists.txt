@@ -47,7 +47,8 @@ add_room(store net PkgConfig::SQLITE)
 add_room(server store registry)
 add_room(runner client report)
 add_room(agent client registry)
-add_room(cli report server runner agent)
+add_room(fleet client)
+add_room(cli report server runner agent fleet)
 
 # The schema is compiled into tables, so that start-up parses nothing.
 add_executable(compile_schema tools/compile_schema.c)
@@ -68,7 +69,7 @@ embed(server api_descriptions data api-descriptions.txt)
 embed(server built_in_roles data built-in-roles.jsonl berth-roles.jsonl)
 
 # The program of the pause image runs in an empty file system, so it is static, and has none of the flags above.
-set(pause ${PROJECT_SOURCE_DIR}/src/cli/nodes/pause/main.c)
+set(pause ${PROJECT_SOURCE_DIR}/src/fleet/pause/main.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     set(without_libc -nostdlib -fno-stack-protector -Wl,-z,noseparate-code)
 endif()
@@ -76,7 +77,7 @@ add_custom_command(OUTPUT pause_program.c BYPRODUCTS pause DEPENDS ${pause} cmak
                    COMMAND ${CMAKE_C_COMPILER} -Os -s -static ${without_libc} -o pause ${pause}
                    COMMAND ${CMAKE_COMMAND} -DNAME=pause_program -DFILES=pause -DBINARY=ON
                            -P ${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake)
-target_sources(cli PRIVATE pause_program.c)
+target_sources(fleet PRIVATE pause_program.c)
 
 add_executable(berth src/cli/main.c)
 target_link_libraries(berth PRIVATE cli)

@@ -27,7 +27,8 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "server": ["store", "registry"],
     "runner": ["client", "report"],
     "agent": ["client", "registry"],
-    "cli": ["report", "server", "runner", "agent"],
+    "fleet": ["client"],
+    "cli": ["report", "server", "runner", "agent", "fleet"],
 }
 PURE_ROOMS = {"registry", "engine", "control", "plan"}
 IMPURE_HEADER = re.compile(r"(unistd|fcntl|dirent|time|poll|netdb|signal|syslog|glib/gstdio)\.h|(sys|netinet|gio)/.*")

@@ -1,4 +1,4 @@
-/* A subcommand of berth. Each has a file of its own, and a line in main.c. */
+/* A subcommand of berth. Each has a file of its own in commands/, and a line in main.c. */
 #pragma once
 #include "cli/console.h"
 #include "cli/options.h"

@@ -7,7 +7,7 @@
 #include "cli/live.h"
 #include "cli/manual.h"
 #include "cli/memory.h"
-#include "cli/nodes/keeper.h"
+#include "fleet/keeper.h"
 
 #define PLUGIN_NAME "kubectl-berth"
 #define PLUGIN_COMPLETER_NAME "kubectl_complete-berth"

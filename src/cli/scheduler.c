@@ -1,7 +1,7 @@
 /* berth scheduler */
 #include "runner/scheduler.h"
 #include "cli/command.h"
-#include "cli/daemon.h"
+#include "cli/daemon/daemon.h"
 #include "cli/scheduler_setup.h"
 #include "net/log.h"
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "net/file.h"
 
 bool switch_parse(bool *place, const char *name, const char *text, GError **error)
 {
@@ -80,4 +81,13 @@ SettingList settings_list(Settings settings, const char *name, Arena *arena)
             span_append(arena, list, arena_strdup(arena, *word));
     }
     return list;
+}
+
+bool settings_read_file(Settings settings, const char *name, Arena *arena, const char **text, GError **error)
+{
+    const char *path = settings_text(settings, name, "");
+    if (!*path || (*text = file_read(arena, path, error)))
+        return true;
+    g_prefix_error(error, "--%s: ", name);
+    return false;
 }

@@ -39,5 +39,8 @@ bool settings_switch(Settings settings, const char *name, bool fallback);
 /* All that were given, split at commas. */
 SettingList settings_list(Settings settings, const char *name, Arena *arena);
 
+/* The text of the file that a flag names. Leaves *text alone if it names none. */
+bool settings_read_file(Settings settings, const char *name, Arena *arena, const char **text, GError **error);
+
 /* text is NULL for the bare flag. */
 bool switch_parse(bool *place, const char *name, const char *text, GError **error);

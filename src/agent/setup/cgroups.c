@@ -32,7 +32,7 @@ static bool set(const char *folder, const char *file, const char *text, GError *
 {
     g_autofree char *path = g_build_filename(folder, file, NULL);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    return (fd >= 0 && write(fd, text, strlen(text)) >= 0) || disk_fail(error, "write", path);
+    return (fd >= 0 && write(fd, text, strlen(text)) >= 0) || file_fail(error, "write", path);
 }
 
 static const char *number_or(Arena *arena, int64_t number, const char *none)
@@ -45,7 +45,7 @@ static bool make_unified(Arena *arena, const char *group, Allowance allowance, G
 {
     const char *folder = arena_printf(arena, MOUNT "%s", group);
     if (g_mkdir_with_parents(folder, 0755) != 0)
-        return disk_fail(error, "make the cgroup", folder);
+        return file_fail(error, "make the cgroup", folder);
     for (const char *slash = folder + strlen(MOUNT); slash; slash = strchr(slash + 1, '/')) {
         const char *above = arena_strndup(arena, folder, (size_t)(slash - folder));
         for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) /* One that is missing fails below, if it is needed. */
@@ -67,7 +67,7 @@ static bool set_legacy(Arena *arena, const char *group, const char *file, int64_
     if (!number)
         return true;
     if (access(hierarchy, F_OK) != 0 || g_mkdir_with_parents(folder, 0755) != 0)
-        return disk_fail(error, "make the cgroup", folder);
+        return file_fail(error, "make the cgroup", folder);
     return set(folder, file, number_or(arena, number, ""), error);
 }
 
@@ -152,7 +152,7 @@ static bool remove_from(const Site *site, const char *hierarchy, const char *uid
         const char *path =
             arena_printf(&arena, MOUNT "/%s%s/pod%s", hierarchy, group_of(&arena, site, classes[i]), uid);
         if (access(path, F_OK) == 0 && !remove_group(path))
-            return disk_fail(error, "remove the cgroup", path);
+            return file_fail(error, "remove the cgroup", path);
     }
     return true;
 }

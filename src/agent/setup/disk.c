@@ -13,39 +13,26 @@ enum { DEEPEST = 128, SHARED_FILE = 0660, SHARED_FOLDER = S_ISGID | 0770 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
-void disk_close_at(const int *fd)
-{
-    int cause = errno;
-    if (*fd >= 0)
-        close(*fd);
-    errno = cause;
-}
-
-bool disk_fail(GError **error, const char *verb, const char *path)
-{
-    return error_set(error, BERTH_ERROR_IO, "cannot %s %s: %s", verb, path, g_strerror(errno));
-}
-
 bool disk_make_folder(const char *path, mode_t mode, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(path);
     if (g_mkdir_with_parents(parent, 0750) == 0 && (mkdir(path, mode) == 0 ? chmod(path, mode) == 0 : errno == EEXIST))
         return true;
-    return disk_fail(error, "make the folder", path);
+    return file_fail(error, "make the folder", path);
 }
 
 bool disk_write(const char *path, Bytes content, mode_t mode, GError **error)
 {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd < 0)
-        return disk_fail(error, "write", path);
+        return file_fail(error, "write", path);
     for (size_t done = 0; done < content.size;) {
         ssize_t written = write(fd, content.data + done, content.size - done);
         if (written < 0)
-            return disk_fail(error, "write", path);
+            return file_fail(error, "write", path);
         done += (size_t)written;
     }
-    return (ftruncate(fd, (off_t)content.size) == 0 && fchmod(fd, mode) == 0) || disk_fail(error, "write", path);
+    return (ftruncate(fd, (off_t)content.size) == 0 && fchmod(fd, mode) == 0) || file_fail(error, "write", path);
 }
 
 GString *disk_read_end(const char *path, size_t size)
@@ -69,7 +56,7 @@ bool disk_mount_tmpfs(const char *path, int64_t size, GError **error)
     g_autofree char *options = size ? g_strdup_printf("size=%" G_GINT64_FORMAT, size) : g_strdup("size=50%");
     g_autofree char *unswapped = g_strconcat(options, ",noswap", NULL); /* Since Linux 6.4. */
     return mount("tmpfs", path, "tmpfs", 0, unswapped) == 0 || mount("tmpfs", path, "tmpfs", 0, options) == 0 ||
-           disk_fail(error, "mount a tmpfs on", path);
+           file_fail(error, "mount a tmpfs on", path);
 }
 
 static int open_beneath(int folder, const char *path, int flags, uint64_t limits)
@@ -113,7 +100,7 @@ bool disk_make_mount_point(const char *volume, const char *path, GError **error)
 {
     AUTO_CLOSE int top = open(volume, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_CLOSE int point = top < 0 ? -1 : open_or_make_beneath(top, path, 0755);
-    return point >= 0 || disk_fail(error, "make the mount point", path);
+    return point >= 0 || file_fail(error, "make the mount point", path);
 }
 
 /* It is made private first, or the mounts within it would also go from wherever they came from. */
@@ -128,25 +115,25 @@ bool disk_mount_sub_path(const char *volume, const char *sub_path, const char *t
     AUTO_CLOSE int top = open(volume, O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct stat status, mounted;
     if (top < 0 || fstat(top, &status) != 0)
-        return disk_fail(error, "open", volume);
+        return file_fail(error, "open", volume);
     g_autofree char *clean = g_canonicalize_filename(sub_path, "/");
     AUTO_CLOSE int source = open_or_make_beneath(top, clean[1] ? clean + 1 : ".", status.st_mode & ALLPERMS);
     if (source < 0 && errno == EXDEV)
         return error_set(error, BERTH_ERROR_INPUT, "a link in %s leads out of the volume", sub_path);
     if (source < 0 || fstat(source, &status) != 0)
-        return disk_fail(error, "open", sub_path);
+        return file_fail(error, "open", sub_path);
 
     if (lstat(target, &mounted) == 0) {
         if (mounted.st_dev == status.st_dev && mounted.st_ino == status.st_ino)
             return true;
         if (!detach(target) || remove(target) != 0)
-            return disk_fail(error, "remove", target);
+            return file_fail(error, "remove", target);
     }
     g_autofree char *parent = g_path_get_dirname(target);
     if (!disk_make_folder(S_ISDIR(status.st_mode) ? target : parent, 0750, error) ||
         (!S_ISDIR(status.st_mode) && !disk_write(target, bytes_of_text(""), 0640, error)))
         return false;
-    return mount(PATH_OF(source), target, NULL, MS_BIND, NULL) == 0 || disk_fail(error, "mount on", target);
+    return mount(PATH_OF(source), target, NULL, MS_BIND, NULL) == 0 || file_fail(error, "mount on", target);
 }
 
 bool disk_unmount_below(const char *path, GError **error)
@@ -158,7 +145,7 @@ bool disk_unmount_below(const char *path, GError **error)
         strsep(&line, " ");
         g_autofree char *point = g_strcompress(line ? strsep(&line, " ") : "");
         if (g_str_has_prefix(point, prefix) && !detach(point))
-            return disk_fail(error, "unmount", point);
+            return file_fail(error, "unmount", point);
     }
     return true;
 }
@@ -176,7 +163,7 @@ static bool visit_entries(const Walk *walk, int parent, const char *name, int de
     int fd = open_beneath(parent, name, O_RDONLY | O_DIRECTORY, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
     g_autoptr(DIR) folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
-        disk_close_at(&fd);
+        file_close_at(&fd);
         return false;
     }
     for (const struct dirent *entry; (entry = readdir(folder));) {
@@ -216,7 +203,7 @@ bool disk_remove(const char *path, const atomic_bool *stop, GError **error)
     AUTO_CLOSE int parent = open(above, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_CLOSE int top = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     return (top >= 0 && parent >= 0 && remove_entry(&(Walk){stop, .top = top}, parent, name, 0)) || errno == ENOENT ||
-           disk_fail(error, "remove", path);
+           file_fail(error, "remove", path);
 }
 
 static bool share_entry(const Walk *walk, int folder, const char *name, int depth)
@@ -241,7 +228,7 @@ static bool share_entry(const Walk *walk, int folder, const char *name, int dept
 bool disk_share(const char *path, gid_t group, const atomic_bool *stop, GError **error)
 {
     AUTO_CLOSE int top = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return (top >= 0 && share_entry(&(Walk){stop, group}, top, ".", 0)) || disk_fail(error, "apply fsGroup to", path);
+    return (top >= 0 && share_entry(&(Walk){stop, group}, top, ".", 0)) || file_fail(error, "apply fsGroup to", path);
 }
 
 bool disk_is_shared(const char *path, gid_t group)

@@ -4,13 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "base/error.h"
-
-#define AUTO_CLOSE __attribute__((cleanup(disk_close_at)))
-void disk_close_at(const int *fd); /* Keeps errno. */
-
-/* Sets *error to "cannot VERB PATH: " and the words for errno, and returns false. */
-bool disk_fail(GError **error, const char *verb, const char *path);
+#include "net/file.h"
 
 /* The folder gets exactly this mode if it is new. Those above it that are missing get 0750. */
 bool disk_make_folder(const char *path, mode_t mode, GError **error);

@@ -34,7 +34,7 @@ static bool holds(Arena *arena, const char *version, const Payload *payload)
 static bool make_folder(const char *path, const Payload *payload, GError **error)
 {
     return disk_make_folder(path, payload->group < 0 ? 0755 : S_ISGID | 0755, error) &&
-           (lchown(path, (uid_t)-1, (gid_t)payload->group) == 0 || disk_fail(error, "change the group of", path));
+           (lchown(path, (uid_t)-1, (gid_t)payload->group) == 0 || file_fail(error, "change the group of", path));
 }
 
 static bool fill(Arena *arena, const char *version, const Payload *payload, GError **error)
@@ -50,7 +50,7 @@ static bool fill(Arena *arena, const char *version, const Payload *payload, GErr
         if (!disk_write(path, file->content, file->mode, error))
             return false;
         if (lchown(path, file->owner, (gid_t)payload->group) != 0)
-            return disk_fail(error, "change the owner of", path);
+            return file_fail(error, "change the owner of", path);
     }
     return true;
 }
@@ -60,7 +60,7 @@ static bool switch_to(Arena *arena, const char *folder, const char *name, GError
     const char *next = arena_printf(arena, "%s/" NEXT, folder);
     unlink(next);
     return (symlink(name, next) == 0 && rename(next, arena_printf(arena, "%s/" CURRENT, folder)) == 0) ||
-           disk_fail(error, "link", next);
+           file_fail(error, "link", next);
 }
 
 /* Also mends what a run that was killed has left half done. */
@@ -73,7 +73,7 @@ static bool tidy(Arena *arena, const char *folder, const char *name, GError **er
     for (const char *top; (top = g_dir_read_name(wanted));) {
         const char *link = arena_printf(arena, "%s/%s", folder, top);
         if (symlink(arena_printf(arena, CURRENT "/%s", top), link) != 0 && errno != EEXIST)
-            return disk_fail(error, "link", link);
+            return file_fail(error, "link", link);
     }
     for (const char *top; (top = g_dir_read_name(present));) {
         const char *path = arena_printf(arena, "%s/%s", folder, top);

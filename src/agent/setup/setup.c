@@ -198,7 +198,7 @@ static bool make_folders(Setup *setup, GError **error)
         return false;
     char resolved[PATH_MAX]; /* As the table of mounts has it. */
     if (!realpath(pods, resolved))
-        return disk_fail(error, "open", pods);
+        return file_fail(error, "open", pods);
     setup->pods_folder = arena_strdup(&setup->arena, resolved);
     return disk_make_folder(setup->site.options.pod_logs_dir, 0755, error);
 }

@@ -62,7 +62,7 @@ bool trash_put(Trash *trash, const char *path, GError **error)
     if (!disk_unmount_below(path, error))
         return false;
     if (rename(path, hidden) != 0)
-        return disk_fail(error, "remove", path);
+        return file_fail(error, "remove", path);
     g_queue_push_tail(&trash->waiting, g_steal_pointer(&hidden));
     timer_soon(trash->timer);
     return true;

@@ -138,7 +138,7 @@ static bool make_host_path(const Work *work, const Value *source, GError **error
         bool is_file = g_str_has_prefix(type, "File");
         AUTO_CLOSE int fd = is_file ? open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0644) : -1;
         if ((is_file ? fd < 0 : g_mkdir_with_parents(path, 0755) != 0) || stat(path, &status) != 0)
-            return disk_fail(error, "make", path);
+            return file_fail(error, "make", path);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
         if (g_str_has_prefix(type, types[i].type) && (status.st_mode & S_IFMT) != types[i].format)
@@ -177,7 +177,7 @@ static bool make_local(const Work *work, const Value *persistent, GError **error
         return false;
     if (stat(path, &status) != 0)
         return errno == ENOENT ? error_set(error, BERTH_ERROR_INPUT, "path \"%s\" does not exist", path)
-                               : disk_fail(error, "open", path);
+                               : file_fail(error, "open", path);
     if (work->volume->is_block)
         return S_ISBLK(status.st_mode) ? settle(work, path)
                                        : error_set(error, BERTH_ERROR_INPUT, "%s is not a block device", path);

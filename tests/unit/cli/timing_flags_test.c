@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "cli/timing_flags.h"
+#include "cli/flags/timing.h"
 
 TEST(a_command_s_own_default_yields_only_to_the_flag)
 {

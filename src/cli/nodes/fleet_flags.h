@@ -1,9 +1,0 @@
-/* The flags of `up` that make real nodes. */
-#pragma once
-#include "cli/nodes/fleet.h"
-#include "cli/settings.h"
-
-extern const Setting fleet_settings[];
-
-/* options has its data folder and pod range. Also checks that the machine has what the nodes need. */
-bool fleet_settings_read(Settings settings, Arena *arena, FleetOptions *options, GError **error);

@@ -1,9 +1,0 @@
-/* Passes connections on from a port of one network namespace's loopback to the same port of another's. */
-#pragma once
-#include "net/loop.h"
-
-typedef struct Relay Relay;
-
-/* Listens in the namespace that this thread is in now, and connects from the one that the loop runs in. */
-Relay *relay_new(Loop *loop, int port, GError **error);
-void relay_free(Relay *relay);
