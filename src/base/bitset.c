@@ -1,10 +1,13 @@
 #include "base/bitset.h"
 
-/* The baseline of x86-64 has no instruction for this, so pick one at load time. */
+/* The baseline of x86-64 has narrow vectors and no instruction that counts bits, so pick the code at load time. */
 #if defined(__x86_64__) && !defined(__clang__)
+#pragma GCC optimize("vect-cost-model=dynamic")
 #define COUNTS_BITS __attribute__((target_clones("popcnt", "default")))
+#define USES_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
 #define COUNTS_BITS
+#define USES_VECTORS
 #endif
 
 void bitset_clear(Bitset set)
@@ -17,22 +20,40 @@ void bitset_assign(Bitset set, Bitset other)
     memcpy(set.words, other.words, set.n_words * sizeof *set.words);
 }
 
-void bitset_intersect(Bitset set, Bitset other)
+USES_VECTORS void bitset_intersect(Bitset set, Bitset other)
 {
     for (size_t i = 0; i < set.n_words; i++)
         set.words[i] &= other.words[i];
 }
 
-void bitset_unite(Bitset set, Bitset other)
+USES_VECTORS void bitset_unite(Bitset set, Bitset other)
 {
     for (size_t i = 0; i < set.n_words; i++)
         set.words[i] |= other.words[i];
 }
 
-void bitset_subtract(Bitset set, Bitset other)
+USES_VECTORS void bitset_subtract(Bitset set, Bitset other)
 {
     for (size_t i = 0; i < set.n_words; i++)
         set.words[i] &= ~other.words[i];
+}
+
+USES_VECTORS Bitset bitset_common(Arena *arena, Bitset a, Bitset b)
+{
+    uint64_t *restrict words = arena_take(arena, a.n_words * sizeof *words);
+    for (size_t i = 0; i < a.n_words; i++)
+        words[i] = a.words[i] & b.words[i];
+    return (Bitset){words, a.n_words};
+}
+
+USES_VECTORS Overlap bitset_overlap(Bitset set, Bitset other)
+{
+    uint64_t inside = 0, outside = 0;
+    for (size_t i = 0; i < set.n_words; i++) {
+        inside |= set.words[i] & other.words[i];
+        outside |= set.words[i] & ~other.words[i];
+    }
+    return !inside ? OVERLAP_NONE : outside ? OVERLAP_PART : OVERLAP_ALL;
 }
 
 bool bitset_meets(Bitset a, Bitset b)

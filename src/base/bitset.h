@@ -56,6 +56,14 @@ void bitset_assign(Bitset set, Bitset other);
 void bitset_intersect(Bitset set, Bitset other);
 void bitset_unite(Bitset set, Bitset other);
 void bitset_subtract(Bitset set, Bitset other);
+Bitset bitset_common(Arena *arena, Bitset a, Bitset b);
+
+typedef enum { OVERLAP_NONE, OVERLAP_PART, OVERLAP_ALL } Overlap;
+
+/* How much of set is in other. Of an empty set, none is. */
+Overlap bitset_overlap(Bitset set, Bitset other);
+
+/* Quicker than that where the answer is mostly yes. */
 bool bitset_meets(Bitset a, Bitset b);
 size_t bitset_count(Bitset set);
 

@@ -1,68 +1,66 @@
 #include "engine/census.h"
 
-#include "engine/cycle.h"
+#include "engine/search.h"
 
-typedef struct {
-    PluginId finder;
-    const Reason *reason;
-    Symbol subject; /* A resource of the spec's, or NULL. */
-    Bitset nodes;
-} Complaint;
-
-typedef struct {
-    CacheEntry entry;
-    SPAN(Complaint) complaints;
-    uint64_t revision;
-} Census;
-
-static Census *census_for(const Cycle *cycle)
+/* Judges one node, which stands for count. Returns whether they are blocked. */
+static bool count_like(Cycle *cycle, Census *census, size_t slot, size_t count)
 {
-    CacheKey key = CACHE_KEY((uintptr_t)cycle->spec);
-    Census *census = cache_find(&cycle->cluster->censuses, key);
-    if (!census) {
-        census = cache_add(&cycle->cluster->censuses, key, sizeof *census);
-        arena_defer(&census->entry.arena, (GDestroyNotify)pod_spec_unref, pod_spec_ref(cycle->spec));
+    Verdict verdict = cycle_judge_host(cycle, &cycle->cluster->hosts[slot]);
+    histogram_add_findings(&census->reasons, cycle, count);
+    cycle->objectors |= plugin_bit(cycle->finder);
+    return verdict == VERDICT_BLOCKED;
+}
+
+static void count_each(Cycle *cycle, Census *census, Bitset nodes)
+{
+    BITSET_EACH (slot, nodes)
+        bitset_put(census->blocked, slot, count_like(cycle, census, slot, 1));
+}
+
+static void count_alike(Cycle *cycle, Census *census, Bitset nodes)
+{
+    if (!bitset_is_empty(nodes) && count_like(cycle, census, bitset_next(nodes, 0), bitset_count(nodes)))
+        bitset_unite(census->blocked, nodes);
+}
+
+/* For nodes that this plugin is the first to turn away. */
+static void count_failing(Cycle *cycle, Census *census, PluginId id, Bitset nodes)
+{
+    const Plugin *plugin = plugin_of(id);
+    if (plugin->has_one_reason || bitset_is_empty(nodes)) {
+        count_alike(cycle, census, nodes);
+        return;
     }
-    return census;
-}
-
-static Bitset nodes_with(Census *census, const Cycle *cycle, const Finding *finding)
-{
-    SPAN_EACH (complaint, census->complaints) {
-        if (complaint->reason == finding->reason && complaint->subject == finding->subject)
-            return complaint->nodes;
+    Partition cells;
+    partition_begin(&cells, nodes, cycle->arena);
+    if (plugin->part_by_reason)
+        plugin->part_by_reason(cycle, cycle->states[id], &cells);
+    if (!plugin->part_by_reason || cells.is_too_fine) {
+        count_each(cycle, census, nodes);
+        return;
     }
-    Arena *arena = &census->entry.arena;
-    Bitset nodes = bitset_new(arena, cycle->cluster->width);
-    span_append(arena, census->complaints, (Complaint){cycle->finder, finding->reason, finding->subject, nodes});
-    return nodes;
+    for (size_t i = 0; i < cells.n; i++)
+        count_alike(cycle, census, cells.items[i]);
 }
 
-static void judge_again(Census *census, Cycle *cycle, const Host *host)
-{
-    SPAN_EACH (complaint, census->complaints)
-        bitset_put(complaint->nodes, host->slot, false);
-    cycle_judge_host(cycle, host);
-    SPAN_EACH (finding, cycle->findings)
-        bitset_put(nodes_with(census, cycle, finding), host->slot, true);
-}
-
-bool census_count(Cycle *cycle, Histogram *reasons)
+Census census_take(Cycle *cycle)
 {
     const Cluster *cluster = cycle->cluster;
-    if (cycle->widest_basis > BASIS_HOST || *cycle->pod->nominated_node)
-        return false;
-    Census *census = census_for(cycle);
-    BITSET_EACH (slot, cluster->present) {
-        if (cluster->hosts[slot].changed_at > census->revision)
-            judge_again(census, cycle, &cluster->hosts[slot]);
+    Census census = {.blocked = bitset_new(cycle->arena, cluster->width)};
+    count_each(cycle, &census, cluster->with_nominees);
+    Bitset passing = bitset_clone(cycle->arena, cluster->present);
+    bitset_subtract(passing, cluster->with_nominees);
+    Bitset failing = bitset_clone(cycle->arena, passing);
+    if (cycle->named_nodes.words) {
+        bitset_intersect(passing, cycle->named_nodes);
+        bitset_subtract(failing, passing);
+        count_alike(cycle, &census, failing);
     }
-    census->revision = cluster->revision;
-    SPAN_EACH (complaint, census->complaints) {
-        bitset_intersect(complaint->nodes, cluster->present);
-        size_t count = bitset_count(complaint->nodes);
-        histogram_add(reasons, complaint->reason->text, complaint->subject, count, cycle->arena);
-        cycle->objectors |= count > 0 ? plugin_bit(complaint->finder) : 0;
+    for (size_t i = 0; i < cycle->n_filters; i++) {
+        bitset_assign(failing, passing);
+        search_narrow_by(cycle, cycle->filters[i], passing);
+        bitset_subtract(failing, passing);
+        count_failing(cycle, &census, cycle->filters[i], failing);
     }
-    return true;
+    return census;
 }

@@ -1,8 +1,11 @@
-/* Keeps which nodes turn a spec away for which reason. Each preemptor changes one node and needs a message of its own,
- * and so the next replica has only that node judged again. */
+/* Counts the nodes by why they turn a pod away. Nodes that fail for the same reasons are judged as one. */
 #pragma once
 #include "engine/histogram.h"
 
-/* For a cycle in which no node is feasible: adds the reasons of every node, and sets cycle->objectors.
- * Returns false, having done nothing, where the verdicts depend on more than the spec and the host. */
-bool census_count(Cycle *cycle, Histogram *reasons);
+typedef struct {
+    Histogram reasons;
+    Bitset blocked; /* The nodes where removing pods may help. */
+} Census;
+
+/* For a cycle in which no node is feasible. Sets cycle->objectors. */
+Census census_take(Cycle *cycle);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "engine/column.h"
+#include "engine/load_tree.h"
 #include "engine/selection.h"
 #include "engine/shape.h"
 
@@ -17,7 +18,28 @@ Host *cluster_host(const Cluster *cluster, Symbol node_name)
 
 static void touch(Cluster *cluster, Host *host)
 {
-    host->changed_at = ++cluster->revision;
+    cluster->revision++;
+    host->changed_at = ++cluster->n_changes;
+    cluster->change_log[host->changed_at % CHANGE_LOG_SIZE] = host->slot;
+}
+
+Slots cluster_changed_since(const Cluster *cluster, uint64_t seen, Arena *arena)
+{
+    uint64_t missed = cluster->n_changes - seen;
+    Slots slots = {arena_take(arena, MIN(missed, cluster->width) * sizeof *slots.items)};
+    if (missed > MIN(CHANGE_LOG_SIZE, cluster->width)) {
+        for (uint32_t slot = 0; slot < cluster->width; slot++) {
+            if (cluster->hosts[slot].changed_at > seen)
+                *span_next(slots) = slot;
+        }
+        return slots;
+    }
+    for (uint64_t change = seen + 1; change <= cluster->n_changes; change++) {
+        uint32_t slot = cluster->change_log[change % CHANGE_LOG_SIZE];
+        if (cluster->hosts[slot].changed_at == change)
+            *span_next(slots) = slot;
+    }
+    return slots;
 }
 
 /* Pods. */
@@ -291,19 +313,23 @@ Cluster *cluster_new(const Catalog *catalog, const Kernels *kernels)
     return cluster;
 }
 
-/* Each cache comes before those that its entries pin. */
-static void trim(Cluster *cluster, bool to_nothing)
+static inline void trim_cache(Cache *cache, size_t limit, bool to_nothing)
 {
-    const struct {
-        Cache *cache;
-        size_t limit;
-    } caches[] = {
-        {&cluster->preemption_memos, 16}, {&cluster->censuses, 16},    {&cluster->demands, 64},
-        {&cluster->spec_memos, 512},      {&cluster->shapes, 1024},    {&cluster->tallies, MAX(1024, cluster->width)},
-        {&cluster->scopes, 64},           {&cluster->topologies, 128}, {&cluster->columns, 32},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(caches); i++)
-        cache_trim(caches[i].cache, to_nothing ? 0 : caches[i].limit);
+    if (to_nothing || cache->idle.length > limit)
+        cache_trim(cache, to_nothing ? 0 : limit);
+}
+
+/* Each cache comes before those that its entries pin. */
+static inline void trim(Cluster *cluster, bool to_nothing)
+{
+    trim_cache(&cluster->preemption_memos, 24, to_nothing);
+    trim_cache(&cluster->demands, 128, to_nothing);
+    trim_cache(&cluster->spec_memos, 512, to_nothing);
+    trim_cache(&cluster->shapes, 1024, to_nothing);
+    trim_cache(&cluster->tallies, MAX(1024, cluster->width), to_nothing);
+    trim_cache(&cluster->scopes, 64, to_nothing);
+    trim_cache(&cluster->topologies, 128, to_nothing);
+    trim_cache(&cluster->columns, 32, to_nothing);
 }
 
 void cluster_trim(Cluster *cluster)
@@ -331,6 +357,7 @@ void cluster_free(Cluster *cluster)
     cache_unpin(&cluster->columns, &cluster->memory->entry);
     cache_unpin(&cluster->columns, &cluster->pod_count->entry);
     trim(cluster, true);
+    load_tree_free(cluster->load_tree);
     table_clear(&cluster->hosts_by_name, NULL);
     groups_clear(&cluster->taint_groups);
     groups_clear(&cluster->image_groups);

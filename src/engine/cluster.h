@@ -7,6 +7,7 @@
 #include "base/cache.h"
 #include "engine/group.h"
 
+typedef struct LoadTree LoadTree;
 typedef struct Shape Shape;
 
 /* A pod that is bound or nominated to a node. */
@@ -25,7 +26,7 @@ typedef struct {
     uint32_t slot;
     uint32_t n_volumes; /* The claims and disks of its pods, a shared one counted each time. */
     Residents residents, nominees;
-    uint64_t changed_at; /* The revision at which the node, its pods or its nominees last changed. */
+    uint64_t changed_at; /* The number of the last change to the node, its pods or its nominees. */
 } Host;
 
 /* One resource across the nodes. */
@@ -39,7 +40,7 @@ typedef struct {
     bool is_irregular; /* It has held an amount that the kernels cannot take. */
 } Column;
 
-enum { LOAD_LOG_SIZE = 4096 };
+enum { CHANGE_LOG_SIZE = 4096 };
 
 typedef struct {
     const Catalog *catalog;
@@ -58,12 +59,15 @@ typedef struct {
     uint64_t revision; /* Anything that a decision reads. */
     uint64_t node_revision, budget_revision;
     uint64_t domain_revision; /* Which nodes there are, and their labels. */
-    /* The slots whose resources changed most lately; change number i is at i % LOAD_LOG_SIZE. */
-    uint32_t load_log[LOAD_LOG_SIZE];
-    uint64_t load_changes;
+    /* The hosts that changed most lately. Changes count from 1, and number i is at i % CHANGE_LOG_SIZE. */
+    uint32_t change_log[CHANGE_LOG_SIZE];
+    uint64_t n_changes;
+
+    LoadTree *load_tree; /* NULL until it pays. */
+    size_t passes_for_want_of_tree;
 
     Cache columns, topologies, scopes, tallies, shapes;
-    Cache spec_memos, demands, preemption_memos, censuses;
+    Cache spec_memos, demands, preemption_memos;
     LabelIndex shapes_by_label, selecting_tallies, carried_tallies;
     uint64_t tallies_made;
     Symbol hostname_key;
@@ -79,6 +83,11 @@ bool cluster_observe(Cluster *cluster, const Object *before, const Object *after
 
 /* Bounds the caches. Call between decisions. */
 void cluster_trim(Cluster *cluster);
+
+typedef SPAN(uint32_t) Slots;
+
+/* The slots that have changed since the first so many changes, each once. */
+Slots cluster_changed_since(const Cluster *cluster, uint64_t seen, Arena *arena);
 
 /* NULL when there is no such node. */
 Host *cluster_host(const Cluster *cluster, Symbol node_name);

@@ -89,21 +89,14 @@ Column *column_get(Cluster *cluster, Symbol resource)
     return column;
 }
 
-static void log_change(Cluster *cluster, size_t slot)
-{
-    cluster->load_log[cluster->load_changes++ % LOAD_LOG_SIZE] = (uint32_t)slot;
-}
-
 void columns_read_node(Cluster *cluster, const Host *host)
 {
     CACHE_EACH (Column, column, &cluster->columns)
         read_node(column, host);
-    log_change(cluster, host->slot);
 }
 
 void columns_count_pod(Cluster *cluster, size_t slot, const PodSpec *spec, int sign)
 {
     CACHE_EACH (Column, column, &cluster->columns)
         count_pod(cluster, column, slot, spec, sign);
-    log_change(cluster, slot);
 }

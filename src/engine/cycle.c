@@ -1,26 +1,28 @@
 #include "engine/cycle.h"
 
-const Plugin *plugin_of(PluginId id)
-{
-    static const Plugin idle;
-    static const Plugin *const plugins[PLUGIN_COUNT] = {
-        [PLUGIN_NODE_UNSCHEDULABLE] = &node_unschedulable_plugin,
-        [PLUGIN_NODE_NAME] = &node_name_plugin,
-        [PLUGIN_TAINT_TOLERATION] = &taint_toleration_plugin,
-        [PLUGIN_NODE_AFFINITY] = &node_affinity_plugin,
-        [PLUGIN_NODE_PORTS] = &node_ports_plugin,
-        [PLUGIN_NODE_RESOURCES_FIT] = &node_resources_fit_plugin,
-        [PLUGIN_VOLUME_RESTRICTIONS] = &volume_restrictions_plugin,
-        [PLUGIN_NODE_VOLUME_LIMITS] = &node_volume_limits_plugin,
-        [PLUGIN_VOLUME_BINDING] = &volume_binding_plugin,
-        [PLUGIN_VOLUME_ZONE] = &volume_zone_plugin,
-        [PLUGIN_POD_TOPOLOGY_SPREAD] = &pod_topology_spread_plugin,
-        [PLUGIN_INTER_POD_AFFINITY] = &inter_pod_affinity_plugin,
-        [PLUGIN_BALANCED_ALLOCATION] = &balanced_allocation_plugin,
-        [PLUGIN_IMAGE_LOCALITY] = &image_locality_plugin,
-    };
-    return plugins[id] ? plugins[id] : &idle;
-}
+static const Plugin idle;
+
+const Plugin *const engine_plugins[PLUGIN_COUNT] = {
+    [PLUGIN_SCHEDULING_GATES] = &idle,
+    [PLUGIN_PRIORITY_SORT] = &idle,
+    [PLUGIN_NODE_UNSCHEDULABLE] = &node_unschedulable_plugin,
+    [PLUGIN_NODE_NAME] = &node_name_plugin,
+    [PLUGIN_TAINT_TOLERATION] = &taint_toleration_plugin,
+    [PLUGIN_NODE_AFFINITY] = &node_affinity_plugin,
+    [PLUGIN_NODE_PORTS] = &node_ports_plugin,
+    [PLUGIN_NODE_RESOURCES_FIT] = &node_resources_fit_plugin,
+    [PLUGIN_VOLUME_RESTRICTIONS] = &volume_restrictions_plugin,
+    [PLUGIN_NODE_VOLUME_LIMITS] = &node_volume_limits_plugin,
+    [PLUGIN_VOLUME_BINDING] = &volume_binding_plugin,
+    [PLUGIN_VOLUME_ZONE] = &volume_zone_plugin,
+    [PLUGIN_POD_TOPOLOGY_SPREAD] = &pod_topology_spread_plugin,
+    [PLUGIN_INTER_POD_AFFINITY] = &inter_pod_affinity_plugin,
+    [PLUGIN_DYNAMIC_RESOURCES] = &idle,
+    [PLUGIN_DEFAULT_PREEMPTION] = &idle,
+    [PLUGIN_BALANCED_ALLOCATION] = &balanced_allocation_plugin,
+    [PLUGIN_IMAGE_LOCALITY] = &image_locality_plugin,
+    [PLUGIN_DEFAULT_BINDER] = &idle,
+};
 
 static void prepare_filter(Cycle *cycle, PluginId id, PluginSet *prepared)
 {
@@ -70,6 +72,15 @@ void cycle_object(Cycle *cycle, Finding finding)
         cycle->findings.items = larger;
     }
     *span_next(cycle->findings) = finding;
+}
+
+bool cycle_filters_by(const Cycle *cycle, PluginId plugin)
+{
+    for (size_t i = 0; i < cycle->n_filters; i++) {
+        if (cycle->filters[i] == plugin)
+            return true;
+    }
+    return false;
 }
 
 bool cycle_may_tell_of(const Cycle *cycle, const Pod *other)

@@ -2,8 +2,13 @@
 #pragma once
 #include "engine/plugin.h"
 
+extern const Plugin *const engine_plugins[PLUGIN_COUNT];
+
 /* Never NULL: a plugin that neither filters nor scores has no functions. */
-const Plugin *plugin_of(PluginId id);
+static inline const Plugin *plugin_of(PluginId id)
+{
+    return engine_plugins[id];
+}
 
 /* Prepares the filters. */
 void cycle_begin(Cycle *cycle, Cluster *cluster, const Profile *profile, const Pod *pod, Arena *arena);

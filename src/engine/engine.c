@@ -1,7 +1,9 @@
+#include "engine/candidates.h"
 #include "engine/internal.h"
 #include "engine/plugins/node_affinity.h"
 #include "engine/plugins/volume_binding.h"
 #include "engine/preempt.h"
+#include "engine/ranking.h"
 #include "engine/search.h"
 
 Engine *engine_new(const Catalog *catalog, const SchedulerConfig *config)
@@ -127,7 +129,7 @@ Decision engine_run(Cycle *cycle, Rng *rng, Arena *arena, Bitset *tied)
         return (Decision){.kind = DECISION_NO_FIT};
     }
     if (!bitset_is_empty(feasible)) {
-        search_keep_best(cycle, feasible);
+        ranking_keep_best(cycle, feasible);
         *tied = feasible;
         return place_on(cycle, draw(cycle, *tied, rng), arena);
     }
@@ -140,7 +142,7 @@ Decision engine_run(Cycle *cycle, Rng *rng, Arena *arena, Bitset *tied)
     bool is_shared = cycle_speaks_for_shape(cycle);
     if (is_shared && cycle->shape->no_fit_at == cycle->cluster->revision)
         return no_fit;
-    *tied = preempt_best_nodes(cycle);
+    *tied = candidates_best(cycle);
     if (!bitset_is_empty(*tied))
         return preempt_on(cycle, draw(cycle, *tied, rng), arena);
     if (is_shared)

@@ -12,10 +12,10 @@ void histogram_add(Histogram *histogram, const char *text, Symbol subject, size_
         span_append(arena, *histogram, (Bar){text, subject, count});
 }
 
-void histogram_add_findings(Histogram *histogram, const Cycle *cycle)
+void histogram_add_findings(Histogram *histogram, const Cycle *cycle, size_t count)
 {
     SPAN_EACH (finding, cycle->findings)
-        histogram_add(histogram, finding->reason->text, finding->subject, 1, cycle->arena);
+        histogram_add(histogram, finding->reason->text, finding->subject, count, cycle->arena);
 }
 
 static int compare_text(const void *a, const void *b)

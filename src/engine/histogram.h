@@ -13,8 +13,8 @@ typedef SPAN(Bar) Histogram;
 /* text is one of a few constants, told apart by address. */
 void histogram_add(Histogram *histogram, const char *text, Symbol subject, size_t count, Arena *arena);
 
-/* Adds one node with the cycle's findings. */
-void histogram_add_findings(Histogram *histogram, const Cycle *cycle);
+/* Adds count nodes with the cycle's findings. */
+void histogram_add_findings(Histogram *histogram, const Cycle *cycle, size_t count);
 
 /* "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) were unschedulable." */
 const char *histogram_format(const Histogram *histogram, size_t n_nodes, Arena *arena);

@@ -7,6 +7,8 @@
 #define KERNEL_LARGEST_ALLOCATABLE (INT64_C(1) << 45)
 #define KERNEL_LARGEST_REQUEST (INT64_C(1) << 61)
 
+enum { KERNEL_STRIDE = 8 }; /* A width is a multiple of this. */
+
 /* One resource, as it would stand with the pod added. */
 typedef struct {
     const int64_t *allocatable, *requested;
@@ -39,11 +41,10 @@ typedef struct {
 
     void (*add_on)(int32_t *column, Bitset nodes, int32_t amount);
     void (*add_scaled)(int32_t *column, size_t width, const int32_t *other, int32_t factor);
-    /* column += table[keys - range.least] on nodes, whose keys are all in range. The table has at least 8 places. */
-    void (*add_looked_up)(int32_t *column, Bitset nodes, const int32_t *keys, Range range, const int32_t *table);
 
     Range (*range)(const int32_t *column, Bitset nodes);
-    void (*keep_equal)(Bitset nodes, const int32_t *column, int32_t value);
+    /* Makes nodes those whose number has this binary digit set. */
+    void (*slice)(Bitset nodes, const int32_t *column, size_t digit);
 } Kernels;
 
 extern const Kernels portable_kernels;

@@ -227,19 +227,6 @@ AVX2 static void add_scaled(int32_t *column, size_t width, const int32_t *other,
         add_scaled_at(column + slot, get(other + slot), factor);
 }
 
-AVX2 static void add_looked_up(int32_t *column, Bitset nodes, const int32_t *keys, Range range, const int32_t *table)
-{
-    const __m256i least = _mm256_set1_epi32(range.least), first_eight = get(table);
-    bool fits_a_register = range.most - range.least < 8;
-    for (size_t slot = 0; slot < nodes.n_words * BITSET_WORD; slot += 8) {
-        __m256i mask = members(nodes, slot);
-        __m256i places = _mm256_and_si256(_mm256_sub_epi32(get(keys + slot), least), mask);
-        __m256i amounts = fits_a_register ? _mm256_permutevar8x32_epi32(first_eight, places)
-                                          : _mm256_i32gather_epi32(table, places, sizeof *table);
-        add_at(column + slot, _mm256_and_si256(amounts, mask));
-    }
-}
-
 AVX2 static Range range_of(const int32_t *column, Bitset nodes)
 {
     const __m256i highest = _mm256_set1_epi32(INT32_MAX), lowest = _mm256_set1_epi32(INT32_MIN);
@@ -264,19 +251,17 @@ AVX2 static Range range_of(const int32_t *column, Bitset nodes)
     return range;
 }
 
-AVX2 static void keep_equal(Bitset nodes, const int32_t *column, int32_t value)
+AVX2 static void slice(Bitset nodes, const int32_t *column, size_t digit)
 {
-    const __m256i wanted = _mm256_set1_epi32(value);
+    const __m256i to_sign = _mm256_set1_epi32(31 - (int)digit);
     for (size_t i = 0; i < nodes.n_words; i++) {
-        if (!nodes.words[i])
-            continue;
-        uint64_t equal = 0;
+        uint64_t word = 0;
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < BITSET_WORD; lane += 8) {
-            __m256i same = _mm256_cmpeq_epi32(get(column + i * BITSET_WORD + lane), wanted);
-            equal |= (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(same)) << lane;
+            __m256i shifted = _mm256_sllv_epi32(get(column + i * BITSET_WORD + lane), to_sign);
+            word |= (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(shifted)) << lane;
         }
-        nodes.words[i] &= equal;
+        nodes.words[i] = word;
     }
 }
 
@@ -290,9 +275,8 @@ const Kernels *kernels_fastest(void)
         .round = round_sums,
         .add_on = add_on,
         .add_scaled = add_scaled,
-        .add_looked_up = add_looked_up,
         .range = range_of,
-        .keep_equal = keep_equal,
+        .slice = slice,
     };
     return __builtin_cpu_supports("avx2") ? &avx2_kernels : &portable_kernels;
 }

@@ -84,12 +84,6 @@ static void add_scaled(int32_t *column, size_t width, const int32_t *other, int3
         column[slot] += other[slot] * factor;
 }
 
-static void add_looked_up(int32_t *column, Bitset nodes, const int32_t *keys, Range range, const int32_t *table)
-{
-    BITSET_EACH (slot, nodes)
-        column[slot] += table[keys[slot] - range.least];
-}
-
 static Range range_of(const int32_t *column, Bitset nodes)
 {
     Range range = {INT32_MAX, INT32_MIN};
@@ -98,10 +92,14 @@ static Range range_of(const int32_t *column, Bitset nodes)
     return range;
 }
 
-static void keep_equal(Bitset nodes, const int32_t *column, int32_t value)
+static void slice(Bitset nodes, const int32_t *column, size_t digit)
 {
-    BITSET_EACH (slot, nodes)
-        bitset_put(nodes, slot, column[slot] == value);
+    for (size_t i = 0; i < nodes.n_words; i++) {
+        uint64_t word = 0;
+        for (size_t lane = 0; lane < BITSET_WORD; lane++)
+            word |= (uint64_t)((uint32_t)column[i * BITSET_WORD + lane] >> digit & 1) << lane;
+        nodes.words[i] = word;
+    }
 }
 
 const Kernels portable_kernels = {
@@ -112,7 +110,6 @@ const Kernels portable_kernels = {
     .round = round_sums,
     .add_on = add_on,
     .add_scaled = add_scaled,
-    .add_looked_up = add_looked_up,
     .range = range_of,
-    .keep_equal = keep_equal,
+    .slice = slice,
 };

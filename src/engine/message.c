@@ -12,6 +12,15 @@ static bool allocates_devices(const Profile *profile)
     return false;
 }
 
+static const char *why_not_preempt(Cycle *cycle, Bitset blocked)
+{
+    const char *obstacle = preempt_obstacle(cycle);
+    if (obstacle)
+        return obstacle;
+    Histogram reasons = preempt_reasons(cycle, blocked);
+    return histogram_format(&reasons, cycle->cluster->n_nodes, cycle->arena);
+}
+
 static const char *message_of_refusal(Cycle *cycle)
 {
     const Profile *profile = cycle->profile;
@@ -22,12 +31,8 @@ static const char *message_of_refusal(Cycle *cycle)
         return arena_printf(cycle->arena, "%s not found", start);
     if (!profile->preempts)
         return start;
-    Histogram reasons = {0};
-    BITSET_EACH (slot, cycle->cluster->present)
-        preempt_add_reason(cycle, &cycle->cluster->hosts[slot], true, &reasons);
-    const char *obstacle = preempt_obstacle(cycle);
-    return arena_printf(cycle->arena, "%s preemption: %s", start,
-                        obstacle ? obstacle : histogram_format(&reasons, n_nodes, cycle->arena));
+    Bitset none = bitset_new(cycle->arena, cycle->cluster->width);
+    return arena_printf(cycle->arena, "%s preemption: %s", start, why_not_preempt(cycle, none));
 }
 
 const char *message_of_failure(Cycle *cycle, bool preemption_helps)
@@ -39,23 +44,15 @@ const char *message_of_failure(Cycle *cycle, bool preemption_helps)
         return cycle->has_failed ? cycle->refusal.reason : message_of_refusal(cycle);
 
     bool preempts = cycle->profile->preempts;
-    const char *obstacle = preempts ? preempt_obstacle(cycle) : NULL;
-    Histogram filters = {0}, preemption = {0};
-    if (preemption_helps && census_count(cycle, &filters))
-        return histogram_format(&filters, cluster->n_nodes, cycle->arena);
-    BITSET_EACH (slot, cluster->present) {
-        Verdict verdict = cycle_judge_host(cycle, &cluster->hosts[slot]);
-        histogram_add_findings(&filters, cycle);
-        cycle->objectors |= plugin_bit(cycle->finder);
-        if (preempts && !obstacle && !preemption_helps)
-            preempt_add_reason(cycle, &cluster->hosts[slot], verdict == VERDICT_HOPELESS, &preemption);
-    }
-    GString *message = g_string_new(histogram_format(&filters, cluster->n_nodes, cycle->arena));
-    if (!preemption_helps && allocates_devices(cycle->profile))
+    Census census = census_take(cycle);
+    const char *start = histogram_format(&census.reasons, cluster->n_nodes, cycle->arena);
+    if (preemption_helps)
+        return start;
+    GString *message = g_string_new(start);
+    if (allocates_devices(cycle->profile))
         g_string_append_printf(message, " no new claims to deallocate%s", preempts ? "," : "");
-    if (!preemption_helps && preempts)
-        g_string_append_printf(message, " preemption: %s",
-                               obstacle ? obstacle : histogram_format(&preemption, cluster->n_nodes, cycle->arena));
+    if (preempts)
+        g_string_append_printf(message, " preemption: %s", why_not_preempt(cycle, census.blocked));
     return cycle_keep_text(cycle, message);
 }
 

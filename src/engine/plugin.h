@@ -1,13 +1,17 @@
 /* What a plugin is, and what it has to work with.
  *
  * Each rule is stated twice, on purpose. `filter` and `score` speak of one node and are plain to read: explanations,
- * messages and preemption use them. `narrow` and `score_all` speak of all nodes at once and are fast. A property test
- * holds the second to the first. */
+ * messages and preemption use them. `narrow` and `score_all` speak of all nodes at once and are fast. The `part_by`
+ * functions only say what the rule reads of a node, so that the plain form can be asked once for many. A property test
+ * holds all of these to the plain form. */
 #pragma once
 #include "engine/explain.h"
+#include "engine/load_tree.h"
+#include "engine/partition.h"
 #include "engine/shape.h"
 
 typedef struct Cycle Cycle;
+typedef struct Demand Demand;
 typedef struct Finding Finding;
 
 typedef struct {
@@ -57,16 +61,27 @@ typedef struct {
     /* Keeps the nodes that pass. Unset: filter is asked about each. */
     void (*narrow)(Cycle *cycle, const void *state, Bitset nodes);
     bool reports_every_finding; /* In the message. Most report their first. */
+    /* Parts nodes that fail by the reasons that the message gives them. With neither, filter is asked about each. */
+    void (*part_by_reason)(Cycle *cycle, const void *state, Partition *nodes);
+    bool has_one_reason;
+    /* For BASIS_CLUSTER: adds at least the nodes where taking off pods of lower priority can change what filter says.
+     * With neither, any node may be one. */
+    void (*add_swayed)(Cycle *cycle, const void *state, Bitset nodes);
+    bool ignores_residents;
 
-    /* Returns the state for what follows, or NULL when it has no opinion. audience starts as the feasible nodes;
-     * one that it takes out scores 0. Unset: the state is the cycle. */
+    /* Returns the state for what follows, or NULL when it has no opinion. audience starts as the feasible nodes; with
+     * an opinion it may take some out, which then score 0. Unset: the state is the cycle. */
     const void *(*prepare_score)(Cycle *cycle, Bitset audience);
     int64_t (*score)(Cycle *cycle, const void *state, const Host *host);
-    /* Whether all nodes surely score alike, so that the search can leave it out. May be unset. */
-    bool (*is_uniform)(Cycle *cycle, const void *state);
-    /* Adds factor times each node's score to column. Returns false, as if unset, to have score asked about each.
-     * A plugin that normalizes gets a zeroed column of its own, and a factor of 1. */
+    /* Whether all nodes surely score alike, so that the ranking can leave it out. May be unset. */
+    bool (*is_uniform)(Cycle *cycle);
+    /* Adds factor times each node's score to column. Returns false to have score asked about each.
+     * A plugin that is not of BASIS_REQUESTS gets a zeroed column of its own, and a factor of 1. */
     bool (*score_all)(Cycle *cycle, const void *state, int32_t *column, int32_t factor);
+    /* For BASIS_REQUESTS: writes factor times the score into formula. Returns false where that cannot express it. */
+    bool (*add_to_formula)(Cycle *cycle, const void *state, Formula *formula, int32_t factor);
+    /* For the other bases: parts the nodes that may score differently. */
+    void (*part_by_score)(Cycle *cycle, const void *state, Partition *nodes);
     /* Maps a score to 0..100, given the audience's least and most. Unset: scores are in that range already. */
     int64_t (*normalize)(int64_t score, int64_t least, int64_t most);
 } Plugin;
@@ -78,6 +93,7 @@ struct Cycle {
     const Pod *pod;
     const PodSpec *spec;
     Shape *shape;
+    Demand *demand; /* See demand_of. */
     Arena *arena;
 
     const void *states[PLUGIN_COUNT];
@@ -99,6 +115,8 @@ struct Cycle {
 const void *cycle_refuse(Cycle *cycle, PluginId plugin, const char *message, const char *advice);
 
 void cycle_object(Cycle *cycle, Finding finding);
+
+bool cycle_filters_by(const Cycle *cycle, PluginId plugin);
 
 /* Whether an objection may tell of another pod, and what it calls that pod. */
 bool cycle_may_tell_of(const Cycle *cycle, const Pod *other);

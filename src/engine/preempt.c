@@ -1,28 +1,7 @@
 #include "engine/preempt.h"
 
 #include "api/policy.h"
-#include "engine/search.h"
-
-/* What preempting on one node costs: less is better, in this order. */
-typedef enum {
-    HARM_BUDGETS_BROKEN,
-    HARM_TOP_PRIORITY,
-    HARM_PRIORITY_SUM,
-    HARM_VICTIMS,
-    HARM_TOP_AGE, /* Of the oldest victim of the top priority. */
-    HARM_COUNT,
-} HarmKind;
-
-typedef struct {
-    int64_t by[HARM_COUNT]; /* No victims: preemption does not help there. */
-} Harm;
-
-/* For replicas whose filters look no further than the node, only the nodes that changed need another trial. */
-typedef struct {
-    CacheEntry entry;
-    Harm *harms; /* By slot. */
-    uint64_t revision, budget_revision;
-} PreemptionMemo;
+#include "engine/cycle.h"
 
 typedef struct {
     Residents victims;
@@ -152,7 +131,7 @@ static Trial try_host(Cycle *cycle, const Host *host, Arena *arena)
     return trial;
 }
 
-static Harm harm_on(Cycle *cycle, const Host *host, Arena *scratch)
+Harm preempt_harm(Cycle *cycle, const Host *host, Arena *scratch)
 {
     Harm harm = {0};
     if (!has_lower(cycle, host) || cycle_judge_host(cycle, host) != VERDICT_BLOCKED)
@@ -170,63 +149,6 @@ static Harm harm_on(Cycle *cycle, const Host *host, Arena *scratch)
     SPAN_EACH (victim, trial.victims)
         harm.by[HARM_PRIORITY_SUM] += (int64_t)(*victim)->pod->spec->priority - INT32_MIN;
     return harm;
-}
-
-static int compare_harm(const Harm *a, const Harm *b)
-{
-    for (HarmKind kind = 0; kind < HARM_COUNT; kind++) {
-        if (a->by[kind] != b->by[kind])
-            return a->by[kind] < b->by[kind] ? -1 : 1;
-    }
-    return 0;
-}
-
-/* A memo whose revision is 0 holds nothing. */
-static PreemptionMemo *memo_for(Cycle *cycle)
-{
-    Cluster *cluster = cycle->cluster;
-    CacheKey key = CACHE_KEY((uintptr_t)cycle->spec);
-    PreemptionMemo *memo = cache_find(&cluster->preemption_memos, key);
-    if (!memo) {
-        memo = cache_add(&cluster->preemption_memos, key, sizeof *memo);
-        arena_defer(&memo->entry.arena, (GDestroyNotify)pod_spec_unref, pod_spec_ref(cycle->spec));
-        memo->harms = arena_take(&memo->entry.arena, cluster->width * sizeof(Harm));
-    }
-    if (memo->budget_revision != cluster->budget_revision)
-        memo->revision = 0;
-    memo->budget_revision = cluster->budget_revision;
-    return memo;
-}
-
-Bitset preempt_best_nodes(Cycle *cycle)
-{
-    const Cluster *cluster = cycle->cluster;
-    Bitset best = bitset_new(cycle->arena, cluster->width);
-    if (cycle->refusal.reason || cluster->lowest_priority >= cycle->spec->priority)
-        return best;
-
-    PreemptionMemo *memo = memo_for(cycle);
-    /* A nominated pod alone does not count itself among the nominees. */
-    bool is_shareable = cycle->widest_basis <= BASIS_HOST && !*cycle->pod->nominated_node;
-    uint64_t known_until = is_shareable ? memo->revision : 0;
-    memo->revision = is_shareable ? cluster->revision : 0;
-
-    g_auto(Arena) scratch = {0};
-    const Harm *least = NULL;
-    Bitset allowed = search_allowed(cycle);
-    BITSET_EACH (slot, allowed) {
-        Harm *harm = &memo->harms[slot];
-        if (cluster->hosts[slot].changed_at > known_until)
-            *harm = harm_on(cycle, &cluster->hosts[slot], &scratch);
-        int order = harm->by[HARM_VICTIMS] == 0 ? 1 : least ? compare_harm(harm, least) : -1;
-        if (order < 0) {
-            least = harm;
-            bitset_clear(best);
-        }
-        if (order <= 0)
-            bitset_put(best, slot, true);
-    }
-    return best;
 }
 
 Pods preempt_victims(Cycle *cycle, const Host *host, Arena *arena)
@@ -253,15 +175,23 @@ const char *preempt_obstacle(Cycle *cycle)
     return NULL;
 }
 
-void preempt_add_reason(Cycle *cycle, const Host *host, bool is_hopeless, Histogram *reasons)
+Histogram preempt_reasons(Cycle *cycle, Bitset blocked)
 {
-    static const char not_helpful[] = "Preemption is not helpful for scheduling";
-    static const char no_victims[] = "No preemption victims found for incoming pod";
+    const Cluster *cluster = cycle->cluster;
+    Histogram reasons = {0};
+    size_t n_blocked = bitset_count(blocked), n_tried = 0;
     g_auto(Arena) scratch = {0};
-    if (is_hopeless)
-        histogram_add(reasons, not_helpful, NULL, 1, cycle->arena);
-    else if (!try_host(cycle, host, &scratch).had_candidates)
-        histogram_add(reasons, no_victims, NULL, 1, cycle->arena);
-    else
-        histogram_add_findings(reasons, cycle);
+    if (cluster->lowest_priority < cycle->spec->priority) {
+        BITSET_EACH (slot, blocked) {
+            arena_reset(&scratch);
+            if (!try_host(cycle, &cluster->hosts[slot], &scratch).had_candidates)
+                continue;
+            histogram_add_findings(&reasons, cycle, 1);
+            n_tried++;
+        }
+    }
+    histogram_add(&reasons, "No preemption victims found for incoming pod", NULL, n_blocked - n_tried, cycle->arena);
+    histogram_add(&reasons, "Preemption is not helpful for scheduling", NULL, cluster->n_nodes - n_blocked,
+                  cycle->arena);
+    return reasons;
 }

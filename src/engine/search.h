@@ -1,4 +1,4 @@
-/* The tuned path: the feasible nodes and the best of them, by sets and columns, with what earlier pods worked out. */
+/* The tuned path to the feasible nodes: by sets and columns, with what earlier pods worked out. */
 #pragma once
 #include "engine/cycle.h"
 
@@ -7,9 +7,6 @@ Bitset search_feasible(Cycle *cycle);
 /* The nodes that pass the filters that no pod's coming or going can change. Do not change the set. */
 Bitset search_allowed(Cycle *cycle);
 
-/* The sum of each feasible node's weighted scores, less what all of them get alike.
- * NULL when the weights are too large for a column. */
-const int32_t *search_totals(Cycle *cycle, Bitset feasible);
-
-/* Keeps the feasible nodes that have the highest total. */
-void search_keep_best(Cycle *cycle, Bitset feasible);
+/* Each keeps the nodes that pass, nominees aside: one of the cycle's filters, or all that have this basis. */
+void search_narrow_by(Cycle *cycle, PluginId filter, Bitset nodes);
+void search_narrow(Cycle *cycle, Basis basis, Bitset nodes);

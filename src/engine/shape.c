@@ -38,6 +38,12 @@ static PodTerms copy_terms(Arena *arena, PodTerms terms)
     return copy;
 }
 
+static void count_in(Shape *shape, Tally *tally)
+{
+    span_push(shape->tallies, tally);
+    tally->lowest_priority = MIN(tally->lowest_priority, shape->example->spec->priority);
+}
+
 /* Selecting tallies. */
 
 static bool selects(const Tally *tally, const Shape *shape)
@@ -106,7 +112,7 @@ Tally *tally_selecting(Cluster *cluster, PodTerms terms, bool skips_terminating,
         Shape *shape = *candidate;
         if (!selects(tally, shape))
             continue;
-        span_push(shape->tallies, tally);
+        count_in(shape, tally);
         SPAN_EACH (resident, shape->residents)
             tally_count_pod(tally, (*resident)->slot, 1);
     }
@@ -125,7 +131,7 @@ static void count_in_own(Shape *shape, Tally *tally)
 {
     cache_pin(&shape->cluster->tallies, &tally->entry);
     arena_defer(&shape->entry.arena, release_pin, tally);
-    span_push(shape->tallies, tally);
+    count_in(shape, tally);
 }
 
 static void release_carried(void *entry)
@@ -213,7 +219,7 @@ static void join_tallies(Shape *shape, Arena *arena)
     Candidates tallies = label_index_selecting(&shape->cluster->selecting_tallies, pod->meta.labels, arena);
     SPAN_EACH (tally, tallies) {
         if (selects(*tally, shape))
-            span_push(shape->tallies, *tally);
+            count_in(shape, *tally);
     }
 }
 

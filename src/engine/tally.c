@@ -2,12 +2,15 @@
 
 /* With pods in more domains than this share of the nodes, a column of counts is quicker than a walk over the domains,
  * and no more than a few times their size. */
-enum { DENSE_SHARE = 16, FIRST_CAPACITY = 8 };
+enum { DENSE_SHARE = 16 };
+
+enum { FIRST_CAPACITY = 8, FEW_DOMAINS = 4, WIDESPREAD_SHARE = 256 };
 
 static void drop_mirrors(Tally *tally)
 {
     g_clear_pointer(&tally->occupied.words, g_free);
     g_clear_pointer(&tally->by_node, g_free);
+    planes_clear(&tally->planes);
 }
 
 static void drop_stale_mirrors(Tally *tally)
@@ -34,6 +37,8 @@ Tally *tally_new(Cluster *cluster, CacheKey key, Topology *topology, Scope *scop
     tally->topology = topology;
     tally->scope = scope;
     tally->serial = ++cluster->tallies_made;
+    tally->lowest_priority = INT32_MAX;
+    tally->planes = planes_new(cluster->width);
     tally->capacity = FIRST_CAPACITY;
     tally->counts = g_new0(DomainCount, tally->capacity);
     cache_pin(&cluster->topologies, &topology->entry);
@@ -71,6 +76,8 @@ static void update_mirrors(Tally *tally, const DomainCount *item, int sign)
     drop_stale_mirrors(tally);
     if (tally->by_node)
         group_raise(nodes, tally->cluster->kernels, tally->by_node, sign);
+    if (tally->planes.words)
+        topology_renumber(tally->topology, item->domain, &tally->planes, item->count - sign, item->count);
     if (tally->occupied.words && item->count == 0)
         group_remove_from(nodes, tally->occupied);
     else if (tally->occupied.words && item->count == sign)
@@ -90,7 +97,7 @@ void tally_count_pod(Tally *tally, size_t slot, int sign)
     *item = (DomainCount){domain, item->count + sign};
     tally->n_occupied -= item->count == 0;
     tally->total += sign;
-    if (tally->by_node || tally->occupied.words)
+    if (tally->by_node || tally->planes.words || tally->occupied.words)
         update_mirrors(tally, item, sign);
 }
 
@@ -109,6 +116,21 @@ Bitset tally_occupied(Tally *tally)
             group_add_to(tally->topology->domains.items[item->domain], tally->occupied);
     }
     return tally->occupied;
+}
+
+bool tally_is_widespread(const Tally *tally)
+{
+    return tally->n_occupied > FEW_DOMAINS + tally->cluster->width / WIDESPREAD_SHARE;
+}
+
+const Planes *tally_planes(Tally *tally)
+{
+    drop_stale_mirrors(tally);
+    if (!tally->planes.words) {
+        TALLY_EACH (item, tally)
+            topology_renumber(tally->topology, item->domain, &tally->planes, 0, item->count);
+    }
+    return &tally->planes;
 }
 
 static void add_domain_by_domain(const Tally *tally, int32_t *column, int32_t factor)

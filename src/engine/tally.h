@@ -23,6 +23,7 @@ typedef struct {
     PodTerms terms; /* With their namespaces filled in. */
     bool skips_terminating;
     Stance stance;
+    int32_t lowest_priority; /* That of no pod that it counts is lower. */
 
     /* Open addressing, since few of the domains of hostnames have a pod of any one workload. */
     DomainCount *counts;
@@ -32,6 +33,7 @@ typedef struct {
     /* The same counts by node, made on demand and kept while the nodes keep their labels. */
     Bitset occupied;
     int32_t *by_node;
+    Planes planes;
     uint64_t mirrored_at;
 } Tally;
 
@@ -71,6 +73,12 @@ static inline const DomainCount *tally_skip_empty(const Tally *tally, const Doma
 
 /* The nodes whose domain has a pod. */
 Bitset tally_occupied(Tally *tally);
+
+/* Whether it has pods in so many domains that its planes are quicker than a walk over them, and not much larger. */
+bool tally_is_widespread(const Tally *tally);
+
+/* Each node has the count of its domain. */
+const Planes *tally_planes(Tally *tally);
 
 /* Adds factor times its domain's count to each node's place in column. */
 void tally_add_to_column(Tally *tally, int32_t *column, int32_t factor);

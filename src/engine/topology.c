@@ -107,6 +107,15 @@ size_t topology_count_domains(const Topology *topology, Bitset nodes, Arena *are
     return count;
 }
 
+void topology_renumber(const Topology *topology, DomainId domain, Planes *planes, int32_t from, int32_t to)
+{
+    uint32_t slot = topology->only_slots.items[domain];
+    if (slot != MANY_SLOTS)
+        planes_set(planes, slot, to);
+    else
+        planes_change(planes, topology->domains.items[domain], from, to);
+}
+
 void topologies_read_node(Cluster *cluster, const Host *host)
 {
     CACHE_EACH (Topology, topology, &cluster->topologies)

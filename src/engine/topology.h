@@ -1,6 +1,7 @@
 /* The nodes divided into domains by the value of one label. */
 #pragma once
 #include "engine/cluster.h"
+#include "engine/planes.h"
 
 typedef enum {
     DIVIDE_BY_VALUE,          /* A node without the label is in no domain. */
@@ -32,6 +33,9 @@ const Group *topology_group(const Topology *topology, Symbol value);
 
 /* How many domains have one of these nodes. */
 size_t topology_count_domains(const Topology *topology, Bitset nodes, Arena *arena);
+
+/* As planes_change, for the nodes of one domain. */
+void topology_renumber(const Topology *topology, DomainId domain, Planes *planes, int32_t from, int32_t to);
 
 /* After host's node came, changed or went. Its pods must be out of the tallies meanwhile. */
 void topologies_read_node(Cluster *cluster, const Host *host);

@@ -29,9 +29,21 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t 
     return true;
 }
 
+static bool add_to_formula(Cycle *cycle, const void *state, Formula *formula, int32_t factor)
+{
+    const Loads *loads = state;
+    if (loads->n != AXES || !loads_suit_tree(cycle->cluster, loads))
+        return false;
+    formula->balance_factor = factor;
+    SPAN_EACH (load, *loads)
+        formula->requests[loads_axis(cycle->cluster, load)] = load->request;
+    return loads->items[0].allocatable != loads->items[1].allocatable;
+}
+
 const Plugin balanced_allocation_plugin = {
     .basis = BASIS_REQUESTS,
     .prepare_score = prepare,
     .score = score,
     .score_all = score_all,
+    .add_to_formula = add_to_formula,
 };

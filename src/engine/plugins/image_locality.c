@@ -66,9 +66,16 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t 
     return true;
 }
 
+static void part_by_score(Cycle *cycle, const void *state, Partition *nodes)
+{
+    SPAN_EACH (image, *(const Images *)state)
+        partition_by_group(nodes, image->nodes);
+}
+
 const Plugin image_locality_plugin = {
     .basis = BASIS_NODE,
     .prepare_score = prepare,
     .score = score,
     .score_all = score_all,
+    .part_by_score = part_by_score,
 };

@@ -225,6 +225,30 @@ static void narrow(Cycle *cycle, const void *untyped, Bitset nodes)
         bitset_subtract(nodes, tally_occupied(rule->tally));
 }
 
+/* Affinity is reported before the pod's own anti-affinity, and that before others'. */
+static void part_by_reason(Cycle *cycle, const void *untyped, Partition *nodes)
+{
+    const State *state = untyped;
+    SPAN_EACH (rule, state->attracting) {
+        partition_by_set(nodes, rule->tally->topology->labelled);
+        partition_by_set(nodes, tally_occupied(rule->tally));
+    }
+    SPAN_EACH (rule, state->repelling)
+        partition_by_set(nodes, tally_occupied(rule->tally));
+}
+
+static void add_swayed(Cycle *cycle, const void *untyped, Bitset nodes)
+{
+    const State *state = untyped;
+    const Rules all[] = {state->attracting, state->repelling, state->repelled};
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+        SPAN_EACH (rule, all[i]) {
+            if (rule->tally->lowest_priority < cycle->spec->priority)
+                bitset_unite(nodes, tally_occupied(rule->tally));
+        }
+    }
+}
+
 /* Scoring. */
 
 typedef struct {
@@ -282,6 +306,12 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t 
     return true;
 }
 
+static void part_by_score(Cycle *cycle, const void *state, Partition *nodes)
+{
+    SPAN_EACH (pull, *(const Pulls *)state)
+        partition_by_tally(nodes, pull->tally);
+}
+
 static int64_t normalize(int64_t sum, int64_t least, int64_t most)
 {
     return most > least ? (int64_t)(100 * ((double)(sum - least) / (double)(most - least))) : 0;
@@ -292,8 +322,11 @@ const Plugin inter_pod_affinity_plugin = {
     .prepare_filter = prepare_filter,
     .filter = filter,
     .narrow = narrow,
+    .part_by_reason = part_by_reason,
+    .add_swayed = add_swayed,
     .prepare_score = prepare_score,
     .score = score,
     .score_all = score_all,
+    .part_by_score = part_by_score,
     .normalize = normalize,
 };

@@ -30,3 +30,19 @@ void loads_add(Cycle *cycle, Loads *loads, Symbol resource, int32_t weight, bool
     load->weight = weight;
     loads->beyond_kernels |= !column_suits_kernels(column, request);
 }
+
+Axis loads_axis(const Cluster *cluster, const Load *load)
+{
+    if (load->allocatable == cluster->cpu->allocatable)
+        return AXIS_CPU;
+    return load->allocatable == cluster->memory->allocatable ? AXIS_MEMORY : AXES;
+}
+
+bool loads_suit_tree(const Cluster *cluster, const Loads *loads)
+{
+    SPAN_EACH (load, *loads) {
+        if (loads_axis(cluster, load) == AXES)
+            return false;
+    }
+    return !loads->beyond_kernels && loads->n <= AXES && !cluster->cpu->is_irregular && !cluster->memory->is_irregular;
+}

@@ -112,6 +112,13 @@ static void narrow(Cycle *cycle, const void *state, Bitset nodes)
     keep_selected_by_spec(cycle->cluster, nodes, cycle->spec, cycle->arena);
 }
 
+static void part_by_reason(Cycle *cycle, const void *state, Partition *nodes)
+{
+    Bitset in_profile = bitset_clone(cycle->arena, cycle->cluster->present);
+    keep_matching_any_term(cycle->cluster, in_profile, &cycle->profile->added_affinity.required, cycle->arena);
+    partition_by_set(nodes, in_profile);
+}
+
 /* Exact texts of kube-scheduler 1.34.3. */
 static const char not_a_number[] = "for 'Gt', 'Lt' operators, the value must be an integer";
 static const char not_a_label_value[] =
@@ -187,14 +194,24 @@ static int64_t score(Cycle *cycle, const void *state, const Host *host)
     return sum;
 }
 
+static Bitset preferred_by(Cycle *cycle, const PreferredNodeTerm *preference)
+{
+    Bitset nodes = bitset_clone(cycle->arena, cycle->cluster->present);
+    keep_matching_term(cycle->cluster, nodes, &preference->term, cycle->arena);
+    return nodes;
+}
+
 static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t factor)
 {
-    SPAN_EACH (preference, *(const Preferences *)state) {
-        Bitset nodes = bitset_clone(cycle->arena, cycle->cluster->present);
-        keep_matching_term(cycle->cluster, nodes, &preference->term, cycle->arena);
-        cycle->cluster->kernels->add_on(column, nodes, preference->weight);
-    }
+    SPAN_EACH (preference, *(const Preferences *)state)
+        cycle->cluster->kernels->add_on(column, preferred_by(cycle, preference), preference->weight);
     return true;
+}
+
+static void part_by_score(Cycle *cycle, const void *state, Partition *nodes)
+{
+    SPAN_EACH (preference, *(const Preferences *)state)
+        partition_by_set(nodes, preferred_by(cycle, preference));
 }
 
 static int64_t normalize(int64_t sum, int64_t least, int64_t most)
@@ -207,8 +224,10 @@ const Plugin node_affinity_plugin = {
     .prepare_filter = prepare_filter,
     .filter = filter,
     .narrow = narrow,
+    .part_by_reason = part_by_reason,
     .prepare_score = prepare_score,
     .score = score,
     .score_all = score_all,
+    .part_by_score = part_by_score,
     .normalize = normalize,
 };

@@ -24,4 +24,5 @@ const Plugin node_name_plugin = {
     .basis = BASIS_CLUSTER, /* The name is the pod's own, so nothing can be kept for its spec. */
     .prepare_filter = prepare,
     .filter = filter,
+    .has_one_reason = true,
 };

@@ -73,4 +73,5 @@ const Plugin node_ports_plugin = {
     .prepare_filter = prepare,
     .filter = filter,
     .narrow = narrow,
+    .has_one_reason = true,
 };

@@ -108,6 +108,24 @@ static void narrow(Cycle *cycle, const void *state, Bitset nodes)
     }
 }
 
+static void part_by_reason(Cycle *cycle, const void *state, Partition *nodes)
+{
+    const Cluster *cluster = cycle->cluster;
+    const int64_t *nothing = arena_new(cycle->arena, int64_t, cluster->width);
+    SPAN_EACH (need, *(const Needs *)state) {
+        if (need->request <= need->column->least_room)
+            continue;
+        Load load = column_load(need->column, need->request, false), when_empty = load;
+        when_empty.requested = nothing;
+        Bitset passing = bitset_clone(cycle->arena, cluster->present);
+        cluster->kernels->keep_fitting(passing, load);
+        partition_by_set(nodes, passing);
+        bitset_assign(passing, cluster->present);
+        cluster->kernels->keep_fitting(passing, when_empty);
+        partition_by_set(nodes, passing);
+    }
+}
+
 static const void *prepare_score(Cycle *cycle, Bitset audience)
 {
     Loads *loads = loads_new(cycle, cycle->profile->fit.weights.n);
@@ -165,13 +183,35 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t 
     return true;
 }
 
+static bool add_to_formula(Cycle *cycle, const void *state, Formula *formula, int32_t factor)
+{
+    const Cluster *cluster = cycle->cluster;
+    const Loads *loads = state;
+    Strategy strategy = cycle->profile->fit.strategy;
+    if (strategy == STRATEGY_RATIO || !loads_suit_tree(cluster, loads))
+        return false;
+    formula->allocation_factor = factor;
+    formula->favors_used = strategy == STRATEGY_MOST_ALLOCATED;
+    SPAN_EACH (load, *loads) {
+        formula->weights[loads_axis(cluster, load)] += load->weight;
+        formula->padded_requests[loads_axis(cluster, load)] = load->request;
+    }
+    if (cycle_filters_by(cycle, PLUGIN_NODE_RESOURCES_FIT)) {
+        formula->needs[AXIS_CPU] = column_request(cluster, cluster->cpu, cycle->spec);
+        formula->needs[AXIS_MEMORY] = column_request(cluster, cluster->memory, cycle->spec);
+    }
+    return true;
+}
+
 const Plugin node_resources_fit_plugin = {
     .basis = BASIS_REQUESTS,
     .prepare_filter = prepare_filter,
     .filter = filter,
     .narrow = narrow,
     .reports_every_finding = true,
+    .part_by_reason = part_by_reason,
     .prepare_score = prepare_score,
     .score = score,
     .score_all = score_all,
+    .add_to_formula = add_to_formula,
 };

@@ -33,4 +33,5 @@ const Plugin node_unschedulable_plugin = {
     .prepare_filter = prepare,
     .filter = filter,
     .narrow = narrow,
+    .has_one_reason = true,
 };

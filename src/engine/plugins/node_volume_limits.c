@@ -119,9 +119,20 @@ static void narrow(Cycle *cycle, const void *state, Bitset nodes)
     }
 }
 
+static void add_swayed(Cycle *cycle, const void *state, Bitset nodes)
+{
+    BITSET_EACH (slot, cycle->cluster->present) {
+        const Host *host = &cycle->cluster->hosts[slot];
+        if (host->csi_node && !is_far_from_limits(cycle, state, host))
+            bitset_put(nodes, slot, true);
+    }
+}
+
 const Plugin node_volume_limits_plugin = {
     .basis = BASIS_CLUSTER,
     .prepare_filter = prepare,
     .filter = filter,
     .narrow = narrow,
+    .has_one_reason = true,
+    .add_swayed = add_swayed,
 };

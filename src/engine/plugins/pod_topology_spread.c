@@ -92,9 +92,17 @@ static void note_count(Limit *limit, int64_t count)
     limit->least = MIN(limit->least, count);
 }
 
+static void note_lowest_of_many(Cycle *cycle, Limit *limit, Tally *tally)
+{
+    Bitset lowest = bitset_clone(cycle->arena, tally->scope->nodes), others = bitset_clone(cycle->arena, lowest);
+    note_count(limit, planes_keep_lowest(tally_planes(tally), lowest));
+    group_remove_from(tally->topology->domains.items[tally->topology->domain_of[bitset_next(lowest, 0)]], others);
+    note_count(limit, planes_keep_lowest(tally_planes(tally), others));
+}
+
 static Limit limit_of(Cycle *cycle, const SpreadRule *rule)
 {
-    const Tally *tally = rule->tally;
+    Tally *tally = rule->tally;
     size_t domains = topology_count_domains(tally->topology, tally->scope->nodes, cycle->arena);
     Limit limit = {
         .rule = rule,
@@ -103,9 +111,14 @@ static Limit limit_of(Cycle *cycle, const SpreadRule *rule)
         .next = INT32_MAX,
         .lacks_domains = (int64_t)domains < rule->constraint.min_domains,
     };
-    for (size_t empty = MIN(domains - tally->n_occupied, 2); empty > 0; empty--)
-        note_count(&limit, 0);
-    if (limit.next > 0) {
+    size_t empty = domains - tally->n_occupied;
+    if (empty >= 2) {
+        limit.least = limit.next = 0;
+    } else if (tally_is_widespread(tally)) {
+        note_lowest_of_many(cycle, &limit, tally);
+    } else {
+        if (empty)
+            note_count(&limit, 0);
         TALLY_EACH (item, tally)
             note_count(&limit, item->count);
     }
@@ -124,14 +137,16 @@ static const void *prepare_filter(Cycle *cycle)
 }
 
 /* Upstream adjusts for any matching pod, even a terminating one that it never counted. */
+static bool is_adjusted_for(const Cycle *cycle, const SpreadRule *rule, const Object *pod)
+{
+    return pod->namespace == cycle->pod->meta.namespace && selector_matches(&rule->constraint.selector, pod->labels);
+}
+
 static int64_t change_on(const Cycle *cycle, const Site *site, const SpreadRule *rule)
 {
     int64_t sum = 0;
-    SPAN_EACH (change, site->changes) {
-        const Object *pod = &change->resident->pod->meta;
-        if (pod->namespace == cycle->pod->meta.namespace && selector_matches(&rule->constraint.selector, pod->labels))
-            sum += change->sign;
-    }
+    SPAN_EACH (change, site->changes)
+        sum += is_adjusted_for(cycle, rule, &change->resident->pod->meta) ? change->sign : 0;
     return tally_covers(rule->tally, site->host->slot) ? sum : 0;
 }
 
@@ -154,21 +169,54 @@ static void filter(Cycle *cycle, const void *state, const Site *site)
     }
 }
 
+static void keep_within_skew(const Limit *limit, Bitset nodes)
+{
+    Tally *tally = limit->rule->tally;
+    int64_t most_peers = limit->rule->constraint.max_skew - skew_of(limit, 0, 0);
+    if (most_peers < 0) {
+        bitset_clear(nodes);
+    } else if (most_peers == 0) {
+        bitset_subtract(nodes, tally_occupied(tally));
+    } else if (tally_is_widespread(tally)) {
+        planes_keep_up_to(tally_planes(tally), nodes, most_peers);
+    } else {
+        TALLY_EACH (item, tally) {
+            if (item->count > most_peers)
+                group_remove_from(tally->topology->domains.items[item->domain], nodes);
+        }
+    }
+}
+
 static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 {
     SPAN_EACH (limit, *(const Limits *)state) {
-        Tally *tally = limit->rule->tally;
-        int32_t max_skew = limit->rule->constraint.max_skew;
-        bitset_intersect(nodes, tally->topology->labelled);
-        if (skew_of(limit, 0, 0) > max_skew) {
-            bitset_clear(nodes);
-        } else if (skew_of(limit, 1, 0) > max_skew) {
-            bitset_subtract(nodes, tally_occupied(tally));
-        } else {
-            TALLY_EACH (item, tally) {
-                if (skew_of(limit, item->count, 0) > max_skew)
-                    group_remove_from(tally->topology->domains.items[item->domain], nodes);
-            }
+        bitset_intersect(nodes, limit->rule->tally->topology->labelled);
+        keep_within_skew(limit, nodes);
+    }
+}
+
+static void part_by_reason(Cycle *cycle, const void *state, Partition *nodes)
+{
+    SPAN_EACH (limit, *(const Limits *)state) {
+        Bitset passing = bitset_clone(cycle->arena, limit->rule->tally->topology->labelled);
+        partition_by_set(nodes, passing);
+        keep_within_skew(limit, passing);
+        partition_by_set(nodes, passing);
+    }
+}
+
+static void add_swayed(Cycle *cycle, const void *state, Bitset nodes)
+{
+    SPAN_EACH (limit, *(const Limits *)state) {
+        const Selector *selector = &limit->rule->constraint.selector;
+        Candidates shapes = label_index_selected_by(&cycle->cluster->shapes_by_label, selector, cycle->arena);
+        SPAN_EACH (candidate, shapes) {
+            const Shape *shape = *candidate;
+            const Pod *pod = shape->example;
+            if (pod->spec->priority >= cycle->spec->priority || !is_adjusted_for(cycle, limit->rule, &pod->meta))
+                continue;
+            SPAN_EACH (resident, shape->residents)
+                bitset_put(nodes, (*resident)->slot, true);
         }
     }
 }
@@ -205,41 +253,10 @@ static int64_t score(Cycle *cycle, const void *state, const Host *host)
 {
     double sum = 0;
     SPAN_EACH (penalty, *(const Penalties *)state) {
-        if (labels_get(host->node->meta.labels, penalty->tally->topology->key))
+        if (bitset_has(penalty->tally->topology->labelled, host->slot))
             sum += tally_at(penalty->tally, host->slot) * penalty->per_peer + penalty->offset;
     }
     return llround(sum);
-}
-
-static double penalty_for(const Penalty *penalty, int32_t peers)
-{
-    return peers * penalty->per_peer + penalty->offset;
-}
-
-/* The default constraints, on a workload that is small beside the cluster. */
-static bool is_by_few_hosts_and_zones(const Cluster *cluster, Penalties penalties)
-{
-    enum { SPARSE_SHARE = 8, MOST_ZONES = 8 };
-    if (penalties.n != 2)
-        return false;
-    const Tally *hosts = penalties.items[0].tally, *zones = penalties.items[1].tally;
-    return hosts->topology->division == DIVIDE_BY_NODE && hosts->n_occupied <= cluster->width / SPARSE_SHARE &&
-           zones->topology->domains.n <= MOST_ZONES && bitset_count(hosts->topology->labelled) == cluster->n_nodes &&
-           bitset_count(zones->topology->labelled) == cluster->n_nodes;
-}
-
-/* All the nodes of a zone score alike, but for the few that have a peer. */
-static void score_zone_by_zone(const Cluster *cluster, const Penalty *host, const Penalty *zone, int32_t *column)
-{
-    const Topology *zones = zone->tally->topology;
-    for (DomainId id = 0; id < zones->domains.n; id++) {
-        double sum = penalty_for(host, 0) + penalty_for(zone, tally_in_domain(zone->tally, id));
-        group_raise(zones->domains.items[id], cluster->kernels, column, (int32_t)lround(sum));
-    }
-    TALLY_EACH (item, host->tally) {
-        uint32_t slot = host->tally->topology->only_slots.items[item->domain];
-        column[slot] = (int32_t)lround(penalty_for(host, item->count) + penalty_for(zone, tally_at(zone->tally, slot)));
-    }
 }
 
 static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t factor)
@@ -251,10 +268,6 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t 
         bound += penalty->offset < 0 ? INFINITY : (double)penalty->tally->total * penalty->per_peer + penalty->offset;
     if (bound >= INT32_MAX)
         return false;
-    if (is_by_few_hosts_and_zones(cluster, *penalties)) {
-        score_zone_by_zone(cluster, &penalties->items[0], &penalties->items[1], column);
-        return true;
-    }
     double *sums = arena_new(cycle->arena, double, cluster->width);
     SPAN_EACH (penalty, *penalties) {
         if (penalty != penalties->items)
@@ -267,6 +280,14 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t 
     return true;
 }
 
+static void part_by_score(Cycle *cycle, const void *state, Partition *nodes)
+{
+    SPAN_EACH (penalty, *(const Penalties *)state)
+        partition_by_set(nodes, penalty->tally->topology->labelled);
+    SPAN_EACH (penalty, *(const Penalties *)state)
+        partition_by_tally(nodes, penalty->tally);
+}
+
 static int64_t normalize(int64_t penalty, int64_t least, int64_t most)
 {
     return most > 0 ? 100 * (most + least - penalty) / most : 100;
@@ -277,8 +298,11 @@ const Plugin pod_topology_spread_plugin = {
     .prepare_filter = prepare_filter,
     .filter = filter,
     .narrow = narrow,
+    .part_by_reason = part_by_reason,
+    .add_swayed = add_swayed,
     .prepare_score = prepare_score,
     .score = score,
     .score_all = score_all,
+    .part_by_score = part_by_score,
     .normalize = normalize,
 };

@@ -52,7 +52,7 @@ static int64_t score(Cycle *cycle, const void *state, const Host *host)
     return disliked;
 }
 
-static bool is_uniform(Cycle *cycle, const void *state)
+static bool is_uniform(Cycle *cycle)
 {
     TABLE_EACH (const Group, group, &cycle->cluster->taint_groups) {
         Taint taint = taint_of_group(group);
@@ -72,6 +72,24 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t 
     return true;
 }
 
+/* A cluster may have a thousand rare taints, so those are counted together. */
+static void part_by_score(Cycle *cycle, const void *state, Partition *nodes)
+{
+    g_auto(Planes) rare = planes_new(cycle->cluster->width);
+    TABLE_EACH (const Group, group, &cycle->cluster->taint_groups) {
+        Taint taint = taint_of_group(group);
+        if (!is_disliked(cycle, &taint))
+            continue;
+        if (group->bits.words) {
+            partition_by_set(nodes, group->bits);
+            continue;
+        }
+        SPAN_EACH (slot, group->slots)
+            planes_set(&rare, *slot, planes_get(&rare, *slot) + 1);
+    }
+    partition_by_planes(nodes, &rare);
+}
+
 static int64_t normalize(int64_t disliked, int64_t least, int64_t most)
 {
     return most ? 100 - 100 * disliked / most : 100;
@@ -81,8 +99,10 @@ const Plugin taint_toleration_plugin = {
     .basis = BASIS_NODE,
     .filter = filter,
     .narrow = narrow,
+    .has_one_reason = true,
     .score = score,
     .is_uniform = is_uniform,
     .score_all = score_all,
+    .part_by_score = part_by_score,
     .normalize = normalize,
 };

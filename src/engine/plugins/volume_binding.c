@@ -216,5 +216,6 @@ const Plugin volume_binding_plugin = {
     .prepare_filter = prepare,
     .filter = filter,
     .narrow = narrow,
+    .ignores_residents = true,
     .reports_every_finding = true,
 };

@@ -145,4 +145,5 @@ const Plugin volume_zone_plugin = {
     .prepare_filter = prepare,
     .filter = filter,
     .narrow = narrow,
+    .ignores_residents = true,
 };

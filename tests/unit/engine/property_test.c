@@ -1,7 +1,11 @@
 /* Holds the tuned path to the plain rules while a random cluster changes under it.
  * BERTH_SEEDS=FIRST,COUNT runs other seeds. */
+#include "engine/candidates.h"
+#include "engine/census.h"
 #include "engine/internal.h"
+#include "engine/ladder.h"
 #include "engine/preempt.h"
+#include "engine/ranking.h"
 #include "engine/search.h"
 #include "support/random_objects.h"
 #include "support/test.h"
@@ -134,6 +138,71 @@ static void check_counts(const Trial *trial, Arena *arena)
 
 /* One decision. */
 
+static void check_ranking(const Trial *trial, Cycle *cycle, Bitset feasible)
+{
+    const Scorecard card = cycle_scorecard(cycle, feasible);
+    int64_t top = 0;
+    BITSET_EACH (slot, feasible)
+        top = MAX(top, card.totals[slot]);
+    Bitset best = bitset_clone(cycle->arena, feasible);
+    ranking_keep_best(cycle, best);
+    for (size_t slot = 0; slot < cycle->cluster->width; slot++)
+        EXPECT(trial, bitset_has(best, slot) == (bitset_has(feasible, slot) && card.totals[slot] == top));
+
+    /* A wrong score far down would seldom show in the best. */
+    Scorers scorers;
+    scorers_of_rules(cycle, feasible, &scorers);
+    for (const Scorer *scorer = scorers.items; scorer < scorers.items + scorers.n; scorer++) {
+        Ladder ladder = ladder_of(cycle, scorer, feasible);
+        size_t count = 0;
+        SPAN_EACH (rung, ladder) {
+            count += bitset_count(rung->nodes);
+            BITSET_EACH (slot, rung->nodes)
+                EXPECT(trial, rung->score == (int64_t)scorer->weight * card.scores[scorer->id][slot]);
+        }
+        EXPECT(trial, count == bitset_count(feasible));
+        int32_t *column = arena_new(cycle->arena, int32_t, cycle->cluster->width);
+        if (!scorer->plugin->score_all(cycle, scorer->state, column, 1))
+            continue;
+        BITSET_EACH (slot, scorer->audience)
+            EXPECT(trial, column[slot] == scorer->plugin->score(cycle, scorer->state, &cycle->cluster->hosts[slot]));
+    }
+}
+
+static void check_census(const Trial *trial, Cycle *cycle)
+{
+    Census census = census_take(cycle);
+    Histogram reasons = {0};
+    PluginSet objectors = 0;
+    BITSET_EACH (slot, cycle->cluster->present) {
+        Verdict verdict = cycle_judge_host(cycle, &cycle->cluster->hosts[slot]);
+        EXPECT(trial, bitset_has(census.blocked, slot) == (verdict == VERDICT_BLOCKED));
+        histogram_add_findings(&reasons, cycle, 1);
+        objectors |= plugin_bit(cycle->finder);
+    }
+    EXPECT(trial, objectors == cycle->objectors);
+    EXPECT(trial, g_str_equal(histogram_format(&reasons, 0, cycle->arena),
+                              histogram_format(&census.reasons, 0, cycle->arena)));
+}
+
+static void check_candidates(const Trial *trial, Cycle *cycle)
+{
+    const Cluster *cluster = cycle->cluster;
+    g_auto(Arena) scratch = {0};
+    Bitset expected = bitset_new(cycle->arena, cluster->width), best = candidates_best(cycle);
+    Harm least = {{INT64_MAX}};
+    BITSET_EACH (slot, cluster->present) {
+        Harm harm = preempt_harm(cycle, &cluster->hosts[slot], &scratch);
+        int order = harm.by[HARM_VICTIMS] ? harm_compare(&harm, &least) : 1;
+        if (order < 0) {
+            least = harm;
+            bitset_clear(expected);
+        }
+        bitset_put(expected, slot, order <= 0);
+    }
+    EXPECT(trial, memcmp(best.words, expected.words, best.n_words * sizeof *best.words) == 0);
+}
+
 static void check_sets_against_rules(const Trial *trial, Cycle *cycle)
 {
     const Cluster *cluster = cycle->cluster;
@@ -143,21 +212,12 @@ static void check_sets_against_rules(const Trial *trial, Cycle *cycle)
         bool fits = host->node && !cycle->refusal.reason && cycle_judge_host(cycle, host) == VERDICT_FITS;
         EXPECT(trial, bitset_has(feasible, slot) == fits);
     }
-    if (bitset_is_empty(feasible))
-        return;
-
-    const Scorecard card = cycle_scorecard(cycle, feasible);
-    const int32_t *totals = search_totals(cycle, feasible);
-    size_t first = bitset_next(feasible, 0);
-    int64_t top = 0;
-    BITSET_EACH (slot, feasible) {
-        EXPECT(trial, !totals || totals[slot] - totals[first] == card.totals[slot] - card.totals[first]);
-        top = MAX(top, card.totals[slot]);
+    if (!bitset_is_empty(feasible)) {
+        check_ranking(trial, cycle, feasible);
+    } else if (!cycle->refusal.reason) {
+        check_census(trial, cycle);
+        check_candidates(trial, cycle);
     }
-    Bitset best = bitset_clone(cycle->arena, feasible);
-    search_keep_best(cycle, best);
-    BITSET_EACH (slot, feasible)
-        EXPECT(trial, bitset_has(best, slot) == (card.totals[slot] == top));
 }
 
 /* All that the engine says about a pod, in a form that does not depend on slots. */

@@ -1,0 +1,20 @@
+/* Finds, among a set of nodes, those that score best on resources, by the cheapest of four ways that give one answer:
+ * the scores that are kept for frequent requests, the plain rule for a few nodes, a search of the load tree, or a pass
+ * over all nodes. */
+#pragma once
+#include "engine/scorer.h"
+
+/* For one cycle. */
+typedef struct {
+    Cycle *cycle;
+    Scorers scorers;
+    const Planes *planes; /* Every node's score, once it is at hand. */
+    size_t n_searches;
+} Appraisal;
+
+/* Returns false where the weights are too large for a column. */
+bool appraisal_begin(Appraisal *appraisal, Cycle *cycle);
+
+/* Keeps those of nodes, which are feasible and not empty, that have the highest sum of weighted scores, and returns it.
+ * Where that is below floor, it may return any number that is, and leave anything in nodes. */
+int64_t appraisal_keep_best(Appraisal *appraisal, Bitset nodes, int64_t floor);

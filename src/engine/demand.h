@@ -1,0 +1,28 @@
+/* What is kept for all the pods that have the same requests: which nodes have room, and how they score on resources.
+ * Keeping that up costs a little for each node that changes, so it is done only for requests that come often. */
+#pragma once
+#include "engine/key.h"
+#include "engine/planes.h"
+#include "engine/plugin.h"
+
+struct Demand {
+    CacheEntry entry;
+    const PodSpec *spec; /* It holds the names in the key. */
+    uint64_t uses, asked_at;
+    int64_t credit; /* What keeping up would have saved of late. */
+    bool is_frequent;
+
+    /* Each has seen the first so many changes of hosts. */
+    Bitset fitting;
+    uint64_t fitting_at;
+    Planes scores;
+    uint64_t scores_at;
+};
+
+/* All that a plugin of BASIS_REQUESTS reads of the cycle. Who keeps the key must hold the spec. */
+void key_demand(KeyWriter *writer, const Cycle *cycle);
+
+Demand *demand_of(Cycle *cycle);
+
+/* Whether to catch up node by node after having seen so many changes, rather than start again. */
+bool demand_is_worth_patching(const Cluster *cluster, uint64_t seen);

@@ -1,0 +1,341 @@
+#include "engine/load_tree_parts.h"
+
+static const Column *column_of(const LoadTree *tree, Axis axis)
+{
+    return axis == AXIS_CPU ? tree->cluster->cpu : tree->cluster->memory;
+}
+
+/* One node's part of the columns. */
+typedef struct {
+    float figures[FIGURES][AXES];
+    int64_t amounts[FIGURES][AXES];
+} Point;
+
+static Point point_of_node(const LoadTree *tree, size_t slot)
+{
+    Point point;
+    for (Axis axis = 0; axis < AXES; axis++) {
+        const Column *column = column_of(tree, axis);
+        point.figures[FIGURE_PER_UNIT][axis] = column->percent_per_unit[slot];
+        point.figures[FIGURE_REQUESTED][axis] = column->percent_requested[slot];
+        point.figures[FIGURE_SCORED][axis] = column->percent_scored[slot];
+        point.amounts[AMOUNT_ALLOCATABLE][axis] = column->allocatable[slot];
+        point.amounts[AMOUNT_REQUESTED][axis] = column->requested[slot];
+        point.amounts[AMOUNT_SCORED][axis] = column->scored[slot];
+    }
+    return point;
+}
+
+static Point point_of_row(const Rows *rows, size_t row)
+{
+    Point point;
+    for (Figure figure = 0; figure < FIGURES; figure++) {
+        for (Axis axis = 0; axis < AXES; axis++) {
+            point.figures[figure][axis] = rows->figures[figure][axis][row];
+            point.amounts[figure][axis] = rows->amounts[figure][axis][row];
+        }
+    }
+    return point;
+}
+
+static bool row_is_at(const Rows *rows, size_t row, const Point *point)
+{
+    for (Figure figure = FIGURES; figure-- > 0;) {
+        for (Axis axis = 0; axis < AXES; axis++) {
+            if (rows->amounts[figure][axis][row] != point->amounts[figure][axis])
+                return false;
+        }
+    }
+    return true;
+}
+
+static void write_row(Rows *rows, size_t row, const Point *point, uint32_t word, uint64_t members)
+{
+    rows->word[row] = word;
+    rows->members[row] = members;
+    for (Figure figure = 0; figure < FIGURES; figure++) {
+        for (Axis axis = 0; axis < AXES; axis++) {
+            rows->figures[figure][axis][row] = point->figures[figure][axis];
+            rows->amounts[figure][axis][row] = point->amounts[figure][axis];
+        }
+    }
+}
+
+/* Keys. */
+
+enum { SIZE_DIGITS = 11, LOAD_DIGITS = 10, SLOT_DIGITS = 64 - AXES * (SIZE_DIGITS + LOAD_DIGITS) };
+
+/* The exponent and first digits: sizes within about a tenth of each other mostly agree. */
+static uint64_t spell_size(float per_unit)
+{
+    uint32_t bits;
+    memcpy(&bits, &per_unit, sizeof bits);
+    return bits >> (31 - SIZE_DIGITS);
+}
+
+/* In eighths of a percent, with a gap after each digit for that of the other axis. */
+static uint64_t spell_load(float percent)
+{
+    uint64_t digits = (uint64_t)CLAMP(percent * 8, 0, (1 << LOAD_DIGITS) - 1);
+    digits = (digits | digits << 8) & 0x00ff00ff;
+    digits = (digits | digits << 4) & 0x0f0f0f0f;
+    digits = (digits | digits << 2) & 0x33333333;
+    return (digits | digits << 1) & 0x55555555;
+}
+
+/* The slot ends it, so the keys of a leaf's rows are never all equal. */
+static uint64_t key_of(const Point *point, size_t slot)
+{
+    const float *sizes = point->figures[FIGURE_PER_UNIT], *loads = point->figures[FIGURE_SCORED];
+    uint64_t key = spell_size(sizes[AXIS_CPU]) << SIZE_DIGITS | spell_size(sizes[AXIS_MEMORY]);
+    key = key << AXES * LOAD_DIGITS | spell_load(loads[AXIS_CPU]) << 1 | spell_load(loads[AXIS_MEMORY]);
+    return key << SLOT_DIGITS ^ slot;
+}
+
+static unsigned highest_digit(uint64_t number)
+{
+    return 63 - __builtin_clzll(number);
+}
+
+/* Boxes. */
+
+static Box box_of_point(const Point *point)
+{
+    Box box;
+    memcpy(box.least, point->figures, sizeof box.least);
+    memcpy(box.most, point->figures, sizeof box.most);
+    return box;
+}
+
+static Box box_around(const Box *a, const Box *b)
+{
+    Box box;
+    for (Figure figure = 0; figure < FIGURES; figure++) {
+        for (Axis axis = 0; axis < AXES; axis++) {
+            box.least[figure][axis] = MIN(a->least[figure][axis], b->least[figure][axis]);
+            box.most[figure][axis] = MAX(a->most[figure][axis], b->most[figure][axis]);
+        }
+    }
+    return box;
+}
+
+static Box box_of_rows(const Rows *rows)
+{
+    Box box;
+    for (Figure figure = 0; figure < FIGURES; figure++) {
+        for (Axis axis = 0; axis < AXES; axis++) {
+            const float *values = rows->figures[figure][axis];
+            float least = values[0], most = values[0];
+            for (size_t row = 1; row < rows->n; row++) {
+                least = MIN(least, values[row]);
+                most = MAX(most, values[row]);
+            }
+            box.least[figure][axis] = least;
+            box.most[figure][axis] = most;
+        }
+    }
+    return box;
+}
+
+static bool boxes_equal(const Box *a, const Box *b)
+{
+    return memcmp((const char *)a, (const char *)b, sizeof *a) == 0; /* Unequal bytes only cost time. */
+}
+
+/* After the box of one of branch's children changed. Accepts NULL. */
+static void refit(Branch *branch)
+{
+    for (; branch; branch = branch->parent) {
+        Box box = box_around(&branch->children[0]->box, &branch->children[1]->box);
+        if (boxes_equal(&box, &branch->box))
+            return;
+        branch->box = box;
+    }
+}
+
+/* Branches. */
+
+static Branch **link_to(LoadTree *tree, const Branch *branch)
+{
+    return branch->parent ? &branch->parent->children[branch->parent->children[1] == branch] : &tree->root;
+}
+
+/* Without rows as yet. Zeros for leftovers would send the kernels their slow way. */
+static Branch *leaf_new(const Point *point)
+{
+    Branch *leaf = g_malloc(sizeof *leaf + sizeof(Rows));
+    *leaf = (Branch){.box = box_of_point(point)};
+    leaf->rows->n = 0;
+    for (size_t row = 0; row < LEAF_SIZE; row++)
+        write_row(leaf->rows, row, point, 0, 0);
+    return leaf;
+}
+
+/* Puts a branch in the place of `old`, with it and `fresh` for children. key is one of fresh's. */
+static void fork_at(LoadTree *tree, Branch *old, Branch *fresh, uint64_t key, unsigned digit)
+{
+    Branch *fork = g_new(Branch, 1);
+    *fork = (Branch){.box = box_around(&old->box, &fresh->box), .parent = old->parent, .key = key, .digit = digit};
+    *link_to(tree, old) = fork;
+    fork->children[key >> digit & 1] = fresh;
+    fork->children[~key >> digit & 1] = old;
+    old->parent = fresh->parent = fork;
+    refit(fork->parent);
+}
+
+static void drop_row(Rows *rows, size_t row)
+{
+    size_t last = --rows->n;
+    Point point = point_of_row(rows, last);
+    write_row(rows, row, &point, rows->word[last], rows->members[last]);
+}
+
+/* Moves out the rows that differ from the first in the highest digit in which any does. */
+static void split(LoadTree *tree, Branch *leaf)
+{
+    Rows *rows = leaf->rows;
+    uint64_t keys[LEAF_SIZE], differing = 0;
+    for (size_t row = 0; row < LEAF_SIZE; row++) {
+        Point point = point_of_row(rows, row);
+        keys[row] = key_of(&point, (size_t)rows->word[row] * BITSET_WORD + __builtin_ctzll(rows->members[row]));
+        differing |= keys[row] ^ keys[0];
+    }
+    unsigned digit = highest_digit(differing);
+    Point first = point_of_row(rows, 0);
+    Branch *other = leaf_new(&first);
+    for (size_t row = LEAF_SIZE; row-- > 0;) {
+        if (!((keys[row] ^ keys[0]) >> digit))
+            continue;
+        Point point = point_of_row(rows, row);
+        write_row(other->rows, other->rows->n++, &point, rows->word[row], rows->members[row]);
+        for (uint64_t left = rows->members[row]; left; left &= left - 1)
+            tree->leaf_of[(size_t)rows->word[row] * BITSET_WORD + __builtin_ctzll(left)] = other;
+        drop_row(rows, row);
+    }
+    leaf->box = box_of_rows(rows);
+    other->box = box_of_rows(other->rows);
+    fork_at(tree, leaf, other, keys[0] ^ UINT64_C(1) << digit, digit);
+}
+
+static Branch *leaf_for(LoadTree *tree, const Point *point, uint64_t key)
+{
+    if (!tree->root)
+        tree->root = leaf_new(point);
+    Branch *branch = tree->root;
+    while (branch->children[0]) {
+        uint64_t differing = key ^ branch->key;
+        if (differing >> branch->digit > 1) {
+            Branch *leaf = leaf_new(point);
+            fork_at(tree, branch, leaf, key, highest_digit(differing));
+            return leaf;
+        }
+        branch = branch->children[key >> branch->digit & 1];
+    }
+    return branch;
+}
+
+static void add_node(LoadTree *tree, size_t slot, const Point *point)
+{
+    Branch *leaf = tree->leaf_of[slot] = leaf_for(tree, point, key_of(point, slot));
+    Rows *rows = leaf->rows;
+    uint32_t word = (uint32_t)(slot / BITSET_WORD);
+    uint64_t member = UINT64_C(1) << slot % BITSET_WORD;
+    for (size_t row = 0; row < rows->n; row++) {
+        if (rows->word[row] == word && row_is_at(rows, row, point)) {
+            rows->members[row] |= member;
+            return;
+        }
+    }
+    write_row(rows, rows->n++, point, word, member);
+    Box box = box_of_point(point);
+    leaf->box = box_around(&leaf->box, &box);
+    refit(leaf->parent);
+    if (rows->n == LEAF_SIZE)
+        split(tree, leaf);
+}
+
+static void remove_leaf(LoadTree *tree, Branch *leaf)
+{
+    Branch *parent = leaf->parent;
+    if (parent) {
+        Branch *sibling = parent->children[parent->children[0] == leaf];
+        *link_to(tree, parent) = sibling;
+        sibling->parent = parent->parent;
+        refit(sibling->parent);
+    } else {
+        tree->root = NULL;
+    }
+    g_free(parent);
+    g_free(leaf);
+}
+
+static void remove_node(LoadTree *tree, size_t slot, size_t row)
+{
+    Branch *leaf = tree->leaf_of[slot];
+    tree->leaf_of[slot] = NULL;
+    leaf->rows->members[row] &= ~(UINT64_C(1) << slot % BITSET_WORD);
+    if (leaf->rows->members[row])
+        return;
+    drop_row(leaf->rows, row);
+    if (leaf->rows->n == 0) {
+        remove_leaf(tree, leaf);
+        return;
+    }
+    leaf->box = box_of_rows(leaf->rows);
+    refit(leaf->parent);
+}
+
+static size_t row_of(const Rows *rows, size_t slot)
+{
+    size_t row = 0;
+    while (rows->word[row] != slot / BITSET_WORD || !(rows->members[row] >> slot % BITSET_WORD & 1))
+        row++;
+    return row;
+}
+
+static void read_node(LoadTree *tree, size_t slot)
+{
+    bool is_present = bitset_has(tree->cluster->present, slot);
+    Point point = point_of_node(tree, slot);
+    const Branch *leaf = tree->leaf_of[slot];
+    if (leaf) {
+        size_t row = row_of(leaf->rows, slot);
+        if (is_present && row_is_at(leaf->rows, row, &point))
+            return;
+        remove_node(tree, slot, row);
+    }
+    if (is_present)
+        add_node(tree, slot, &point);
+}
+
+void load_tree_catch_up(LoadTree *tree, Arena *arena)
+{
+    Slots changed = cluster_changed_since(tree->cluster, tree->changes_seen, arena);
+    SPAN_EACH (slot, changed)
+        read_node(tree, *slot);
+    tree->changes_seen = tree->cluster->n_changes;
+}
+
+LoadTree *load_tree_new(const Cluster *cluster)
+{
+    LoadTree *tree = g_new0(LoadTree, 1);
+    tree->cluster = cluster;
+    tree->leaf_of = g_new0(Branch *, cluster->width);
+    return tree;
+}
+
+static void free_branch(Branch *branch)
+{
+    for (size_t i = 0; branch && i < G_N_ELEMENTS(branch->children); i++)
+        free_branch(branch->children[i]);
+    g_free(branch);
+}
+
+void load_tree_free(LoadTree *tree)
+{
+    if (!tree)
+        return;
+    free_branch(tree->root);
+    g_free(tree->leaf_of);
+    g_free(tree);
+}

@@ -1,0 +1,90 @@
+#include "engine/ranking.h"
+
+#include "engine/appraisal.h"
+#include "engine/ladder.h"
+
+typedef struct {
+    Arena *arena;
+    Appraisal *appraisal;
+    Ladder ladders[PLUGIN_COUNT];
+    size_t n_ladders;
+    int64_t reach[PLUGIN_COUNT + 1]; /* The most that the ladders from this one on, and resources, can add. */
+    Bitset roomiest;                 /* The nodes that have that resource score. */
+    Bitset best;
+    int64_t best_total;
+} Ranking;
+
+/* For nodes that have `sum` from the ladders. Uses them up. */
+static void weigh_resources(Ranking *ranking, Bitset nodes, int64_t sum)
+{
+    int64_t total = sum + ranking->reach[ranking->n_ladders];
+    if (bitset_overlap(nodes, ranking->roomiest) != OVERLAP_NONE)
+        bitset_intersect(nodes, ranking->roomiest);
+    else if (total > ranking->best_total)
+        total = sum + appraisal_keep_best(ranking->appraisal, nodes, ranking->best_total - sum);
+    else
+        return;
+    if (total > ranking->best_total)
+        bitset_assign(ranking->best, nodes);
+    else if (total == ranking->best_total)
+        bitset_unite(ranking->best, nodes);
+    ranking->best_total = MAX(ranking->best_total, total);
+}
+
+/* nodes have `sum` from the ladders before this one. */
+static void descend(Ranking *ranking, size_t ladder, Bitset nodes, int64_t sum)
+{
+    if (ladder == ranking->n_ladders) {
+        weigh_resources(ranking, nodes, sum);
+        return;
+    }
+    Bitset part = bitset_new(ranking->arena, nodes.n_words * BITSET_WORD);
+    SPAN_EACH (rung, ranking->ladders[ladder]) {
+        if (sum + rung->score + ranking->reach[ladder + 1] < ranking->best_total)
+            return;
+        if (bitset_overlap(nodes, rung->nodes) == OVERLAP_NONE)
+            continue;
+        bitset_assign(part, nodes);
+        bitset_intersect(part, rung->nodes);
+        descend(ranking, ladder + 1, part, sum + rung->score);
+    }
+}
+
+static void keep_best_plainly(Cycle *cycle, Bitset feasible)
+{
+    const Scorecard card = cycle_scorecard(cycle, feasible);
+    int64_t best = INT64_MIN;
+    BITSET_EACH (slot, feasible)
+        best = MAX(best, card.totals[slot]);
+    BITSET_EACH (slot, feasible)
+        bitset_put(feasible, slot, card.totals[slot] == best);
+}
+
+void ranking_keep_best(Cycle *cycle, Bitset feasible)
+{
+    const int64_t no_total = INT64_MIN / 2; /* Below any, and safe to subtract from. */
+    if (bitset_next(feasible, bitset_next(feasible, 0) + 1) == SIZE_MAX)
+        return; /* One node needs no scores. */
+    Appraisal appraisal;
+    if (!appraisal_begin(&appraisal, cycle)) {
+        keep_best_plainly(cycle, feasible);
+        return;
+    }
+    Ranking ranking = {.arena = cycle->arena, .appraisal = &appraisal, .best = feasible, .best_total = no_total};
+    Scorers scorers;
+    scorers_of_rules(cycle, feasible, &scorers);
+    for (size_t i = 0; i < scorers.n; i++) {
+        Ladder ladder = ladder_of(cycle, &scorers.items[i], feasible);
+        if (ladder.n > 1)
+            ranking.ladders[ranking.n_ladders++] = ladder;
+    }
+    if (ranking.n_ladders == 0) {
+        appraisal_keep_best(&appraisal, feasible, no_total);
+        return;
+    }
+    ranking.roomiest = bitset_clone(cycle->arena, feasible);
+    ranking.reach[ranking.n_ladders] = appraisal_keep_best(&appraisal, ranking.roomiest, no_total);
+    for (size_t i = ranking.n_ladders; i-- > 0;)
+        ranking.reach[i] = ranking.reach[i + 1] + ranking.ladders[i].items[0].score;
+    descend(&ranking, 0, bitset_clone(cycle->arena, feasible), 0);
+}
