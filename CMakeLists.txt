@@ -59,6 +59,10 @@ add_custom_command(OUTPUT schema_tables.c COMMAND compile_schema schema_tables.c
                    DEPENDS compile_schema ${schemas})
 target_sources(doc PRIVATE schema_tables.c)
 
+# What tools/compare_dump.py measures the reading against.
+add_executable(bare_json EXCLUDE_FROM_ALL tools/bare_json.c)
+target_link_libraries(bare_json PRIVATE PkgConfig::YAJL)
+
 embed(report html_template src/report/html page.html)
 embed(report html_style src/report/html page.css)
 embed(report html_script src/report/html elements.js cluster.js drawer.js map.js plan.js audit.js main.js)

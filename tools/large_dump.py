@@ -329,8 +329,12 @@ def pods(app: App, places: Iterator[int]) -> Iterator[str]:
         }
 
 
+def scaled(count: int, scale: float) -> int:
+    return max(1, round(count * scale))
+
+
 def items(scale: float) -> Iterator[str]:
-    n_nodes, n_pods = max(1, round(NODES * scale)), max(1, round(PODS * scale))
+    n_nodes, n_pods = scaled(NODES, scale), scaled(PODS, scale)
     apps = make_apps(n_pods)
     places = [i % n_nodes for i in range(n_pods)]
     rng.shuffle(places)
