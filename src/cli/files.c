@@ -56,6 +56,16 @@ static ssize_t read_bytes(void *context, char *buffer, size_t size, GError **err
     return count;
 }
 
+static bool restart(void *context, GError **error)
+{
+    OpenFile *file = context;
+    /* Standard input need not have stood at the start of its file. */
+    if (lseek(file->descriptor, -(off_t)file->bytes_read, SEEK_CUR) < 0)
+        return error_set(error, BERTH_ERROR_IO, "cannot read it again: %s", g_strerror(errno));
+    file->bytes_read = 0;
+    return true;
+}
+
 static bool pass_on(void *context, Value *object, Arena *arena)
 {
     Walk *walk = context;
@@ -78,7 +88,7 @@ static void read_descriptor(Walk *walk, const char *name, int descriptor)
     bool is_regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
     file.size = is_regular ? status.st_size : 0;
     bool may_be_long = is_regular ? file.size >= SIZE_WORTH_A_THREAD : !isatty(descriptor);
-    ByteSource source = {.read = read_bytes, .context = &file};
+    ByteSource source = {read_bytes, &file, is_regular ? restart : NULL};
     ReadAheadOptions ahead = {pass_on, walk, walk->options->likeness, may_be_long && g_get_num_processors() > 1};
     walk->faults->file = name;
     if (!(ahead.likeness ? read_ahead(source, &ahead, walk->faults) : reader_read(source, pass_on, walk, walk->faults)))

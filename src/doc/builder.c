@@ -85,7 +85,8 @@ bool builder_make_room(Builder *builder, size_t size, size_t nesting)
 static inline Value *new_value(Builder *builder, ValueType type)
 {
     Value *value = arena_take(builder->tree.arena, sizeof *value);
-    *value = (Value){.type = type, .line = builder->line, .first = NULL, .last = NULL};
+    *value = (Value){
+        .type = type, .line = builder->line, .first = NULL, .last = NULL, .lacks = type == VALUE_MAP ? UINT64_MAX : 0};
     return value;
 }
 
@@ -218,6 +219,7 @@ static inline Value *put_member(Builder *builder, Level *level, Value *member, s
         return old;
     }
     link_child(level->value, member);
+    level->value->lacks &= ~value_key_bit(member->key);
     level->key_bits |= bit;
     level->n_members++;
     if (level->members.n)

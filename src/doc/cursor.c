@@ -46,9 +46,15 @@ static void forget_the_past(Cursor *cursor)
 {
     if (cursor->marked && cursor->next - cursor->mark > MAX_REWIND)
         cursor->marked = false;
+    /* A large List is one document, and keeping the start of it would take longer than reading it. */
+    if (cursor->marked && cursor->forgotten + cursor->mark == 0 && cursor->next > RAW_SIZE && cursor->source.restart) {
+        cursor->marked = false;
+        cursor->marked_start = true;
+    }
     size_t past = cursor->marked ? cursor->mark : cursor->next;
     if (past > 0)
         g_string_erase(cursor->window, 0, (gssize)past);
+    cursor->forgotten += past;
     cursor->next -= past;
     cursor->mark = 0;
 }
@@ -103,12 +109,33 @@ int cursor_skip_space(Cursor *cursor)
 void cursor_mark(Cursor *cursor)
 {
     cursor->marked = true;
+    cursor->marked_start = false;
     cursor->mark = cursor->next;
     cursor->mark_line = cursor->line;
 }
 
+/* Brings the text since the mark back into the window, if it was left to the source. */
+static void recall(Cursor *cursor)
+{
+    uint64_t place = cursor->forgotten + cursor->next;
+    if (!cursor->marked_start || place > MAX_REWIND || cursor->error)
+        return;
+    ByteSource source = cursor->source;
+    uint32_t line = cursor->line;
+    if (!source.restart(source.context, &cursor->error)) {
+        cursor->ended = true;
+        return;
+    }
+    cursor_clear(cursor);
+    cursor_init(cursor, (ByteSource){source.read, source.context});
+    cursor_mark(cursor);
+    size_t at_hand = cursor_fill(cursor, place);
+    cursor_leap(cursor, MIN(at_hand, place), line);
+}
+
 bool cursor_rewind(Cursor *cursor)
 {
+    recall(cursor);
     if (cursor->marked) {
         cursor->next = cursor->mark;
         cursor->line = cursor->mark_line;
@@ -118,6 +145,7 @@ bool cursor_rewind(Cursor *cursor)
 
 char *cursor_copy_line(Cursor *cursor, uint32_t line)
 {
+    recall(cursor);
     cursor_peek(cursor, LONGEST_COPIED_LINE);
     const char *text = cursor->marked && line >= cursor->mark_line ? cursor->window->str + cursor->mark : "";
     for (uint32_t at = cursor->mark_line; at < line && *text; at++) {

@@ -9,11 +9,13 @@ typedef struct {
     guchar *raw; /* Bytes that are not decoded yet. */
     size_t n_raw;
     GString *window;
-    size_t next, mark; /* Offsets in the window. */
+    size_t next, mark;  /* Offsets in the window. */
+    uint64_t forgotten; /* How much text came before the window. */
     uint32_t line, mark_line;
     uint32_t invalid_line; /* Of the first bytes that were not valid text, or 0. */
     bool marked, started, ended;
-    GError *error; /* Why the text ended early. */
+    bool marked_start; /* In place of marked: the source can give the text from its start again. */
+    GError *error;     /* Why the text ended early. */
 } Cursor;
 
 void cursor_init(Cursor *cursor, ByteSource source);

@@ -2,10 +2,11 @@
  * more than a copy. */
 #pragma once
 #include "base/bytes.h"
+#include "doc/flat_tree.h"
 #include "doc/likeness.h"
 
 typedef struct {
-    SPAN(Value) values;    /* In the order of the text, so the root is first. Its line is 0. */
+    FlatTree values;
     SPAN(uint32_t) blanks; /* Indexes of values. */
     uint32_t n_newlines;
     bool says_what_it_is; /* It has a kind and an apiVersion. */

@@ -49,9 +49,11 @@ static int on_number(void *context, const char *text, size_t length)
     return add(json, value);
 }
 
-static bool is_verbatim(const Json *json, const guchar *text)
+/* Valid UTF-8, with no NUL. */
+static bool is_sound(const Json *json, const guchar *text, size_t length)
 {
-    return (uintptr_t)text >= (uintptr_t)json->piece && (uintptr_t)text < (uintptr_t)json->piece_end;
+    bool is_verbatim = (uintptr_t)text >= (uintptr_t)json->piece && (uintptr_t)text < (uintptr_t)json->piece_end;
+    return is_verbatim || g_utf8_validate_len((const char *)text, length, NULL);
 }
 
 /* yajl turns the escape of half a surrogate pair into bytes that are not UTF-8. */
@@ -65,7 +67,7 @@ static GString *mended(const guchar *text, size_t length)
 static int on_string(void *context, const guchar *text, size_t length)
 {
     Json *json = context;
-    if (is_verbatim(json, text))
+    if (is_sound(json, text, length))
         return add(json, builder_string(json->builder, (const char *)text, length));
     g_autoptr(GString) valid = mended(text, length);
     return add(json, builder_string(json->builder, valid->str, valid->len));
@@ -75,7 +77,7 @@ static int on_key(void *context, const guchar *text, size_t length)
 {
     Json *json = context;
     json->saw_key = json->saw_token = true;
-    if (is_verbatim(json, text))
+    if (is_sound(json, text, length))
         return builder_key(json->builder, (const char *)text, length);
     g_autoptr(GString) valid = mended(text, length);
     if (strlen(valid->str) < valid->len)

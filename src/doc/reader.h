@@ -9,6 +9,8 @@ typedef struct {
     /* Fills buffer like read(2): the count of bytes, 0 at the end, -1 with *error set. */
     ssize_t (*read)(void *context, char *buffer, size_t size, GError **error);
     void *context;
+    /* Goes back to the first byte, which saves keeping the text in case it is needed again. NULL if it cannot. */
+    bool (*restart)(void *context, GError **error);
 } ByteSource;
 
 /* Reading it shortens *unread. */

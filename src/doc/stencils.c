@@ -36,7 +36,7 @@ typedef struct {
 struct Stencils {
     Stretch *first;
     Arena arena;
-    size_t memory;
+    size_t memory, last_size;
     char *entries;
     Builder builder;
     Sighting sightings[N_SIGHTINGS]; /* Of objects that fitted no stencil. */
@@ -232,11 +232,13 @@ static size_t match_after_all(Stencils *stencils, Cursor *cursor, size_t gap, Fi
 
 bool stencils_take(Stencils *stencils, Cursor *cursor, size_t gap, Filling *filling)
 {
+    cursor_peek(cursor, gap + stencils->last_size); /* Most often the next object is as long. */
     size_t size = match(stencils, text_ahead(cursor, gap), filling);
     if (!size)
         size = match_after_all(stencils, cursor, gap, filling);
     if (!size)
         return false;
+    stencils->last_size = size;
     filling->line = cursor->line + cursor_count_lines(cursor_text(cursor), gap);
     cursor_leap(cursor, gap + size, filling->line + filling->form->n_newlines);
     return true;

@@ -129,6 +129,19 @@ TEST(all_but_the_first_few_fit_a_stencil_wherever_the_text_is_cut)
     }
 }
 
+TEST(the_start_of_a_long_text_is_read_again_for_yaml_or_a_hint)
+{
+    static const char *const ends[] = {", {kind: A}], kind: List}", ",\n{'a': 1,}\n{{ end }}", "\n// why\n]]}"};
+    g_autofree char *filler = g_strnfill(20000, 'x');
+    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
+        g_autoptr(GString) text = g_string_new("\xEF\xBB\xBF{\"items\":[{\"a\":\"\xff\"}");
+        for (int n = 0; n < 12; n++)
+            g_string_append_printf(text, ",\n{\"apiVersion\":\"v1\",\"kind\":\"A\",\"a\":\"%s\"}", filler);
+        g_string_append(text, ends[i]);
+        assert_int_equal(reading_compare(&(Reading){bytes_of_string(text)}), 11);
+    }
+}
+
 /* The thread is far ahead by then, or waits for room. */
 TEST(the_sink_can_stop_the_reading)
 {
@@ -172,6 +185,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(damaged_lists_are_read_as_the_parser_reads_them),
         cmocka_unit_test(all_but_the_first_few_fit_a_stencil_wherever_the_text_is_cut),
+        cmocka_unit_test(the_start_of_a_long_text_is_read_again_for_yaml_or_a_hint),
         cmocka_unit_test(the_sink_can_stop_the_reading),
         cmocka_unit_test(what_is_near_a_limit_is_left_to_the_parser),
         cmocka_unit_test(a_place_with_too_many_alternatives_gets_no_more),

@@ -6,6 +6,7 @@
 
 typedef struct {
     Reading reading;
+    Bytes unread;
     GString *transcript;
     Faults faults;
     Likeness likeness;
@@ -14,9 +15,17 @@ typedef struct {
 
 static ssize_t read_piece(void *context, char *buffer, size_t size, GError **error)
 {
-    Reading *reading = context;
-    ByteSource whole = byte_source_of(&reading->text);
-    return whole.read(whole.context, buffer, reading->piece ? MIN(size, reading->piece) : size, error);
+    Listener *listener = context;
+    ByteSource whole = byte_source_of(&listener->unread);
+    size_t piece = listener->reading.piece;
+    return whole.read(whole.context, buffer, piece ? MIN(size, piece) : size, error);
+}
+
+static bool restart(void *context, G_GNUC_UNUSED GError **error)
+{
+    Listener *listener = context;
+    listener->unread = listener->reading.text;
+    return true;
 }
 
 static void write_lines(GString *transcript, const Value *value)
@@ -65,8 +74,8 @@ static bool listen_to(void *context, Value *object, Arena *arena)
 
 static char *transcribe(const Reading *reading, bool reads_ahead, size_t *n_alike)
 {
-    Listener listener = {*reading, g_string_new(NULL)};
-    ByteSource source = {read_piece, &listener.reading};
+    Listener listener = {*reading, reading->text, g_string_new(NULL)};
+    ByteSource source = {read_piece, &listener, reads_ahead ? restart : NULL};
     ReadAheadOptions options = {listen_to, &listener, &listener.likeness, reading->wants_thread};
     bool is_sound = reads_ahead ? read_ahead(source, &options, &listener.faults)
                                 : reader_read(source, listen_to, &listener, &listener.faults);

@@ -1,4 +1,4 @@
-/* Holds read_ahead to reader_read. */
+/* Holds read_ahead, on a source that can start again, to reader_read on one that cannot. */
 #pragma once
 #include <stdbool.h>
 
