@@ -128,13 +128,11 @@ static void reconcile_node(Pass *pass, const Object *object)
         *memory = (Memory){0};
         return;
     }
-    /* A kubelet that is there to say that its node is not Ready has the last word on its pods. A plan speaks for it. */
-    bool doubts_pods = node_is_lost(node) || (!pass_is_live(pass) && memory->has_fallen && !node_is_ready(node));
     if (watch_heartbeats(pass, node))
         return;
     tell_news(pass, node);
     put_right(pass, node, zones_are_all_down(&pass->control->zones) ? SHEDDING_OFF : SHEDDING_AS_IS);
-    if (doubts_pods)
+    if (node_is_lost(node)) /* A kubelet that says that its node is not Ready still has the last word on its pods. */
         mark_pods_unready(pass, node);
 }
 

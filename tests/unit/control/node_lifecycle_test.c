@@ -146,8 +146,7 @@ TEST(not_ready_becomes_unreachable_and_the_count_goes_on)
     add_pod(rig, "p", "a0");
     set_condition(rig, "a0", "Ready", "False");
     assert_string_equal(taints_of(rig, "a0"), "not-ready:NoSchedule not-ready:NoExecute");
-    assert_false(is_ready(rig, "p"));
-    add_pod(rig, "p", "a0"); /* Its kubelet knows better. */
+    assert_true(is_ready(rig, "p"));
     silence(rig, "a", 1);
     rig_wait(rig, 1);
     assert_true(is_ready(rig, "p"));
