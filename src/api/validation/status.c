@@ -1,4 +1,5 @@
 /* What a status cannot say. Controllers write them, so only what would mislead another controller is judged. */
+#include "api/container.h"
 #include "api/validation/areas.h"
 
 static void check_counts(const Checker *checker, const Field *status)
@@ -59,7 +60,36 @@ static void check_addresses_differ(const Checker *checker, const Field *addresse
     }
 }
 
+/* Whether the pod's node may start a container again after the exit that its status shows. */
+static bool may_restart(const Value *spec, const char *statuses, const Value *status)
+{
+    if (g_str_equal(statuses, "ephemeralContainerStatuses"))
+        return false;
+    const char *policy = value_text_at(spec, "restartPolicy");
+    return g_str_equal(policy, "Always") ||
+           (g_str_equal(policy, "OnFailure") && value_int(value_at(status, "state.terminated.exitCode"), 0) != 0) ||
+           container_is_sidecar(value_find(value_get(spec, "initContainers"), "name", value_text_at(status, "name")));
+}
+
+/* The server names a container by its place in the old list. */
+static void check_exits_stand(const Checker *checker, const Field *statuses)
+{
+    const Field before = {statuses->parent, value_get(value_get(checker->old, "status"), statuses->key), statuses->key};
+    FIELD_EACH (old, &before) {
+        if (!value_at(old.value, "state.terminated") ||
+            may_restart(value_get(checker->old, "spec"), statuses->key, old.value))
+            continue;
+        const Value *status = value_find(statuses->value, "name", value_text_at(old.value, "name"));
+        if (status && !value_at(status, "state.terminated"))
+            refuse_as(FAULT_FORBIDDEN, checker, FIELD(&old, "state"),
+                      "may not be transitioned to non-terminated state");
+    }
+}
+
 static const Rule pod_status_rules[] = {
+    {"containerStatuses", .check = check_exits_stand},
+    {"initContainerStatuses", .check = check_exits_stand},
+    {"ephemeralContainerStatuses", .check = check_exits_stand},
     {"qosClass", .check = check_same_class},
     {"conditions", MEMBERS({"type", .path = "Type", .syntax = syntax_label_key})},
     {"nominatedNodeName", .syntax = syntax_subdomain},
