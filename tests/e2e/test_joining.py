@@ -16,7 +16,7 @@ from support import BERTH, TestCase, berth, needs
 import images
 import isolation
 from berth_cluster import BerthServer
-from kube import LOOPBACK_NAME, ApiError, Client, make, make_certificate, program, unverified, wait_for
+from kube import LOOPBACK_NAME, ApiError, Client, free_ports, make, make_certificate, program, unverified, wait_for
 from real_node import Node
 
 IS_ISOLATED = isolation.isolate()
@@ -181,6 +181,29 @@ class Guards(TestCase):
         self.assertEqual(earlier.status_of("POST", "/api/v1/nodes", make("v1", "Node", "spare")), 401)
         self.assertEqual(earlier.apply(), 401)
         self.assertEqual(later.status_of("POST", "/api/v1/nodes", make("v1", "Node", "spare")), 200)
+
+    def test_a_token_gives_a_superseded_agent_its_name_back(self):
+        root, token = self.folder(), new_token(self.plane)
+        runtime = f"--container-runtime-endpoint=unix://{root}/absent.sock"
+
+        def start(token, port=self.plane.port):
+            """It gets as far as its runtime, which is not there."""
+            flags = (f"--server=https://127.0.0.1:{port}", f"--token={token}", "--hostname-override=twice", runtime)
+            return berth("agent", f"--root-dir={root}", f"--pod-logs-dir={root}/logs", *flags).stderr
+
+        def status():
+            context = unverified()
+            context.load_cert_chain(root / "pki" / "client.crt", root / "pki" / "node.key")
+            return status_of(self.plane, "GET", "/api/v1/services", context=context)
+
+        self.assertIn("joined the cluster", start(token))
+        self.assertEqual(berth("token", "delete", token, f"--data-dir={self.plane.data}").returncode, 0)
+        self.assertNotIn("cannot join", start(token))
+        self.assertIn("the certificates of the last start are used", start(token, port=free_ports(1)[0]))
+        self.assertEqual((self.applicant("twice").apply(self.token), status()), (201, 401))
+        self.assertIn("berth: error: cannot join", start(token))
+        self.assertIn("joined the cluster", start(self.token))
+        self.assertEqual(status(), 200)
 
     def test_another_service_can_check_a_token_with_the_published_key(self):
         def decode(text):

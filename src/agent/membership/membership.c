@@ -29,7 +29,7 @@ struct Membership {
 
     /* While it joins. */
     Duration deadline;
-    bool is_settled;
+    bool is_settled, is_stopping;
     GError *error;
 };
 
@@ -152,16 +152,25 @@ void membership_stop(Membership *membership)
     g_clear_pointer(&membership->due, timer_free);
 }
 
+/* A node that holds certificates has its containers to look after, and asks each server only once. */
+static bool may_try_again(const Membership *membership)
+{
+    return membership->keys.client ? membership->n_failures + 1 < membership->servers.n
+                                   : loop_uptime() < membership->deadline;
+}
+
 static void on_join_tried(void *context, const JoinResult *result)
 {
     Membership *membership = context;
-    if (result->failure && !result->is_final && loop_uptime() < membership->deadline) {
+    if (result->failure && !result->is_final && may_try_again(membership)) {
         log_warning("cannot join yet", "err", result->failure);
         try_again(membership);
         return;
     }
     membership->is_settled = true;
-    if (result->failure)
+    if (result->failure && !result->is_final && membership->keys.client)
+        log_warning("cannot try the token, so the certificates of the last start are used", "err", result->failure);
+    else if (result->failure)
         error_set(&membership->error, BERTH_ERROR_IO, "cannot join %s", result->failure);
     else if (save_certificates(membership, &result->keys, &membership->error))
         log_info("joined the cluster", "node", membership->node);
@@ -169,11 +178,12 @@ static void on_join_tried(void *context, const JoinResult *result)
 
 static void on_stop_signal(void *context)
 {
-    ((Membership *)context)->is_settled = true;
+    Membership *membership = context;
+    membership->is_settled = membership->is_stopping = true;
 }
 
 /* The key is on the disk before any server hears of it, so a crash cannot leave the name with a key that is lost. */
-static bool join(Membership *membership, GError **error)
+static bool start_afresh(Membership *membership, GError **error)
 {
     NodeKeys *keys = &membership->keys;
     if (!membership->token)
@@ -181,10 +191,15 @@ static bool join(Membership *membership, GError **error)
                          "the certificates in %s have expired, or are not those of node %s: give --token to join again",
                          membership->folder, membership->node);
     *keys = (NodeKeys){.key = keys->key};
-    if (!keys->key &&
-        (!(keys->key = certificate_new_key(&membership->key_arena, error)) || !folder_make(membership->folder, error) ||
-         !folder_write(membership->folder, "node.key", keys->key, error)))
-        return false;
+    return keys->key ||
+           ((keys->key = certificate_new_key(&membership->key_arena, error)) &&
+            folder_make(membership->folder, error) && folder_write(membership->folder, "node.key", keys->key, error));
+}
+
+/* Only a server knows whether sound certificates have been superseded, so a token is always taken to one. A node whose
+ * certificates do stand gets new ones by them, whatever has become of the token. */
+static bool join(Membership *membership, GError **error)
+{
     g_autoptr(Loop) loop = loop_new();
     loop_on_stop_signal(loop, on_stop_signal, membership);
     begin(membership, loop, on_join_tried);
@@ -192,9 +207,10 @@ static bool join(Membership *membership, GError **error)
     timer_soon(membership->due);
     loop_run(loop, &membership->is_settled);
     membership_stop(membership);
-    if (membership->error)
-        g_propagate_error(error, g_steal_pointer(&membership->error));
-    return keys->client != NULL;
+    if (!membership->error)
+        return !membership->is_stopping;
+    g_propagate_error(error, g_steal_pointer(&membership->error));
+    return false;
 }
 
 Membership *membership_open(const MembershipOptions *options, GError **error)
@@ -204,8 +220,8 @@ Membership *membership_open(const MembershipOptions *options, GError **error)
     membership->node = options->node;
     membership->token = options->token;
     if (!read_servers(membership, options->servers, error) || !read_keys(membership, error) ||
-        (!node_keys_serve(&membership->keys, options->node) && !join(membership, error)) ||
-        !save_servers(membership, error))
+        (!node_keys_serve(&membership->keys, options->node) && !start_afresh(membership, error)) ||
+        (options->token && !join(membership, error)) || !save_servers(membership, error))
         return NULL;
     return g_steal_pointer(&membership);
 }

@@ -18,8 +18,8 @@ typedef struct {
 /* Whether the node of this root folder has joined before. */
 bool membership_is_held(const char *root);
 
-/* Joins, unless root holds certificates that still serve; that waits for a server. NULL with no error means that a
- * signal has said to stop. */
+/* With a token it joins, and waits for a server unless root holds certificates that still serve. NULL with no error
+ * means that a signal has said to stop. */
 Membership *membership_open(const MembershipOptions *options, GError **error);
 void membership_free(Membership *membership); /* Accepts NULL. */
 
