@@ -1,27 +1,23 @@
 #include "net/lookup.h"
 
-#include <event2/event.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
+#include "net/chore.h"
 
-/* Counted, since a thread may still be at work on one that was cancelled. */
 struct Lookup {
     char *host, service[8];
-    struct addrinfo *addresses;
-    int status;
-    int done_fd;
-    struct event *done;
     LookupHandler *on_found;
     void *context;
+    Chore *chore; /* For a name. */
+    Timer *soon;  /* For an address, which is its own answer. */
+    struct addrinfo *addresses;
+    int status;
 };
 
-static void clear(void *data)
+static void lookup_free(void *job)
 {
-    Lookup *lookup = data;
+    Lookup *lookup = job;
     g_clear_pointer(&lookup->addresses, freeaddrinfo);
-    if (lookup->done_fd >= 0)
-        close(lookup->done_fd);
     g_free(lookup->host);
+    g_free(lookup);
 }
 
 static void resolve(Lookup *lookup, int flags)
@@ -30,18 +26,14 @@ static void resolve(Lookup *lookup, int flags)
     lookup->status = getaddrinfo(lookup->host, lookup->service, &hints, &lookup->addresses);
 }
 
-static void *resolve_name(void *data)
+static void resolve_name(void *job, G_GNUC_UNUSED const atomic_bool *must_stop)
 {
-    Lookup *lookup = data;
-    resolve(lookup, 0);
-    eventfd_write(lookup->done_fd, 1);
-    g_atomic_rc_box_release_full(lookup, clear);
-    return NULL;
+    resolve(job, 0);
 }
 
-static void on_done(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short what, void *data)
+static void on_done(void *job)
 {
-    Lookup *lookup = data;
+    Lookup *lookup = job;
     LookupHandler *on_found = lookup->on_found;
     void *context = lookup->context;
     struct addrinfo *addresses = g_steal_pointer(&lookup->addresses);
@@ -52,18 +44,15 @@ static void on_done(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short what, void *data)
 
 Lookup *lookup_start(Loop *loop, const char *host, int port, LookupHandler *on_found, void *context)
 {
-    Lookup *lookup = g_atomic_rc_box_new(Lookup);
-    *lookup = (Lookup){.host = g_strdup(host), .done_fd = -1, .on_found = on_found, .context = context};
+    Lookup *lookup = g_new(Lookup, 1);
+    *lookup = (Lookup){.host = g_strdup(host), .on_found = on_found, .context = context};
     g_snprintf(lookup->service, sizeof lookup->service, "%d", port);
     resolve(lookup, AI_NUMERICHOST);
-    if (!lookup->addresses && (lookup->done_fd = eventfd(0, EFD_CLOEXEC)) < 0)
-        lookup->status = EAI_SYSTEM;
-    lookup->done = event_new(loop_base(loop), lookup->done_fd, EV_READ, on_done, lookup);
-    if (lookup->done_fd < 0) {
-        event_add(lookup->done, &(struct timeval){0});
+    if (lookup->addresses) {
+        lookup->soon = timer_new(loop, on_done, lookup);
+        timer_soon(lookup->soon);
     } else {
-        event_add(lookup->done, NULL);
-        g_thread_unref(g_thread_new("lookup", resolve_name, g_atomic_rc_box_acquire(lookup)));
+        lookup->chore = chore_start(loop, resolve_name, on_done, lookup);
     }
     return lookup;
 }
@@ -72,6 +61,9 @@ void lookup_cancel(Lookup *lookup)
 {
     if (!lookup)
         return;
-    event_free(lookup->done);
-    g_atomic_rc_box_release_full(lookup, clear);
+    timer_free(lookup->soon);
+    if (lookup->chore)
+        chore_abandon(lookup->chore, lookup_free);
+    else
+        lookup_free(lookup);
 }

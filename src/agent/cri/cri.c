@@ -156,7 +156,7 @@ Cri *cri_new(Loop *loop, GrpcChannel *channel, Setup *setup, const char *node_na
                  symbol_new(node_name),
                  symbol_new(node_ip),
                  .pods = g_hash_table_new(g_str_hash, g_str_equal),
-                 .chores = cri_sweep_chores_new(),
+                 .disposals = cri_sweep_disposals_new(),
                  .warnings = bucket_of(0.1, WARNINGS_AT_ONCE)};
     cri->survey = cri_survey_new(cri);
     return cri;
@@ -170,7 +170,7 @@ void cri_free(Cri *cri)
     for (const GList *link = gone; link; link = link->next)
         cri_pod_free(link->data, false);
     cri_survey_free(cri->survey);
-    g_hash_table_unref(cri->chores);
+    g_hash_table_unref(cri->disposals);
     g_hash_table_unref(cri->pods);
     symbol_unref(cri->node_name);
     symbol_unref(cri->node_ip);

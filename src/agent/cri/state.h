@@ -31,7 +31,7 @@ struct Cri {
     char *scheme;      /* "containerd://". NULL until the runtime has answered. */
     GHashTable *pods;  /* By uid. */
     struct Survey *survey;
-    GHashTable *chores; /* The removals that are under way, by id. */
+    GHashTable *disposals; /* The removals that are under way, by id. */
     bool is_sweeping;
     bool may_have_stray_files;
     Bucket warnings;
@@ -147,7 +147,7 @@ void cri_survey_free(struct Survey *survey);
 void cri_survey_within(struct Survey *survey, Duration delay);
 
 /* sweep.c */
-GHashTable *cri_sweep_chores_new(void);
+GHashTable *cri_sweep_disposals_new(void);
 void cri_sweep_pod(Cri *cri, const CriPod *pod,
                    Sightings sightings); /* pod is NULL for one that the node does not have. */
 void cri_sweep_container(Cri *cri, const char *id);

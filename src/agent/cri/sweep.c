@@ -8,57 +8,57 @@ typedef struct {
     Cri *cri;
     char *id;
     GrpcCall *call;
-} Chore;
+} Disposal;
 
-static void chore_free(void *context)
+static void disposal_free(void *context)
 {
-    Chore *chore = context;
-    grpc_cancel(chore->call);
-    g_free(chore->id);
-    g_free(chore);
+    Disposal *disposal = context;
+    grpc_cancel(disposal->call);
+    g_free(disposal->id);
+    g_free(disposal);
 }
 
-GHashTable *cri_sweep_chores_new(void)
+GHashTable *cri_sweep_disposals_new(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, chore_free);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, disposal_free);
 }
 
 /* NULL if one is under way. */
-static Chore *chore_new(Cri *cri, const char *id)
+static Disposal *disposal_new(Cri *cri, const char *id)
 {
-    if (g_hash_table_contains(cri->chores, id))
+    if (g_hash_table_contains(cri->disposals, id))
         return NULL;
-    Chore *chore = g_new(Chore, 1);
-    *chore = (Chore){cri, g_strdup(id)};
-    g_hash_table_insert(cri->chores, chore->id, chore);
-    return chore;
+    Disposal *disposal = g_new(Disposal, 1);
+    *disposal = (Disposal){cri, g_strdup(id)};
+    g_hash_table_insert(cri->disposals, disposal->id, disposal);
+    return disposal;
 }
 
 static void on_done(void *context, const GrpcResult *result)
 {
-    Chore *chore = context;
-    chore->call = NULL;
+    Disposal *disposal = context;
+    disposal->call = NULL;
     if (result->code == GRPC_OK)
-        cri_survey_within(chore->cri->survey, next_step_delay);
+        cri_survey_within(disposal->cri->survey, next_step_delay);
     else if (result->code != GRPC_NOT_FOUND)
-        cri_warn(chore->cri, "cannot remove a container or sandbox; trying again", chore->id, result);
-    g_hash_table_remove(chore->cri->chores, chore->id);
+        cri_warn(disposal->cri, "cannot remove a container or sandbox; trying again", disposal->id, result);
+    g_hash_table_remove(disposal->cri->disposals, disposal->id);
 }
 
 static void on_sandbox_stopped(void *context, const GrpcResult *result)
 {
-    Chore *chore = context;
+    Disposal *disposal = context;
     if (result->code == GRPC_OK)
-        chore->call = cri_call_on(chore->cri, CRI_RUNTIME("RemovePodSandbox"), chore->id, on_done, chore);
+        disposal->call = cri_call_on(disposal->cri, CRI_RUNTIME("RemovePodSandbox"), disposal->id, on_done, disposal);
     else
-        on_done(chore, result);
+        on_done(disposal, result);
 }
 
 void cri_sweep_container(Cri *cri, const char *id)
 {
-    Chore *chore = chore_new(cri, id);
-    if (chore)
-        chore->call = cri_call_on(cri, CRI_RUNTIME("RemoveContainer"), id, on_done, chore);
+    Disposal *disposal = disposal_new(cri, id);
+    if (disposal)
+        disposal->call = cri_call_on(cri, CRI_RUNTIME("RemoveContainer"), id, on_done, disposal);
 }
 
 static void sweep(Cri *cri, const Sighting *waste)
@@ -67,11 +67,11 @@ static void sweep(Cri *cri, const Sighting *waste)
         cri_sweep_container(cri, waste->id);
         return;
     }
-    Chore *chore = chore_new(cri, waste->id);
-    if (chore && waste->name)
-        chore->call = cri_stop_container(cri, waste->id, ORPHAN_GRACE_SECONDS, on_done, chore);
-    else if (chore)
-        chore->call = cri_call_on(cri, CRI_RUNTIME("StopPodSandbox"), waste->id, on_sandbox_stopped, chore);
+    Disposal *disposal = disposal_new(cri, waste->id);
+    if (disposal && waste->name)
+        disposal->call = cri_stop_container(cri, waste->id, ORPHAN_GRACE_SECONDS, on_done, disposal);
+    else if (disposal)
+        disposal->call = cri_call_on(cri, CRI_RUNTIME("StopPodSandbox"), waste->id, on_sandbox_stopped, disposal);
 }
 
 /* What is being made may be listed before its id is known here. */

@@ -1,15 +1,13 @@
 #include "agent/machine/metering.h"
 
 #include <dirent.h>
-#include <event2/event.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/cri/cri.h"
+#include "net/chore.h"
 #include "net/log.h"
 
 /* Each level of a tree holds a descriptor. */
@@ -36,16 +34,13 @@ struct Metering {
     /* While the thread runs, it alone touches these, and the numbers that they point at. */
     SPAN(Tree) trees;
     SPAN(Headcount) headcounts;
-    GThread *thread;
-    atomic_bool is_cancelled;
-    int done_fd;
-    struct event *done;
+    Chore *chore;
 };
 
 /* In the thread. */
 
 typedef struct {
-    const Metering *metering;
+    const atomic_bool *must_stop;
     const Tree *tree;
     dev_t device;
     GHashTable *linked; /* The inodes with several names that are counted already. */
@@ -67,7 +62,7 @@ static void walk_entry(Walk *walk, int parent, const char *name, int depth)
         return;
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
-    for (const struct dirent *child; folder && !walk->metering->is_cancelled && (child = readdir(folder));) {
+    for (const struct dirent *child; folder && !*walk->must_stop && (child = readdir(folder));) {
         if (!g_str_equal(child->d_name, ".") && !g_str_equal(child->d_name, ".."))
             walk_entry(walk, fd, child->d_name, depth + 1);
     }
@@ -98,42 +93,25 @@ static void count_process(const Metering *metering, const char *pid)
     }
 }
 
-static void *measure(void *data)
+static void measure(void *job, const atomic_bool *must_stop)
 {
-    const Metering *metering = data;
+    const Metering *metering = job;
     SPAN_EACH (tree, metering->trees) {
         g_autoptr(GHashTable) linked = g_hash_table_new(NULL, NULL);
-        walk_entry(&(Walk){metering, tree, .linked = linked}, AT_FDCWD, tree->path, 0);
+        walk_entry(&(Walk){must_stop, tree, .linked = linked}, AT_FDCWD, tree->path, 0);
     }
     g_autoptr(GDir) processes = metering->headcounts.n > 0 ? g_dir_open("/proc", 0, NULL) : NULL;
-    for (const char *name; processes && !metering->is_cancelled && (name = g_dir_read_name(processes));) {
+    for (const char *name; processes && !*must_stop && (name = g_dir_read_name(processes));) {
         if (g_ascii_isdigit(*name))
             count_process(metering, name);
     }
-    eventfd_write(metering->done_fd, 1);
-    return NULL;
 }
 
 /* On the loop. */
 
-static void on_measured(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short what, void *context)
+static void on_measured(void *job)
 {
-    Metering *metering = context;
-    g_thread_join(g_steal_pointer(&metering->thread));
-    metering->on_done(metering->context, &metering->uses);
-}
-
-static void start_thread(Metering *metering)
-{
-    metering->done_fd = eventfd(0, EFD_CLOEXEC);
-    metering->thread = metering->done_fd >= 0 ? g_thread_try_new("metering", measure, metering, NULL) : NULL;
-    if (metering->thread) {
-        metering->done = event_new(loop_base(metering->site.loop), metering->done_fd, EV_READ, on_measured, metering);
-        event_add(metering->done, NULL);
-        return;
-    }
-    /* The node has no process id left, which is when it most needs the answer. */
-    measure(metering);
+    Metering *metering = job;
     metering->on_done(metering->context, &metering->uses);
 }
 
@@ -218,16 +196,16 @@ static void on_stats(void *context, const GrpcResult *result)
             plan_trees(metering, use);
     }
     if (metering->extent)
-        start_thread(metering);
+        metering->chore = chore_start(metering->site.loop, measure, on_measured, metering);
     else
-        metering->on_done(metering->context, &metering->uses);
+        on_measured(metering);
 }
 
 Metering *metering_start(const MeteringSite *site, ActivePods pods, MeteringExtent extent, MeteringHandler *on_done,
                          void *context)
 {
     Metering *metering = g_new(Metering, 1);
-    *metering = (Metering){*site, extent, on_done, context, .done_fd = -1};
+    *metering = (Metering){*site, extent, on_done, context};
     SPAN_EACH (pod, pods)
         span_append(&metering->arena, metering->uses, (PodUse){pod_ref(*pod)});
     Runtime__V1__KeyValue label = RUNTIME__V1__KEY_VALUE__INIT;
@@ -249,12 +227,7 @@ void metering_free(Metering *metering)
     if (!metering)
         return;
     grpc_cancel(metering->call);
-    metering->is_cancelled = true;
-    if (metering->thread)
-        g_thread_join(metering->thread);
-    g_clear_pointer(&metering->done, event_free);
-    if (metering->done_fd >= 0)
-        close(metering->done_fd);
+    chore_free(metering->chore);
     SPAN_EACH (use, metering->uses)
         pod_unref(use->pod);
     arena_clear(&metering->arena);

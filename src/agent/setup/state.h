@@ -1,13 +1,13 @@
 /* The inside of a node's setup and of a pod's. */
 #pragma once
 #include "agent/setup/allowance.h"
-#include "agent/setup/chore.h"
 #include "agent/setup/claim.h"
 #include "agent/setup/depot.h"
 #include "agent/setup/references.h"
 #include "agent/setup/security.h"
 #include "agent/setup/token.h"
 #include "agent/setup/trash.h"
+#include "agent/setup/tree_work.h"
 
 struct Setup {
     Client *client;
@@ -30,7 +30,7 @@ typedef struct {
     bool is_read_only, is_block;
     int64_t group; /* That it grants, or -1. */
     ClaimSearch *search;
-    Chore *chore;
+    TreeWork *tree_work;
 } PodVolume;
 
 struct PodSetup {

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "agent/setup/chore.h"
 #include "agent/setup/disk.h"
+#include "agent/setup/tree_work.h"
 #include "net/log.h"
 
 #define PREFIX ".trash-"
@@ -12,7 +12,7 @@ struct Trash {
     Loop *loop;
     char *folder;
     GQueue waiting; /* Paths. */
-    Chore *chore;
+    TreeWork *tree_work;
     Timer *timer;
 };
 
@@ -20,14 +20,14 @@ static void go_on(void *context)
 {
     Trash *trash = context;
     const char *failure = NULL;
-    if (trash->chore && !chore_is_over(trash->chore, &failure))
+    if (trash->tree_work && !tree_work_is_over(trash->tree_work, &failure))
         return;
     if (failure)
         log_warning("files are left until the next start", "cause", failure);
-    g_clear_pointer(&trash->chore, chore_free);
+    g_clear_pointer(&trash->tree_work, tree_work_free);
     g_autofree char *next = g_queue_pop_head(&trash->waiting);
     if (next)
-        trash->chore = chore_remove(trash->loop, next, trash->timer);
+        trash->tree_work = tree_work_remove(trash->loop, next, trash->timer);
 }
 
 Trash *trash_new(Loop *loop, const char *folder)
@@ -47,7 +47,7 @@ void trash_free(Trash *trash)
 {
     if (!trash)
         return;
-    chore_free(trash->chore);
+    tree_work_free(trash->tree_work);
     timer_free(trash->timer);
     g_queue_clear_full(&trash->waiting, g_free);
     g_free(trash->folder);

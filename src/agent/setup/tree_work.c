@@ -1,80 +1,67 @@
-#include "agent/setup/chore.h"
+#include "agent/setup/tree_work.h"
 
 #include "agent/setup/disk.h"
+#include "net/chore.h"
 
-#define LONGEST_PAUSE (INSTANT_SECOND / 4)
-
-struct Chore {
+struct TreeWork {
     char *path;
     gid_t group;
-    GThread *thread;
-    atomic_bool must_stop, is_over;
-    GError *error; /* The thread's, until it is over. */
-    Timer *look, *wake;
-    Duration pause;
+    Timer *wake;
+    Chore *chore;  /* NULL once it is over. */
+    GError *error; /* The thread's, until then. */
 };
 
-static void *remove_tree(void *context)
+static void remove_tree(void *job, const atomic_bool *must_stop)
 {
-    Chore *chore = context;
-    disk_remove(chore->path, &chore->must_stop, &chore->error);
-    chore->is_over = true;
-    return NULL;
+    TreeWork *work = job;
+    disk_remove(work->path, must_stop, &work->error);
 }
 
-static void *share_tree(void *context)
+static void share_tree(void *job, const atomic_bool *must_stop)
 {
-    Chore *chore = context;
-    disk_share(chore->path, chore->group, &chore->must_stop, &chore->error);
-    chore->is_over = true;
-    return NULL;
+    TreeWork *work = job;
+    disk_share(work->path, work->group, must_stop, &work->error);
 }
 
-static void look(void *context)
+static void on_done(void *job)
 {
-    Chore *chore = context;
-    chore->pause = CLAMP(2 * chore->pause, INSTANT_SECOND / 1000, LONGEST_PAUSE);
-    if (chore->is_over)
-        timer_soon(chore->wake);
-    else
-        timer_start(chore->look, chore->pause);
+    TreeWork *work = job;
+    g_clear_pointer(&work->chore, chore_free);
+    timer_soon(work->wake);
 }
 
-static Chore *start(Loop *loop, GThreadFunc work, const char *path, gid_t group, Timer *wake)
+static TreeWork *start(Loop *loop, ChoreWork *walk, const char *path, gid_t group, Timer *wake)
 {
-    Chore *chore = g_new(Chore, 1);
-    *chore = (Chore){g_strdup(path), group, .look = timer_new(loop, look, chore), .wake = wake};
-    chore->thread = g_thread_new("chore", work, chore);
-    look(chore);
-    return chore;
+    TreeWork *work = g_new(TreeWork, 1);
+    *work = (TreeWork){g_strdup(path), group, wake};
+    work->chore = chore_start(loop, walk, on_done, work);
+    return work;
 }
 
-Chore *chore_remove(Loop *loop, const char *path, Timer *wake)
+TreeWork *tree_work_remove(Loop *loop, const char *path, Timer *wake)
 {
     return start(loop, remove_tree, path, 0, wake);
 }
 
-Chore *chore_share(Loop *loop, const char *path, gid_t group, Timer *wake)
+TreeWork *tree_work_share(Loop *loop, const char *path, gid_t group, Timer *wake)
 {
     return start(loop, share_tree, path, group, wake);
 }
 
-void chore_free(Chore *chore)
+void tree_work_free(TreeWork *work)
 {
-    if (!chore)
+    if (!work)
         return;
-    chore->must_stop = true;
-    g_thread_join(chore->thread);
-    timer_free(chore->look);
-    g_clear_error(&chore->error);
-    g_free(chore->path);
-    g_free(chore);
+    chore_free(work->chore);
+    g_clear_error(&work->error);
+    g_free(work->path);
+    g_free(work);
 }
 
-bool chore_is_over(const Chore *chore, const char **failure)
+bool tree_work_is_over(const TreeWork *work, const char **failure)
 {
-    if (!chore->is_over)
+    if (work->chore)
         return false;
-    *failure = chore->error ? chore->error->message : NULL;
+    *failure = work->error ? work->error->message : NULL;
     return true;
 }

@@ -4,14 +4,14 @@
 
 #include "net/loop.h"
 
-typedef struct Chore Chore;
+typedef struct TreeWork TreeWork;
 
-/* wake is started when the chore is over. */
-Chore *chore_remove(Loop *loop, const char *path, Timer *wake);
-Chore *chore_share(Loop *loop, const char *path, gid_t group, Timer *wake);
+/* wake is started when the work is over. */
+TreeWork *tree_work_remove(Loop *loop, const char *path, Timer *wake);
+TreeWork *tree_work_share(Loop *loop, const char *path, gid_t group, Timer *wake);
 
 /* Accepts NULL. Stops it where it is. */
-void chore_free(Chore *chore);
+void tree_work_free(TreeWork *work);
 
 /* If so, *failure is NULL or says what went wrong. */
-bool chore_is_over(const Chore *chore, const char **failure);
+bool tree_work_is_over(const TreeWork *work, const char **failure);

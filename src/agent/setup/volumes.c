@@ -44,7 +44,7 @@ void volumes_end(PodSetup *pod)
 {
     SPAN_EACH (volume, pod->volumes) {
         claim_search_free(volume->search);
-        chore_free(volume->chore);
+        tree_work_free(volume->tree_work);
         g_free(volume->name);
         g_free(volume->path);
     }
@@ -156,16 +156,16 @@ static bool share_local(const Work *work, const char *path, GError **error)
     const Value *policy = subject_security(work->subject, NULL, "fsGroupChangePolicy");
     const char *mark = folder_of(work, "local-volume"), *failure;
     gid_t id = (gid_t)value_int(group, 0);
-    if (!volume->chore) {
+    if (!volume->tree_work) {
         if (!group || volume->is_read_only || access(mark, F_OK) == 0 ||
             (value_text_is(policy, "OnRootMismatch") && disk_is_shared(path, id)))
             return settle(work, path);
-        volume->chore = chore_share(client_loop(work->pod->setup->client), path, id, work->pod->wake);
+        volume->tree_work = tree_work_share(client_loop(work->pod->setup->client), path, id, work->pod->wake);
     }
-    if (!chore_is_over(volume->chore, &failure))
+    if (!tree_work_is_over(volume->tree_work, &failure))
         return true;
     bool is_done = failure ? error_set(error, BERTH_ERROR_IO, "%s", failure) : disk_make_folder(mark, 0750, error);
-    g_clear_pointer(&volume->chore, chore_free);
+    g_clear_pointer(&volume->tree_work, tree_work_free);
     return is_done && settle(work, path);
 }
 
