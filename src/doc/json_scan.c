@@ -78,23 +78,40 @@ static inline size_t plain_length(Chunk chunk)
     return sizeof chunk;
 }
 
+/* NULs stand for what lies past end. */
+G_NO_INLINE
+static Chunk last_chunk(const char *text, const char *end)
+{
+    Chunk chunk = {0};
+    memcpy(&chunk, text, end - text);
+    return chunk;
+}
+
+/* Copies up to the next quote, backslash or control character, or to end. Returns how much that was. */
+static inline size_t copy_plain(const char *text, const char *end, char *out)
+{
+    size_t copied = 0, length;
+    do {
+        Chunk chunk;
+        if (G_LIKELY(end - text - copied >= sizeof chunk))
+            memcpy(&chunk, text + copied, sizeof chunk);
+        else
+            chunk = last_chunk(text + copied, end);
+        memcpy(out + copied, &chunk, sizeof chunk);
+        copied += length = plain_length(chunk);
+    } while (length == sizeof(Chunk));
+    return copied;
+}
+
 const char *json_scan_copy_string(const char *text, const char *end, char **out)
 {
     while (text && text < end) {
-        Chunk chunk = {0};
-        if (end - text >= (ptrdiff_t)sizeof chunk)
-            memcpy(&chunk, text, sizeof chunk);
-        else
-            memcpy(&chunk, text, end - text);
-        size_t length = plain_length(chunk);
-        memcpy(*out, &chunk, sizeof chunk);
+        size_t length = copy_plain(text, end, *out);
         *out += length;
         text += length;
-        if (length == sizeof chunk)
-            continue;
-        if (text == end || *text != '\\')
-            return text < end && *text == '"' ? text : NULL;
-        text = unescape(text + 1, out);
+        if (text < end && *text == '"')
+            return text;
+        text = text < end && *text == '\\' ? unescape(text + 1, out) : NULL;
     }
     return NULL;
 }
