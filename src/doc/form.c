@@ -18,7 +18,6 @@ Form *form_new(Arena *arena, const Value *tree)
         if (value->key)
             value->key = lasting_key(arena, value->key);
     }
-    span_reserve(arena, form->blanks, form->values.n);
     form->says_what_it_is = *value_text(value_get(tree, "kind")) && *value_text(value_get(tree, "apiVersion"));
     return form;
 }
@@ -34,8 +33,10 @@ Value *form_fill(Arena *arena, const Filling *filling, Likeness *likeness)
         EntryLength length;
         memcpy(&length, entry, sizeof length);
         const char *text = entry + sizeof length;
-        Value *blank = blanks[i] = &values[form->blanks.items[i]];
-        if (blank->type == VALUE_STRING) {
+        Value *blank = blanks[i] = &values[form->blanks.items[i].index];
+        if (form->blanks.items[i].is_key) {
+            blank->key = text;
+        } else if (blank->type == VALUE_STRING) {
             blank->text = text;
             blank->length = length;
         } else {
@@ -43,6 +44,6 @@ Value *form_fill(Arena *arena, const Filling *filling, Likeness *likeness)
         }
         entry = text + length + 1;
     }
-    *likeness = (Likeness){&form->note, {blanks, n_blanks}};
+    *likeness = form->has_blank_keys ? (Likeness){0} : (Likeness){&form->note, {blanks, n_blanks}};
     return values;
 }

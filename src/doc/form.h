@@ -5,11 +5,18 @@
 #include "doc/flat_tree.h"
 #include "doc/likeness.h"
 
+/* Where an entry goes: into the value with that index, or into its key. */
+typedef struct {
+    uint32_t index;
+    bool is_key;
+} Blank;
+
 typedef struct {
     FlatTree values;
-    SPAN(uint32_t) blanks; /* Indexes of values. */
+    SPAN(Blank) blanks;
     uint32_t n_newlines;
     bool says_what_it_is; /* It has a kind and an apiVersion. */
+    bool has_blank_keys;  /* Then its objects have no Likeness. */
     void *note;           /* See Likeness. */
 } Form;
 

@@ -25,7 +25,8 @@ bool json_scan_outline(const char *text, JsonOutline *outline)
         depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
         outline->nesting = MAX(outline->nesting, depth);
         at++;
-        outline->hash = hash_mix(outline->hash, *at == ':' ? hash_bytes(start, at - start) : (guchar)*start);
+        bool counts_whole = *at == ':' && !json_scan_is_item_key(start + 1);
+        outline->hash = hash_mix(outline->hash, counts_whole ? hash_bytes(start, at - start) : (guchar)*start);
     } while (depth > 0);
     outline->size = at - text;
     return depth == 0;

@@ -5,9 +5,15 @@
 
 #include "base/bytes.h"
 
+/* In managedFields, a key that starts with `k:` names an item of a list, such as a pod's own address. */
+static inline bool json_scan_is_item_key(const char *key)
+{
+    return key[0] == 'k' && key[1] == ':';
+}
+
 typedef struct {
     size_t size, nesting;
-    uint64_t hash; /* Of its brackets and keys. */
+    uint64_t hash; /* Of its brackets, and its keys but those of items. */
 } JsonOutline;
 
 /* Of the map that text starts with. False if a NUL comes before its end; size then says where. */

@@ -1,15 +1,13 @@
-/* A stencil is a chain of stretches of text with a blank after each but the last. Stencils that begin alike share
- * their first stretches, so one pass over an object tries them all. */
 #include "doc/stencils.h"
 
-#include "doc/json.h"
+#include "doc/input_limits.h"
 #include "doc/json_scan.h"
+#include "doc/stencil_tree.h"
 
 enum {
     LONGEST_OBJECT = 256 << 10,
     DEEPEST_OBJECT = MAX_NESTING / 2,
     MOST_MEMORY = 48 * MEBIBYTE, /* Once that is spent, objects of new forms are parsed. */
-    MOST_ALTERNATIVES = 256,
     N_SIGHTINGS = 8192,
     /* The densest text is a list of digits. */
     ENTRIES_SIZE = LONGEST_OBJECT / 2 * (sizeof(EntryLength) + 2) + 64,
@@ -18,27 +16,14 @@ enum {
 /* Even an object of nothing but digits is far from too large. */
 G_STATIC_ASSERT(LONGEST_OBJECT *VALUE_WEIGHT < MAX_OBJECT_SIZE);
 
-typedef struct Stretch {
-    struct Stretch *alternative; /* The one that fitted last comes first. */
-    union {
-        struct Stretch *next;
-        Form *form; /* Of the last. */
-    };
-    uint32_t length;
-    ValueType blank; /* VALUE_NULL for the last. */
-    char text[];
-} Stretch;
-
 typedef struct {
     uint32_t hash, count;
 } Sighting;
 
 struct Stencils {
-    Stretch *first;
-    Arena arena;
-    size_t memory, last_size;
+    StencilTree tree;
+    size_t last_size; /* Of an object. */
     char *entries;
-    Builder builder;
     Sighting sightings[N_SIGHTINGS]; /* Of objects that fitted no stencil. */
 };
 
@@ -51,16 +36,19 @@ Stencils *stencils_new(void)
 
 void stencils_free(Stencils *stencils)
 {
-    builder_clear(&stencils->builder);
-    arena_clear(&stencils->arena);
+    arena_clear(&stencils->tree.arena);
     g_free(stencils->entries);
     g_free(stencils);
 }
 
 static inline bool fits(const Stretch *stretch, const char *text, const char *end)
 {
-    return stretch->length <= end - text && memcmp(text, stretch->text, stretch->length) == 0 &&
-           (stretch->blank != VALUE_INT || json_scan_integer(text + stretch->length));
+    if (stretch->length > end - text || memcmp(text, stretch->text, stretch->length) != 0)
+        return false;
+    const char *after = text + stretch->length;
+    if (stretch->hole == HOLE_INTEGER)
+        return json_scan_integer(after);
+    return stretch->hole != HOLE_ITEM_KEY || json_scan_is_item_key(after);
 }
 
 static inline Stretch *find_fitting(Stretch **first, const char *text, const char *end)
@@ -76,12 +64,12 @@ static inline Stretch *find_fitting(Stretch **first, const char *text, const cha
     return stretch;
 }
 
-/* Writes the entry for the blank at text to *out, and moves that on. Returns the end of the blank, or NULL. */
-static inline const char *take_blank(ValueType type, const char *text, const char *end, char **out)
+/* Writes the entry for the hole at text to *out, and moves that on. Returns the end of the hole, or NULL. */
+static inline const char *take_entry(Hole hole, const char *text, const char *end, char **out)
 {
     char *start = *out + sizeof(EntryLength), *stop = start;
-    const char *after = type == VALUE_STRING ? json_scan_copy_string(text, end, &stop) : json_scan_integer(text);
-    if (type == VALUE_INT)
+    const char *after = hole == HOLE_INTEGER ? json_scan_integer(text) : json_scan_copy_string(text, end, &stop);
+    if (hole == HOLE_INTEGER)
         stop = mempcpy(start, text, after - text);
     EntryLength length = stop - start;
     memcpy(*out, &length, sizeof length);
@@ -95,103 +83,17 @@ static size_t match(Stencils *stencils, Bytes text, Filling *filling)
 {
     const char *at = text.data, *end = at + MIN(text.size, LONGEST_OBJECT);
     char *out = stencils->entries;
-    for (Stretch **choices = &stencils->first, *stretch; at && (stretch = find_fitting(choices, at, end));) {
+    for (Stretch **choices = &stencils->tree.first, *stretch; at && (stretch = find_fitting(choices, at, end));) {
         at += stretch->length;
-        if (stretch->blank == VALUE_NULL) {
+        if (stretch->hole == HOLE_NONE) {
             filling->form = stretch->form;
             filling->entries = (Bytes){stencils->entries, out - stencils->entries};
             return at - text.data;
         }
-        at = take_blank(stretch->blank, at, end, &out);
+        at = take_entry(stretch->hole, at, end, &out);
         choices = &stretch->next;
     }
     return 0;
-}
-
-/* The stretch among choices, added if it is new. NULL if there are too many to search. */
-static Stretch *add_stretch(Stencils *stencils, Stretch **choices, const char *text, const char *end, ValueType blank)
-{
-    size_t length = end - text, count = 0;
-    for (Stretch *other = *choices; other; other = other->alternative, count++) {
-        if (other->blank == blank && other->length == length && memcmp(other->text, text, length) == 0)
-            return other;
-    }
-    if (count >= MOST_ALTERNATIVES)
-        return NULL;
-    Stretch *stretch = arena_take(&stencils->arena, sizeof *stretch + length);
-    *stretch = (Stretch){.alternative = *choices, .length = length, .blank = blank};
-    memcpy(stretch->text, text, length);
-    stencils->memory += sizeof *stretch + length;
-    return *choices = stretch;
-}
-
-static const char *past_string(const char *text)
-{
-    return json_scan_string(strchr(text, '"') + 1) + 1;
-}
-
-/* Moves *at past the key of value, and past value itself if it is a string or a number. Returns the content of that. */
-static Bytes locate(const Value *value, const char **at)
-{
-    if (value->key)
-        *at = past_string(*at);
-    if (value->type == VALUE_STRING) {
-        const char *start = strchr(*at, '"') + 1;
-        *at = past_string(*at);
-        return (Bytes){start, *at - 1 - start};
-    }
-    if (value->type != VALUE_INT && value->type != VALUE_FLOAT)
-        return (Bytes){0};
-    const char *start = strpbrk(*at, "-0123456789");
-    *at = start + strspn(start, "+-.0123456789eE");
-    return (Bytes){start, *at - start};
-}
-
-/* text is what the form was parsed from. */
-static void cut_stencil(Stencils *stencils, Form *form, Bytes text)
-{
-    const Value *root = form->values.items;
-    const Value *kind = value_member(root, "kind"), *api_version = value_member(root, "apiVersion");
-    const char *at = text.data, *uncut = text.data;
-    Stretch **choices = &stencils->first;
-    SPAN_EACH (value, form->values) {
-        Bytes content = locate(value, &at);
-        if (!content.data || (value->type != VALUE_STRING && !json_scan_integer(content.data)))
-            continue;
-        if (value->type == VALUE_STRING && (value == kind || value == api_version)) {
-            value->text = arena_strndup(&stencils->arena, value->text, value->length);
-            continue;
-        }
-        Stretch *stretch = add_stretch(stencils, choices, uncut, content.data, value->type);
-        if (!stretch)
-            return;
-        *span_next(form->blanks) = value - root;
-        choices = &stretch->next;
-        uncut = content.data + content.size;
-    }
-    Stretch *last = add_stretch(stencils, choices, uncut, text.data + text.size, VALUE_NULL);
-    if (last && !last->form)
-        last->form = form;
-}
-
-/* Makes a stencil of an object, unless the parser has anything to say of it. */
-static void learn(Stencils *stencils, Bytes text)
-{
-    g_auto(Arena) arena = {0};
-    Builder *builder = &stencils->builder;
-    Bytes unread = text;
-    Cursor cursor;
-    cursor_init(&cursor, byte_source_of(&unread));
-    builder_begin(builder, &arena);
-    bool is_whole = json_read(&cursor, builder, NULL, NULL) == JSON_READ && !cursor_peek(&cursor, 1);
-    const Tree *tree = &builder->tree;
-    if (is_whole && tree->duplicates.n == 0 && !value_member(tree->root, "items")) {
-        Form *form = form_new(&stencils->arena, tree->root);
-        form->n_newlines = cursor.line - 1;
-        stencils->memory += tree->size + form->values.n * (sizeof(Value) - VALUE_WEIGHT + sizeof(uint32_t));
-        cut_stencil(stencils, form, text);
-    }
-    cursor_clear(&cursor);
 }
 
 /* At the second sight of an outline. If that was of no use, at the fourth, the eighth and so on. */
@@ -202,7 +104,7 @@ static bool is_worth_learning(Stencils *stencils, const JsonOutline *outline)
     uint32_t count = sighting->hash == hash ? sighting->count + 1 : 1;
     *sighting = (Sighting){hash, count};
     return count > 1 && (count & (count - 1)) == 0 && outline->nesting <= DEEPEST_OBJECT &&
-           stencils->memory < MOST_MEMORY;
+           stencils->tree.memory < MOST_MEMORY;
 }
 
 static Bytes text_ahead(Cursor *cursor, size_t gap)
@@ -226,7 +128,7 @@ static size_t match_after_all(Stencils *stencils, Cursor *cursor, size_t gap, Fi
     }
     if (size || outline.size > LONGEST_OBJECT || !is_worth_learning(stencils, &outline))
         return size;
-    learn(stencils, (Bytes){text.data, outline.size});
+    stencil_tree_add(&stencils->tree, (Bytes){text.data, outline.size});
     return match(stencils, text, filling);
 }
 

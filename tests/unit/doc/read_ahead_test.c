@@ -6,12 +6,13 @@
 
 #define PICK(rng, choices) (choices)[rng_below(rng, G_N_ELEMENTS(choices))]
 
-/* S stands for a string, I for a number, and ~ for where kubectl would start a line. */
+/* S stands for a string, I for a number, K for a key of managedFields, and ~ for where kubectl would start a line. */
 static const char *const shapes[] = {
     "{~'apiVersion':'v1',~'kind':'Pod',~'metadata':{~'name':S,~'labels':{~'a\\'{':S~}~},~'n':[~I,~S,~true,~[],~{}~]~}",
     "{~'apiVersion':'v1',~'kind':'Pod',~'metadata':{~'name':S,~'labels':{~'b':S~}~},~'n':I~}",
     "{~'apiVersion':'v1',~'kind':'Pod',~'metadata':{~'name':I,~'7':null~},~'ratio':-1.5e3,~'n':I~}",
     "{~'apiVersion':'v1',~'kind':'Node',~'metadata':{~'name':S,~'labels':{~'b':S~}~},~'n':I~}",
+    "{~'apiVersion':'v1',~'kind':'Pod',~'one':{~'.':{},~K:{~K:I~}~},~'two':{~K:S,~K:S~},~'k':{~'k:':1~}~}",
     "{~'metadata':{~'name':S~},~'spec':{~'kind':S~}~}",
     "{~'kind':I,~'apiVersion':S~}",
     "{~'apiVersion':'v1',~'kind':'Pod',~'twice':S,~'twice':I~}",
@@ -36,6 +37,8 @@ static const char *const usual_strings[] = {
     "\x7f",
 };
 static const char *const odd_strings[] = {"\\u0000", "\\ud83d\\ude00", "\\ud83d", "\\udc00x", "\\u12", "\\x", "\t"};
+static const char *const usual_keys[] = {"k:", "k:{\\\"ip\\\":\\\"10.0.0.1\\\"}", "k:a", "k:b", "k:c", "k:d"};
+static const char *const odd_keys[] = {".", "k", "", "\\u006b:a", "k:\\u0000"};
 static const char *const usual_numbers[] = {"0", "-0", "7", "-12", "8080", "999999999999999999"};
 static const char *const odd_numbers[] = {"1.0", "1e3", "0.5", "9223372036854775808", "1e999", "01", "-", "1.", "2E"};
 
@@ -65,6 +68,8 @@ static void put(Author *author, const char *pattern)
         bool is_odd = author->odds && rng_below(rng, author->odds) == 0;
         if (*at == 'S' && is_blank)
             g_string_append_printf(author->text, "\"%s\"", is_odd ? PICK(rng, odd_strings) : PICK(rng, usual_strings));
+        else if (*at == 'K')
+            g_string_append_printf(author->text, "\"%s\"", is_odd ? PICK(rng, odd_keys) : PICK(rng, usual_keys));
         else if (*at == 'I' && is_blank)
             g_string_append(author->text, is_odd ? PICK(rng, odd_numbers) : PICK(rng, usual_numbers));
         else if (*at == '~')

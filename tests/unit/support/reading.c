@@ -34,8 +34,10 @@ static void write_lines(GString *transcript, const Value *value)
         g_string_append_c(transcript, (char)('0' + line % 10));
     g_string_append_c(transcript, "nbifslm"[value->type]);
     const Value *last = NULL;
-    VALUE_EACH (child, value)
+    VALUE_EACH (child, value) {
+        g_assert(!child->key || value_member(value, child->key) == child);
         write_lines(transcript, last = child);
+    }
     g_assert(!last || last == value->last);
 }
 
