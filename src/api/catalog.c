@@ -31,7 +31,9 @@ typedef struct {
 
 struct Catalog {
     Table entries, shelves;
+    Shelf *recent[INDEX_COUNT];       /* Where each index last put an object. The next often goes there too. */
     LabelIndex pod_shelves;           /* The BY_LABELS shelves of pods. */
+    bool shelves_pods_by_labels;      /* From the first search by selector on: a scheduler makes none. */
     LabelIndex selecting[KIND_OTHER]; /* Objects that have a selector. */
     uint64_t last_serial;
 };
@@ -76,7 +78,7 @@ static Shelf *find_shelf(const Catalog *catalog, ShelfKey key)
     return table_find(&catalog->shelves, hash_shelf(key), shelf_has_key, &key);
 }
 
-static ShelfKey shelf_key(const Object *object, Index index)
+static ShelfKey shelf_key(const Catalog *catalog, const Object *object, Index index)
 {
     ShelfKey key = {.index = index, .kind = object->kind};
     if (index == BY_KIND) {
@@ -93,7 +95,7 @@ static ShelfKey shelf_key(const Object *object, Index index)
         key = (ShelfKey){index, object->kind, KIND_OTHER, object->namespace, SYMBOL_EMPTY};
     } else if (index == BY_OWNER && *object->owner.name) {
         key = (ShelfKey){index, object->kind, object->owner.kind, object->namespace, object->owner.name};
-    } else if (index == BY_LABELS && object->kind == KIND_POD) {
+    } else if (index == BY_LABELS && object->kind == KIND_POD && catalog->shelves_pods_by_labels) {
         key = (ShelfKey){index, object->kind, 0, object->namespace, object->labels};
     } else if (index == BY_LABELS && object->kind == KIND_ENDPOINT_SLICE) {
         key = (ShelfKey){index, object->kind, 0, object->namespace, labels_find(object->labels, LABEL_SERVICE_NAME)};
@@ -101,9 +103,11 @@ static ShelfKey shelf_key(const Object *object, Index index)
     return key;
 }
 
-static void shelve(Catalog *catalog, CatalogLink *link, ShelfKey key)
+static Shelf *ensure_shelf(Catalog *catalog, ShelfKey key)
 {
-    Shelf *shelf = find_shelf(catalog, key);
+    Shelf *shelf = catalog->recent[key.index];
+    if (!shelf || !shelf_has_key(shelf, &key))
+        shelf = find_shelf(catalog, key);
     if (!shelf) {
         shelf = g_new0(Shelf, 1);
         shelf->key = key;
@@ -111,6 +115,12 @@ static void shelve(Catalog *catalog, CatalogLink *link, ShelfKey key)
         if (key.index == BY_LABELS && key.kind == KIND_POD)
             label_index_add_labelled(&catalog->pod_shelves, key.name, shelf);
     }
+    return catalog->recent[key.index] = shelf;
+}
+
+static void shelve(Catalog *catalog, CatalogLink *link, ShelfKey key)
+{
+    Shelf *shelf = ensure_shelf(catalog, key);
     CatalogList *list = &shelf->list;
     *link = (CatalogLink){link->object, NULL, list->last, shelf};
     *(list->last ? &list->last->next : &list->first) = link;
@@ -130,6 +140,7 @@ static void unshelve(Catalog *catalog, CatalogLink *link)
         return;
     if (shelf->key.index == BY_LABELS && shelf->key.kind == KIND_POD)
         label_index_remove_labelled(&catalog->pod_shelves, shelf->key.name, shelf);
+    catalog->recent[shelf->key.index] = NULL;
     table_remove(&catalog->shelves, hash_shelf(shelf->key), shelf);
     g_free(shelf);
 }
@@ -153,7 +164,7 @@ static const Object *refile(Catalog *catalog, Entry *entry, const Object *object
     const Object *old = entry->links[BY_KIND].object;
     for (Index index = 0; index < INDEX_COUNT; index++) {
         CatalogLink *link = &entry->links[index];
-        ShelfKey key = object ? shelf_key(object, index) : (ShelfKey){0};
+        ShelfKey key = object ? shelf_key(catalog, object, index) : (ShelfKey){0};
         link->object = object;
         if (link->shelf && shelf_has_key(link->shelf, &key))
             continue;
@@ -291,8 +302,19 @@ Objects catalog_by_arrival(const CatalogList *list, Arena *arena)
     return objects;
 }
 
+static void shelve_pods_by_labels(Catalog *catalog)
+{
+    catalog->shelves_pods_by_labels = true;
+    for (CatalogLink *link = catalog_all(catalog, KIND_POD)->first; link; link = link->next) {
+        Entry *entry = (Entry *)(link - BY_KIND);
+        shelve(catalog, &entry->links[BY_LABELS], shelf_key(catalog, link->object, BY_LABELS));
+    }
+}
+
 Pods catalog_pods_selected_unordered(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena)
 {
+    if (!catalog->shelves_pods_by_labels)
+        shelve_pods_by_labels((Catalog *)catalog);
     Pods pods = {0};
     Candidates shelves = label_index_selected_by(&catalog->pod_shelves, selector, arena);
     SPAN_EACH (candidate, shelves) {

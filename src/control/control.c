@@ -97,6 +97,7 @@ void control_free(Control *control)
     agenda_free(control->agenda);
     rosters_clear(&control->rosters);
     zones_clear(&control->zones);
+    table_clear(&control->evicting_nodes, NULL);
     arena_clear(&control->scratch);
     g_free(control);
 }

@@ -15,6 +15,7 @@ struct Control {
     Agenda *agenda;
     Rosters rosters;
     Zones zones;
+    Table evicting_nodes;      /* The names of those with a NoExecute taint, which are few. */
     size_t counts[KIND_COUNT]; /* Lets a change skip the kinds that the cluster does not have. */
     size_t workloads;
     size_t finished_pods;       /* Counted on a live cluster only. */

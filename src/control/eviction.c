@@ -57,17 +57,29 @@ static void reconcile(Pass *pass, const Object *object)
         evict(pass, pod, notice.taint);
 }
 
+static bool is_same_name(const void *name, const void *wanted)
+{
+    return name == wanted;
+}
+
+/* Most pods are spared a look at their node. */
+static bool is_under_notice(const Control *control, const Pod *pod)
+{
+    return pod && table_find(&control->evicting_nodes, hash_pointer(0, pod->node), is_same_name, pod->node) &&
+           notice_in(control, pod).seconds >= 0;
+}
+
 static void observe_pod(Control *control, const Pod *before, const Pod *after)
 {
     bool is_same = before && after && before->meta.uid == after->meta.uid;
     if (is_same && before->node == after->node && before->spec == after->spec &&
         pod_is_active(before) == pod_is_active(after) && before->meta.deleted == after->meta.deleted)
         return;
-    if (notice_in(control, before).seconds >= 0) {
+    if (is_under_notice(control, before)) {
         Memory *memory = agenda_recall(control->agenda, key_of(&before->meta));
         if (!is_same) /* A namesake starts its own count. */
             memory->since = INSTANT_UNSET;
-    } else if (notice_in(control, after).seconds >= 0) {
+    } else if (is_under_notice(control, after)) {
         agenda_mark(control->agenda, key_of(&after->meta));
     }
 }
@@ -79,6 +91,11 @@ static bool may_evict(const Node *node)
 
 static void observe_node(Control *control, const Node *before, const Node *after)
 {
+    Symbol name = (after ? after : before)->meta.name;
+    if (may_evict(after) && !may_evict(before))
+        table_add(&control->evicting_nodes, hash_pointer(0, name), (void *)name);
+    else if (may_evict(before) && !may_evict(after))
+        table_remove(&control->evicting_nodes, hash_pointer(0, name), name);
     if (control->counts[KIND_POD] == 0 || (!may_evict(before) && !may_evict(after)) ||
         (before && after && taints_equal(before->taints, after->taints)))
         return;

@@ -65,30 +65,69 @@ static int compare_ages(const void *a, const void *b)
     return object_compare_age(*(const Object *const *)a, *(const Object *const *)b);
 }
 
+/* The pods that await their start on a node, and the load of those that it has accepted. */
+typedef struct {
+    Pods waiting;
+    NodeLoad load;
+} Doorstep;
+
+static Doorstep doorstep_of(World *world, const Node *node)
+{
+    const CatalogList *pods = catalog_on_node(world->catalog, KIND_POD, node->meta.name);
+    Doorstep doorstep = {.load = node_load_new(&world->scratch, node)};
+    span_reserve(&world->scratch, doorstep.waiting, pods->n);
+    CATALOG_EACH (Pod, pod, pods) {
+        if (is_accepted(pod) && pod_is_active(pod))
+            node_load_add(&doorstep.load, pod);
+        if (awaits_start(pod))
+            *span_next(doorstep.waiting) = pod;
+    }
+    return doorstep;
+}
+
+/* A pod that is not refused joins the load. */
+static NodeRefusal admit(NodeLoad *load, const Pod *pod)
+{
+    if (is_accepted(pod))
+        return (NodeRefusal){0};
+    NodeRefusal refusal = node_admission_check(load, pod);
+    if (!refusal.reason)
+        node_load_add(load, pod);
+    return refusal;
+}
+
 /* All the pods that wait on one node, oldest first. */
 static void admit_pods(World *world, const Node *node)
 {
-    Arena *arena = &world->scratch;
-    const CatalogList *pods = catalog_on_node(world->catalog, KIND_POD, node->meta.name);
-    NodeLoad load = node_load_new(arena, node);
-    Pods waiting;
-    span_reserve(arena, waiting, pods->n);
-    CATALOG_EACH (Pod, pod, pods) {
-        if (is_accepted(pod) && pod_is_active(pod))
-            node_load_add(&load, pod);
-        if (awaits_start(pod))
-            *span_next(waiting) = pod;
-    }
-    qsort(waiting.items, waiting.n, sizeof(void *), compare_ages);
-    SPAN_EACH (pod, waiting) {
-        NodeRefusal refusal = is_accepted(*pod) ? (NodeRefusal){0} : node_admission_check(&load, *pod);
-        if (refusal.reason) {
+    Doorstep doorstep = doorstep_of(world, node);
+    qsort(doorstep.waiting.items, doorstep.waiting.n, sizeof(void *), compare_ages);
+    SPAN_EACH (pod, doorstep.waiting) {
+        NodeRefusal refusal = admit(&doorstep.load, *pod);
+        if (refusal.reason)
             refuse(world, *pod, refusal);
-            continue;
-        }
-        if (!is_accepted(*pod))
-            node_load_add(&load, *pod);
-        start(world, *pod);
+        else
+            start(world, *pod);
+    }
+}
+
+/* If the node refuses none, their order does not matter. A view that only the catalog holds needs no new version. */
+static void start_all_or_none(World *world, const Node *node)
+{
+    Doorstep doorstep = doorstep_of(world, node);
+    SPAN_EACH (pod, doorstep.waiting) {
+        if ((*pod)->meta.refs > 1 || admit(&doorstep.load, *pod).reason)
+            return;
+    }
+    SPAN_EACH (pod, doorstep.waiting)
+        set_running((Pod *)*pod, world->now);
+}
+
+void nodes_start_early(World *world)
+{
+    CATALOG_EACH (Node, node, catalog_all(world->catalog, KIND_NODE)) {
+        if (!node_is_lost(node) && catalog_on_node(world->catalog, KIND_POD, node->meta.name)->n > 0)
+            start_all_or_none(world, node);
+        arena_reset(&world->scratch);
     }
 }
 

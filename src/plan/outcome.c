@@ -38,22 +38,41 @@ static void add_pods(Outcome *outcome, World *world, Arena *arena)
         if (!pod_is_active(pod))
             continue;
         Rng rng = world->rng;
-        const char *message = engine_message(world->engine, pod, arena);
+        const char *message = engine_message(world_engine(world), pod, arena);
         *span_next(outcome->pods) = (PodOutcome){pod, message ? message : "it fits, and has not been scheduled yet",
-                                                 engine_decide(world->engine, pod, &rng, arena).kind};
+                                                 engine_decide(world_engine(world), pod, &rng, arena).kind};
         outcome->pending++;
     }
 }
 
+static bool has_finished_pods(const Catalog *catalog)
+{
+    CATALOG_EACH (Pod, pod, catalog_all(catalog, KIND_POD)) {
+        if (pod_is_finished(pod))
+            return true;
+    }
+    return false;
+}
+
+static size_t count_unfinished(const CatalogList *pods)
+{
+    size_t count = 0;
+    CATALOG_EACH (Pod, pod, pods)
+        count += !pod_is_finished(pod);
+    return count;
+}
+
 static void add_nodes(Outcome *outcome, const World *world, Arena *arena)
 {
+    /* Pods lie in memory in the order of arrival, so a pass over all costs far less than one node by node. */
+    bool must_count = has_finished_pods(world->catalog);
     Objects nodes = catalog_by_arrival(catalog_all(world->catalog, KIND_NODE), arena);
     span_reserve(arena, outcome->nodes, nodes.n);
     SPAN_EACH (node, nodes) {
         NodeOutcome *row = span_next(outcome->nodes);
         row->node = (const Node *)*node;
-        CATALOG_EACH (Pod, pod, catalog_on_node(world->catalog, KIND_POD, (*node)->name))
-            row->pods += !pod_is_finished(pod);
+        const CatalogList *pods = catalog_on_node(world->catalog, KIND_POD, (*node)->name);
+        row->pods = must_count ? count_unfinished(pods) : pods->n;
         outcome->scheduled += row->pods;
     }
 }

@@ -56,7 +56,6 @@ World *world_new(Catalog *catalog, const WorldOptions *options)
         .config = options->config,
         .scheduler_only = options->scheduler_only,
         .catalog = catalog,
-        .engine = engine_new(catalog, options->config),
         .last_given = catalog_last_serial(catalog),
         .now = options->now,
         .began = options->now,
@@ -87,7 +86,7 @@ void world_free(World *world)
     while (world->marks->len > 0)
         world_undo(world);
     stop(world);
-    engine_free(world->engine);
+    g_clear_pointer(&world->engine, engine_free);
     catalog_free(world->catalog);
     watchdog_unref(world->watchdog);
     g_ptr_array_unref(world->for_nodes);
@@ -109,6 +108,8 @@ const Catalog *world_catalog(const World *world)
 
 Engine *world_engine(World *world)
 {
+    if (!world->engine)
+        world->engine = engine_new(world->catalog, world->config);
     return world->engine;
 }
 
@@ -153,6 +154,7 @@ static void remark_on_quotas(World *world)
 
 void world_start(World *world)
 {
+    world_engine(world);
     Queue *queue = queue_new(world->config);
     if (!world->scheduler_only) {
         history_rebuild(world);
@@ -207,6 +209,7 @@ static void commit(World *world, const Object *before, const Object *after)
 
 void world_put(World *world, const Object *object)
 {
+    world_engine(world);
     commit(world, catalog_put(world->catalog, object), object);
 }
 
@@ -218,6 +221,7 @@ void world_store(World *world, const Object *object)
 
 void world_remove(World *world, const Object *object)
 {
+    world_engine(world);
     const Object *removed = catalog_remove(world->catalog, object);
     if (removed)
         commit(world, removed, NULL);

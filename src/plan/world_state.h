@@ -51,7 +51,7 @@ struct World {
     const SchedulerConfig *config;
     bool scheduler_only;
     Catalog *catalog;
-    Engine *engine;
+    Engine *engine;      /* From the first change or question on: see nodes_start_early. */
     uint64_t last_given; /* The serial of the last object of the input. */
 
     /* From the first world_settle on. With scheduler_only, just the queue. */
@@ -101,7 +101,9 @@ const char *requests_create_replica(World *world, const Pod *model, const char *
 /* scheduling.c. Decides on pods until one's fate gives the controllers urgent work. False when no pod waited. */
 bool scheduling_run(World *world);
 
-/* nodes.c */
+/* nodes.c. The first does what it can of the nodes' first turn while nothing follows the catalog yet, so that the pods
+ * which a manifest puts on nodes are indexed once, as running, and not again for the change. */
+void nodes_start_early(World *world);
 bool nodes_have_work_on(const Pod *pod);
 void nodes_observe(World *world, const Node *before, const Node *after); /* before may be NULL. */
 bool nodes_run(World *world);                                            /* False when they had nothing to do. */

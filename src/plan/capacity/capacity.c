@@ -49,7 +49,7 @@ static bool blame_nodes(Capacity *capacity, World *world, const Pod *pod, Arena 
 {
     g_auto(Arena) scratch = {0};
     Rng rng = world->rng;
-    Explanation explanation = engine_explain(world->engine, pod, &rng, &scratch);
+    Explanation explanation = engine_explain(world_engine(world), pod, &rng, &scratch);
     DecisionKind kind = explanation.decision.kind;
     LimitKind limit = kind == DECISION_GATED          ? LIMIT_GATED
                       : kind == DECISION_NOT_MODELLED ? LIMIT_NOT_MODELLED

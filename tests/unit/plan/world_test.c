@@ -106,6 +106,27 @@ TEST(trials_leave_no_trace)
     }
 }
 
+/* A world that has its engine already starts each pod by a change. */
+TEST(pods_that_start_early_run_as_any_others)
+{
+    static const char *const rules[] = {"", "", "", "", "nodeSelector: {a: b},", "os: {name: windows},"};
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        Rng rng = {seed};
+        g_autoptr(GString) input = g_string_new(cluster);
+        g_string_append(input, NODE("n5", "b", EVICTING));
+        for (int i = 0; i < 8; i++) {
+            int node = 1 + (int)rng_below(&rng, 6), cpus = 1 + (int)rng_below(&rng, 3);
+            g_string_append_printf(input, POD("name: p%d", "nodeName: n%d, %s " ASKS("%d"), ""), i, node,
+                                   rules[rng_below(&rng, G_N_ELEMENTS(rules))], cpus);
+        }
+        g_autoptr(Scene) early = scene_new(input->str, false), late = scene_new(input->str, false);
+        world_engine(late->world);
+        world_settle(early->world);
+        world_settle(late->world);
+        assert_string_equal(describe(early), describe(late));
+    }
+}
+
 TEST(a_loop_ends_when_its_cause_does)
 {
     g_autoptr(Scene) scene =
@@ -121,6 +142,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(trials_leave_no_trace),
+        cmocka_unit_test(pods_that_start_early_run_as_any_others),
         cmocka_unit_test(a_loop_ends_when_its_cause_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
