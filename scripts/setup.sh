@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/demo and scripts/test install. Each function does nothing where its tools are there already.
+# What the other scripts install. Each function does nothing where its tools are there already.
 
 readonly KUBERNETES_VERSION=1.34.3
 readonly RUFF_VERSION=0.16
@@ -66,6 +66,17 @@ need_build_tools() {
     need_program protoc-c protobuf-c-compiler
 }
 
+need_node_tools() {
+    local name
+    for name in containerd runc iptables; do
+        need_program "$name"
+    done
+    need_program ip iproute2
+    need_program nft nftables
+    need_program busybox busybox-static
+    [[ -e /usr/lib/cni/bridge ]] || missing_packages+=(containernetworking-plugins)
+}
+
 need_test_tools() {
     need_library cmocka libcmocka-dev
     need_program ninja ninja-build
@@ -75,13 +86,7 @@ need_test_tools() {
     done
     need_program tsc node-typescript
     compgen -G "/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null || missing_packages+=(libclang-rt-dev)
-    for name in containerd runc iptables; do
-        need_program "$name"
-    done
-    need_program ip iproute2
-    need_program nft nftables
-    need_program busybox busybox-static
-    [[ -e /usr/lib/cni/bridge ]] || missing_packages+=(containernetworking-plugins)
+    need_node_tools
     [[ -e /usr/share/zoneinfo/UTC ]] || missing_packages+=(tzdata)
 }
 

@@ -31,14 +31,14 @@ class Run:
     peak_bytes: int
 
 
-def run(argv: list[str | Path], output: Path) -> Run:
+def run(argv: list[str | Path], output: Path, statuses: tuple[int, ...] = (0,)) -> Run:
     with output.open("wb") as out:
         start = time.monotonic()
         child = subprocess.Popen(argv, stdout=out)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.monotonic() - start
     child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != 0:
+    if child.returncode not in statuses:
         raise SystemExit(f"{argv[0]} ended with status {child.returncode}")
     return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 

@@ -10,6 +10,7 @@ audit: kube-scheduler's time, taken the same way, to place the pods of `fleet` o
        the audit too, against its own run of `fleet`.
 live:  both schedulers against a fresh real API server, client rate limits lifted: the scheduler process's CPU time, its
        peak memory, and pods bound a second, which must be at least kube-scheduler's.
+all:   those three against one run of kube-scheduler for each workload, held to berth's goals.
 peer:  kube-scheduler alone.
 """
 
@@ -35,6 +36,8 @@ from workloads import WORKLOADS, available, deployments
 
 FIRST_SECONDS = 200  # kube-scheduler preempts for every pod before it binds the first.
 AUDIT_RATIO = 10
+PLAN_RATIO, MEAN_PLAN_RATIO = 300, 1000
+LIVE_RATIO, LIVE_MEMORY_RATIO = 20, 5
 QUIET_SECONDS = 20  # A run whose pods do not all fit ends this long after its last binding.
 
 
@@ -215,7 +218,7 @@ def compare_audit(peer: Run, args: argparse.Namespace) -> float:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("mode", choices=["peer", "plan", "audit", "live"])
+    parser.add_argument("mode", choices=["peer", "plan", "audit", "live", "all"])
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     parser.add_argument("--berth", default="build/berth")
     parser.add_argument("--scale", type=float, default=1)
@@ -230,6 +233,11 @@ def parse_arguments() -> argparse.Namespace:
         if args.audit_at_least is None:
             args.audit_at_least = args.at_least or AUDIT_RATIO
     args.names = args.names or available()
+    if args.mode == "all":
+        args.at_least, args.mean_at_least = args.at_least or PLAN_RATIO, args.mean_at_least or MEAN_PLAN_RATIO
+        args.memory_at_least = args.memory_at_least or LIVE_MEMORY_RATIO
+        if args.audit_at_least is None and "fleet" in args.names:
+            args.audit_at_least = AUDIT_RATIO
     if args.audit_at_least is not None and "fleet" not in args.names:
         parser.error("the audit is measured against fleet, which is not among the workloads")
     return args
@@ -241,12 +249,12 @@ def main() -> None:
     for name in args.names:
         objects = WORKLOADS[name](args.scale)
         peer = measure_peer(name, objects, args)
-        if args.mode == "plan":
+        if args.mode in ("plan", "all"):
             ratios.append(compare_plan(name, objects, peer, args))
-        if args.mode == "live":
+        if args.mode in ("live", "all"):
             ratio, is_enough = compare_live(name, objects, peer, args)
-            ratios.append(ratio)
-            failed |= not is_enough
+            failed |= not is_enough or (args.mode == "all" and ratio < LIVE_RATIO)
+            ratios += [ratio] if args.mode == "live" else []
         if name == "fleet" and args.audit_at_least is not None:
             failed |= compare_audit(peer, args) < args.audit_at_least
     if ratios:
