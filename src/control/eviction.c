@@ -57,16 +57,9 @@ static void reconcile(Pass *pass, const Object *object)
         evict(pass, pod, notice.taint);
 }
 
-static bool is_same_name(const void *name, const void *wanted)
-{
-    return name == wanted;
-}
-
-/* Most pods are spared a look at their node. */
 static bool is_under_notice(const Control *control, const Pod *pod)
 {
-    return pod && table_find(&control->evicting_nodes, hash_pointer(0, pod->node), is_same_name, pod->node) &&
-           notice_in(control, pod).seconds >= 0;
+    return pod && *pod->node && !control_is_on_calm_node(control, pod) && notice_in(control, pod).seconds >= 0;
 }
 
 static void observe_pod(Control *control, const Pod *before, const Pod *after)
@@ -91,11 +84,6 @@ static bool may_evict(const Node *node)
 
 static void observe_node(Control *control, const Node *before, const Node *after)
 {
-    Symbol name = (after ? after : before)->meta.name;
-    if (may_evict(after) && !may_evict(before))
-        table_add(&control->evicting_nodes, hash_pointer(0, name), (void *)name);
-    else if (may_evict(before) && !may_evict(after))
-        table_remove(&control->evicting_nodes, hash_pointer(0, name), name);
     if (control->counts[KIND_POD] == 0 || (!may_evict(before) && !may_evict(after)) ||
         (before && after && taints_equal(before->taints, after->taints)))
         return;

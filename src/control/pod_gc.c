@@ -25,6 +25,8 @@ static bool is_garbage(const Control *control, const Pod *pod)
 {
     if (!pod || (!*pod->node && !(control->is_live && pod->meta.deleted)))
         return false;
+    if (!pod->meta.deleted && control_is_on_calm_node(control, pod))
+        return false;
     const Node *node = node_of(control->catalog, pod);
     if (node && !(pod->meta.deleted && is_written_off(node)))
         return false;
