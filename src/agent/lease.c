@@ -2,8 +2,6 @@
 
 #include "net/log.h"
 
-#define LEASE_NAMESPACE "kube-node-lease"
-
 struct NodeLease {
     Client *client;
     Symbol name, uid; /* The node's. */
@@ -68,7 +66,7 @@ static void beat(void *context)
     Call call = {
         lease->is_missing ? "POST" : "PATCH",
         schema_resource("coordination.k8s.io/v1", "Lease"),
-        LEASE_NAMESPACE,
+        NAMESPACE_OF_NODE_LEASES,
         lease->is_missing ? NULL : lease->name,
         .manager = "kubelet",
         .body = body,

@@ -1,5 +1,6 @@
 #include "agent/node_rules.h"
 
+#include "api/condition.h"
 #include "api/validation/syntax.h"
 #include "base/hash.h"
 
@@ -31,7 +32,7 @@ Wording node_wording(NodeCondition kind, bool is_troubled)
 
 const Value *node_stored_condition(const Value *node, NodeCondition kind)
 {
-    return value_find(value_at(node, "status.conditions"), "type", node_condition_name(kind));
+    return condition_of(node, node_condition_name(kind));
 }
 
 static Value *append_typed(Arena *arena, Value *patch, const char *list, const char *type)

@@ -12,3 +12,15 @@ const char *names_generate(Arena *arena, const Catalog *catalog, Kind kind, cons
     } while (catalog_find(catalog, kind, namespace, name));
     return name;
 }
+
+int names_compare_objects(const void *a, const void *b)
+{
+    const Object *x = *(const Object *const *)a, *y = *(const Object *const *)b;
+    int order = strcmp(x->namespace, y->namespace);
+    return order ? order : strcmp(x->name, y->name);
+}
+
+const char *resource_full_name(Arena *arena, const Resource *resource)
+{
+    return *resource->group ? arena_printf(arena, "%s.%s", resource->plural, resource->group) : resource->plural;
+}

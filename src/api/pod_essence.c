@@ -1,5 +1,6 @@
 #include "api/pod_essence.h"
 
+#include "api/container.h"
 #include "doc/quantity.h"
 
 /* Sorted, for bsearch. */
@@ -55,7 +56,7 @@ static const Value *held_resources(Arena *arena, const Value *container, const V
 {
     const Value *resources = value_get(container, "resources");
     const char *statuses = "containerStatuses", *name = value_text_at(container, "name");
-    if (value_text_is(value_get(container, "restartPolicy"), "Always"))
+    if (container_is_sidecar(container))
         statuses = "initContainerStatuses";
     const Value *state = value_find(value_get(status, statuses), "name", name);
     if (!value_get(state, "resources"))

@@ -1,5 +1,6 @@
 #include "api/pod_spec.h"
 
+#include "api/container.h"
 #include "api/pod_essence.h"
 #include "api/storage.h"
 #include "base/table.h"
@@ -75,7 +76,7 @@ static void read_containers(PodSpec *spec, const Value *containers, bool are_ini
         if (!strchr(slash ? slash : image, ':'))
             image = arena_printf(&spec->arena, "%s:latest", image);
         span_append(&spec->arena, spec->images, symbol_in(&spec->arena, image));
-        if (!are_init || value_text_is(value_get(container, "restartPolicy"), "Always"))
+        if (!are_init || container_is_sidecar(container))
             read_host_ports(spec, container);
     }
 }

@@ -1,6 +1,7 @@
 #include "api/redaction.h"
 
 #include "api/apparmor.h"
+#include "api/condition.h"
 #include "api/storage.h"
 #include "api/workload.h"
 #include "base/hash.h"
@@ -249,7 +250,7 @@ static Value *redacted_revision_data(Walk *walk, const Value *revision)
 
 static Value *progress_of(const Value *deployment)
 {
-    return value_find(value_at(deployment, "status.conditions"), "type", "Progressing");
+    return condition_of(deployment, "Progressing");
 }
 
 /* Only this message tells which ReplicaSet a Deployment's controller holds for the current one. Or NULL. */

@@ -1,5 +1,7 @@
 #include "api/resources.h"
 
+#include "api/container.h"
+
 static Amount amount_of(Symbol name, Quantity quantity)
 {
     return (Amount){name, g_str_equal(name, "cpu") ? quantity_millis(quantity) : quantity_units(quantity)};
@@ -116,7 +118,7 @@ Totals resources_of_containers(Arena *arena, const Value *pod_spec, const char *
     VALUE_EACH (container, value_get(pod_spec, "containers"))
         add_container(arena, &running, container, side, fallback);
     VALUE_EACH (container, value_get(pod_spec, "initContainers")) {
-        if (value_text_is(value_get(container, "restartPolicy"), "Always")) {
+        if (container_is_sidecar(container)) {
             add_container(arena, &running, container, side, fallback);
             add_container(arena, &sidecars, container, side, fallback);
             continue;

@@ -1,5 +1,6 @@
 #include "cli/live_gaps.h"
 
+#include "api/names.h"
 #include "report/text.h"
 
 #define NOT_REPLACED "their pods count as they are, but none is added or replaced"
@@ -34,11 +35,9 @@ static const char *const costs[KIND_OTHER] = {
                   "they are"),
 };
 
-/* As kubectl and RBAC name it: "poddisruptionbudgets.policy". */
 static const char *name_of(Arena *arena, Kind kind)
 {
-    const Resource *resource = kind_resource(kind);
-    return *resource->group ? arena_printf(arena, "%s.%s", resource->plural, resource->group) : resource->plural;
+    return resource_full_name(arena, kind_resource(kind));
 }
 
 static void warn_of(const Gap *gap, Arena *arena, Faults *faults)

@@ -1,5 +1,6 @@
 #include "client/config_fields.h"
 
+#include "base/base64.h"
 #include "base/error.h"
 
 void config_fail(const ConfigFields *fields, const char *format, ...)
@@ -62,9 +63,7 @@ static const char *decode_base64(Arena *arena, const char *encoded)
 {
     if (encoded[strspn(encoded, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/=\r\n")])
         return NULL;
-    gsize size;
-    g_autofree guchar *bytes = g_base64_decode(encoded, &size);
-    return arena_strndup(arena, (const char *)bytes, size);
+    return base64_decode(arena, encoded).data;
 }
 
 Secret config_pem(const ConfigFields *fields, const char *name)

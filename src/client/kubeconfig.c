@@ -1,4 +1,5 @@
 /* Chooses the context, and reads its cluster and user. */
+#include "base/base64.h"
 #include "base/error.h"
 #include "client/config_fields.h"
 
@@ -55,12 +56,6 @@ static void read_cluster(Endpoint *endpoint, const ConfigFields *cluster)
         config_fail(cluster, "`proxy-url` must start with http://, https:// or socks5://");
 }
 
-static const char *base64(Arena *arena, const char *text)
-{
-    g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
-    return arena_strdup(arena, encoded);
-}
-
 static const Value *describe_cluster(Arena *arena, const Endpoint *endpoint, const Value *cluster)
 {
     Value *info = value_new(arena, VALUE_MAP);
@@ -70,7 +65,8 @@ static const Value *describe_cluster(Arena *arena, const Endpoint *endpoint, con
     if (endpoint->skips_verification)
         value_set_bool(arena, info, "insecure-skip-tls-verify", true);
     if (endpoint->authority)
-        value_set_text(arena, info, "certificate-authority-data", base64(arena, endpoint->authority));
+        value_set_text(arena, info, "certificate-authority-data",
+                       base64_encode(arena, bytes_of_text(endpoint->authority)));
     if (endpoint->proxy)
         value_set_text(arena, info, "proxy-url", endpoint->proxy);
     const Value *config =
@@ -158,7 +154,8 @@ static void read_credentials(Access *access, const ConfigFields *user, const Val
     read_token(&access->token, user);
     const char *name = config_text(user, "username"), *password = config_text(user, "password");
     if (name)
-        access->basic = base64(arena, arena_printf(arena, "%s:%s", name, password ? password : ""));
+        access->basic =
+            base64_encode(arena, bytes_of_text(arena_printf(arena, "%s:%s", name, password ? password : "")));
     if (access->basic && access->token.text)
         config_fail(user, "give a token or a username, not both");
     /* kubectl too leaves a plugin alone when it has another way in. */

@@ -1,5 +1,6 @@
 #include "control/backends.h"
 
+#include "api/container.h"
 #include "control/documents.h"
 
 #define REST_FOR_EACH_POD 100
@@ -13,9 +14,9 @@ bool service_selects_pods(Arena *arena, const Service *service)
 static int64_t find_port(const Value *containers, bool sidecars_only, const char *name, const Value *protocol)
 {
     VALUE_EACH (container, containers) {
-        if (sidecars_only && !value_text_is(value_get(container, "restartPolicy"), "Always"))
+        if (sidecars_only && !container_is_sidecar(container))
             continue;
-        const Value *port = value_find(value_get(container, "ports"), "name", name);
+        const Value *port = container_port_named(container, name);
         if (port && value_equal(value_get(port, "protocol"), protocol))
             return value_int(value_get(port, "containerPort"), 0);
     }

@@ -1,4 +1,5 @@
 /* Keeps the status of each PodDisruptionBudget, which preemption and eviction go by. */
+#include "api/names.h"
 #include "api/policy.h"
 #include "control/controller.h"
 #include "control/documents.h"
@@ -80,11 +81,9 @@ static const char *why_unscaled(Pass *pass, const Object *pod)
     if (reference->kind == KIND_OTHER)
         return arena_printf(pass->arena, "berth does not read the scale of %s %s", reference->kind_name,
                             reference->name);
-    if (!kind_is_workload(reference->kind) || reference->kind == KIND_DAEMON_SET || reference->kind == KIND_JOB) {
-        const Resource *resource = kind_resource(reference->kind);
-        return arena_printf(pass->arena, "%s%s%s does not implement the scale subresource", resource->plural,
-                            *resource->group ? "." : "", resource->group);
-    }
+    if (!kind_is_workload(reference->kind) || reference->kind == KIND_DAEMON_SET || reference->kind == KIND_JOB)
+        return arena_printf(pass->arena, "%s does not implement the scale subresource",
+                            resource_full_name(pass->arena, kind_resource(reference->kind)));
     const Object *owner = catalog_get(pass->catalog, reference->kind, pod->namespace, reference->name);
     return owner && owner->uid == reference->uid
                ? NULL

@@ -112,3 +112,20 @@ Value *condition_taints_list(Arena *arena, const Node *node, Shedding shedding, 
     }
     return list;
 }
+
+NodeCondition condition_taints_cause(const char *key)
+{
+    const Rule *rule = rule_for(&(Taint){key, .effect = EFFECT_NO_SCHEDULE});
+    return rule ? rule->condition : NODE_CONDITION_COUNT;
+}
+
+bool taint_is_transient(const char *key)
+{
+    static const char *const of_autoscalers[] = {
+        "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
+        "karpenter.sh/disrupted",         "karpenter.sh/disruption",
+        "karpenter.sh/unregistered",      NULL,
+    };
+    return g_str_has_prefix(key, "node.kubernetes.io/") || g_str_has_prefix(key, "node.cloudprovider.kubernetes.io/") ||
+           g_strv_contains(of_autoscalers, key);
+}

@@ -19,3 +19,10 @@ bool condition_taints_are_right(const Node *node, Shedding shedding, bool is_liv
 
 /* All of spec.taints, put right. */
 Value *condition_taints_list(Arena *arena, const Node *node, Shedding shedding, bool is_live, Instant now);
+
+/* The condition that a taint of this key follows, or NODE_CONDITION_COUNT. */
+NodeCondition condition_taints_cause(const char *key);
+
+/* Whether Kubernetes or an autoscaler sets a taint of this key for the state that one node is in, and takes it away
+ * again. Any other is a choice of whoever runs the node's pool. */
+bool taint_is_transient(const char *key);

@@ -1,6 +1,7 @@
 /* Starts a CronJob's Jobs on its schedule, keeps its status, and prunes its history. */
 #include "api/cron_job.h"
 
+#include "api/condition.h"
 #include "control/controller.h"
 #include "control/documents.h"
 
@@ -34,8 +35,7 @@ static Run run_of(Arena *arena, const Object *job)
                value_instant(value_get(value_at(document, "metadata.annotations"), ANNOTATION_SCHEDULED))};
     VALUE_EACH (condition, value_get(status, "conditions")) {
         const char *type = value_text_at(condition, "type");
-        if (value_text_is(value_get(condition, "status"), "True") &&
-            (g_str_equal(type, "Complete") || g_str_equal(type, "Failed")))
+        if (condition_is_true(condition) && (g_str_equal(type, "Complete") || g_str_equal(type, "Failed")))
             run.ending = type;
     }
     return run;

@@ -1,4 +1,5 @@
 /* A Deployment's status is the sum of its ReplicaSets', and its conditions say how the rollout is going. */
+#include "api/condition.h"
 #include "control/census.h"
 #include "control/deployment.h"
 #include "control/deployment_history.h"
@@ -124,8 +125,7 @@ static void note_replica_failure(const Report *report)
         draft_drop_condition(&report->draft, "ReplicaFailure");
         return;
     }
-    const Value *conditions = value_at(object_document(pass->arena, &failing->meta), "status.conditions");
-    const Value *failure = value_find(conditions, "type", "ReplicaFailure");
+    const Value *failure = condition_of(object_document(pass->arena, &failing->meta), "ReplicaFailure");
     set_condition(report, (Condition){"ReplicaFailure", value_text_at(failure, "status"),
                                       value_text_at(failure, "reason"), value_text_at(failure, "message")});
 }

@@ -1,5 +1,7 @@
 #include "control/draft.h"
 
+#include "api/condition.h"
+
 Draft draft_of_status(Pass *pass, const Object *object)
 {
     Value *document = object_document(pass->arena, object);
@@ -26,12 +28,12 @@ void draft_set_text(const Draft *draft, const char *key, const char *text)
 
 Value *draft_condition(const Draft *draft, const char *type)
 {
-    return value_find(value_get(draft->status, "conditions"), "type", type);
+    return condition_find(draft->status, type);
 }
 
 bool draft_condition_is_true(const Draft *draft, const char *type)
 {
-    return value_text_is(value_get(draft_condition(draft, type), "status"), "True");
+    return condition_is_true(draft_condition(draft, type));
 }
 
 void draft_drop_condition(const Draft *draft, const char *type)

@@ -1,5 +1,6 @@
 /* What exists in a live cluster, of every built-in kind, and who owns whom. It holds a little metadata and no more. */
 #pragma once
+#include "api/well_known.h"
 #include "control/key.h"
 
 typedef struct Inventory Inventory;
@@ -38,9 +39,6 @@ struct Item {
     Instant orphans_until;   /* It is kept till then, even if it goes. */
     bool is_looked_for;      /* Since it came into doubt. */
 };
-
-#define FINALIZER_ORPHAN "orphan"
-#define FINALIZER_FOREGROUND "foregroundDeletion"
 
 /* Called for each item that a change concerns. It must not change the inventory. */
 typedef void ItemHandler(void *context, const Item *item);

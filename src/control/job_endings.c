@@ -1,5 +1,6 @@
 #include "control/job_endings.h"
 
+#include "api/condition.h"
 #include "control/documents.h"
 #include "control/job_pods.h"
 
@@ -37,7 +38,7 @@ static Instant end_time(const Pod *pod, const Value *details)
         return pod->meta.deleted -
                CLAMP(value_int(value_at(details, "metadata.deletionGracePeriodSeconds"), 0), 0, INT32_MAX) *
                    INSTANT_SECOND;
-    const Value *ready = value_find(value_at(details, "status.conditions"), "type", "Ready");
+    const Value *ready = condition_of(details, "Ready");
     Instant unready_since = pod->unready ? value_instant(value_get(ready, "lastTransitionTime")) : INSTANT_UNSET;
     return unready_since ? unready_since : pod->meta.created;
 }
@@ -68,7 +69,7 @@ static const char *match(Arena *arena, const Value *rule, const Pod *pod, const 
     }
     VALUE_EACH (pattern, value_get(rule, "onPodConditions")) {
         const char *type = value_text_at(pattern, "type");
-        const Value *condition = value_find(value_get(status, "conditions"), "type", type);
+        const Value *condition = condition_find(status, type);
         if (condition && value_text_is(value_get(condition, "status"), value_text_at(pattern, "status")))
             return arena_printf(arena, "Pod %s has condition %s", object_key(arena, &pod->meta), type);
     }

@@ -1,5 +1,6 @@
 #include "control/job_verdict.h"
 
+#include "api/condition.h"
 #include "control/job_pods.h"
 
 static const struct {
@@ -15,7 +16,7 @@ static JobVerdict by_record(const JobLedger *ledger)
 {
     for (Course course = COURSE_SUCCEEDING; course <= COURSE_FAILING; course++) {
         const Value *condition = draft_condition(&ledger->draft, conditions[course].interim);
-        if (value_text_is(value_get(condition, "status"), "True"))
+        if (condition_is_true(condition))
             return (JobVerdict){course, value_text_at(condition, "reason"), value_text_at(condition, "message")};
     }
     return none;

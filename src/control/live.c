@@ -1,6 +1,6 @@
 /* What runs on a live cluster, and what it must be told of. */
+#include "api/well_known.h"
 #include "control/controller.h"
-#include "control/namespace_basics.h"
 
 const Controller *const live_controllers[] = {
     /* Workloads. */

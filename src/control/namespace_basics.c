@@ -1,6 +1,5 @@
 /* Gives each namespace what its pods need: the ServiceAccount default, and the cluster's root certificate. */
-#include "control/namespace_basics.h"
-
+#include "api/well_known.h"
 #include "control/controller.h"
 #include "control/documents.h"
 

@@ -4,6 +4,7 @@
  * only when something has gone or the quota is new, and every few minutes for what was admitted and never stored. */
 #include "control/quota_status.h"
 
+#include "api/names.h"
 #include "api/usage.h"
 #include "control/controller.h"
 #include "control/documents.h"
@@ -71,8 +72,7 @@ static const Resource *counted_by(Arena *arena, const char *name)
     RESOURCE_EACH (resource) {
         if (!resource->namespaced || !strstr(name, resource->plural) || !inventory_follows(resource))
             continue;
-        const char *full =
-            arena_printf(arena, "count/%s%s%s", resource->plural, *resource->group ? "." : "", resource->group);
+        const char *full = arena_printf(arena, "count/%s", resource_full_name(arena, resource));
         if (g_str_equal(name, full) || g_str_equal(name, resource->plural))
             return resource;
     }

@@ -1,5 +1,6 @@
 /* Withdraws the condition DisruptionTarget from a pod that was not deleted after all, so that a Job does not take the
  * pod's own failure for a disruption. */
+#include "api/condition.h"
 #include "control/controller.h"
 #include "control/documents.h"
 
@@ -16,8 +17,7 @@ static void reconcile(Pass *pass, const Object *pod)
     if (!is_marked(pod))
         return;
     Arena *arena = pass->arena;
-    const Value *mark =
-        value_find(value_at(pod_details(arena, (const Pod *)pod), "status.conditions"), "type", "DisruptionTarget");
+    const Value *mark = condition_of(pod_details(arena, (const Pod *)pod), "DisruptionTarget");
     if (value_text_is(value_get(mark, "reason"), "TerminationByKubelet") ||
         !pass_has_reached(pass, value_instant(value_get(mark, "lastTransitionTime")) + PATIENCE))
         return;

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "api/condition.h"
 #include "api/object.h"
 #include "api/taint.h"
 #include "base/error.h"
@@ -247,16 +248,11 @@ static bool add_member(Fleet *fleet, const KeyPair *authority, int port, GError 
            start_keeper(member, error);
 }
 
-static const Value *ready_condition(const Value *node)
-{
-    return value_find(value_at(node, "status.conditions"), "type", "Ready");
-}
-
 /* What an earlier run has left in the status does not count. */
 static bool takes_pods(const Value *node, Instant since)
 {
-    const Value *ready = ready_condition(node), *taints = value_at(node, "spec.taints");
-    return value_text_is(value_get(ready, "status"), "True") &&
+    const Value *ready = condition_of(node, "Ready"), *taints = value_at(node, "spec.taints");
+    return condition_is_true(ready) &&
            value_instant(value_get(ready, "lastHeartbeatTime")) >= since - since % INSTANT_SECOND &&
            !value_find(taints, "key", TAINT_NOT_READY) && !value_find(taints, "key", TAINT_UNREACHABLE);
 }
@@ -269,7 +265,7 @@ static void on_node(void *context, G_GNUC_UNUSED const Resource *resource, const
         if (value_text_is(value_at(node, "metadata.name"), member->name)) {
             member->is_ready = takes_pods(node, fleet->started);
             g_free(member->hindrance);
-            member->hindrance = g_strdup(value_text_at(ready_condition(node), "message"));
+            member->hindrance = g_strdup(value_text_at(condition_of(node, "Ready"), "message"));
         }
         are_ready &= member->is_ready;
     }

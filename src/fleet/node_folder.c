@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "api/well_known.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "fleet/needs.h"
@@ -102,8 +103,8 @@ static bool put(const char *folder, const char *name, const char *text, GError *
 bool node_folder_furnish(const char *folder, const NodeIdentity *identity, GError **error)
 {
     g_auto(Arena) arena = {0};
-    CertificateRequest as_client = {USE_CLIENT, arena_printf(&arena, "system:node:%s", identity->name),
-                                    (const char *const[]){"system:nodes", NULL},
+    CertificateRequest as_client = {USE_CLIENT, arena_printf(&arena, USER_NODE_PREFIX "%s", identity->name),
+                                    (const char *const[]){GROUP_NODES, NULL},
                                     .expires = loop_now() + INSTANT_SECOND * 3600 * 24 * 3650};
     CertificateRequest as_server = as_client;
     as_server.use = USE_SERVER;

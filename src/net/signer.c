@@ -5,6 +5,7 @@
 #include <openssl/hmac.h>
 #include <openssl/param_build.h>
 
+#include "base/base64.h"
 #include "net/pem.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIGNUM, BN_clear_free)
@@ -30,20 +31,7 @@ struct Signer {
 
 static const char *encode(Arena *arena, const void *data, size_t size)
 {
-    g_autofree char *text = g_base64_encode(data, size);
-    g_strdelimit(g_strdelimit(text, "+", '-'), "/", '_');
-    return arena_strndup(arena, text, strcspn(text, "="));
-}
-
-static Bytes decode(Arena *arena, const char *text, size_t length)
-{
-    char *padded = arena_printf(arena, "%.*s====", (int)length, text);
-    padded[(length + 3) / 4 * 4] = '\0';
-    size_t size = 0;
-    if (length > 0)
-        g_base64_decode_inplace(g_strdelimit(g_strdelimit(padded, "-", '+'), "_", '/'), &size);
-    padded[size] = '\0';
-    return (Bytes){padded, size};
+    return base64_url_encode(arena, (Bytes){data, size});
 }
 
 /* The secret number itself, which is the same however the file spells it. An Ed25519 key has it as bytes. */
@@ -167,12 +155,12 @@ Bytes signer_verify(const Signer *signer, Arena *arena, const char *token)
     const char *dot = strchr(claims, '.');
     if (!dot)
         return (Bytes){0};
-    const Bytes numbers = decode(arena, dot + 1, strlen(dot + 1));
+    const Bytes numbers = base64_url_decode(arena, bytes_of_text(dot + 1));
     /* GLib passes over stray characters, and a token must have one spelling. */
     if (numbers.size != 2 * (size_t)NUMBER_SIZE || !g_str_equal(encode(arena, numbers.data, numbers.size), dot + 1) ||
         !is_signed(signer, (Bytes){token, dot - token}, (const unsigned char *)numbers.data))
         return (Bytes){0};
-    return decode(arena, claims, dot - claims);
+    return base64_url_decode(arena, (Bytes){claims, dot - claims});
 }
 
 const char *signer_key_set(const Signer *signer)

@@ -1,7 +1,5 @@
 #include "registry/addresses.h"
 
-#include <arpa/inet.h>
-
 #include "base/error.h"
 
 enum { FIRST_NODE_PORT = 30000, NODE_PORTS = 2768, SHORTEST_PREFIX = 8, LONGEST_PREFIX = 30 };
@@ -19,36 +17,29 @@ struct AddressBook {
 
 typedef SPAN(uint32_t) Numbers;
 
-static bool parse_address(const char *text, uint32_t *address)
+bool service_range_parse(const char *text, Subnet *range, GError **error)
 {
-    struct in_addr parsed;
-    if (inet_pton(AF_INET, text, &parsed) != 1)
-        return false;
-    *address = ntohl(parsed.s_addr);
-    return true;
+    return (subnet_parse(text, range) && range->prefix >= SHORTEST_PREFIX && range->prefix <= LONGEST_PREFIX) ||
+           error_set(error, BERTH_ERROR_USAGE,
+                     "the range of cluster IPs must be an IPv4 CIDR from /%d to /%d, such as 10.96.0.0/12, not \"%s\"",
+                     SHORTEST_PREFIX, LONGEST_PREFIX, text);
 }
 
-static const char *format_address(Arena *arena, uint32_t address)
+static const char *format_address(Arena *arena, Address address)
 {
-    return inet_ntop(AF_INET, &(struct in_addr){htonl(address)}, arena_take(arena, INET_ADDRSTRLEN), INET_ADDRSTRLEN);
+    return arena_strdup(arena, ADDRESS_TEXT(address));
 }
 
 AddressBook *address_book_new(const char *range, GError **error)
 {
-    g_auto(GStrv) parts = g_strsplit(range, "/", 2);
-    uint32_t base;
-    guint64 prefix;
-    if (g_strv_length(parts) != 2 || !parse_address(parts[0], &base) ||
-        !g_ascii_string_to_unsigned(parts[1], 10, SHORTEST_PREFIX, LONGEST_PREFIX, &prefix, NULL)) {
-        error_set(error, BERTH_ERROR_USAGE,
-                  "the range of cluster IPs must be an IPv4 CIDR from /%d to /%d, such as 10.96.0.0/12, not \"%s\"",
-                  SHORTEST_PREFIX, LONGEST_PREFIX, range);
+    Subnet subnet;
+    if (!service_range_parse(range, &subnet, error))
         return NULL;
-    }
-    uint32_t size = (uint32_t)1 << (32 - prefix);
+    uint32_t size = (uint32_t)subnet_size(subnet);
     AddressBook *book = g_new0(AddressBook, 1);
     book->range = g_strdup(range);
-    book->addresses = (Pool){(base & -size) + 1, size - 2, CLAMP(size / 16, 1, 256), g_hash_table_new(NULL, NULL)};
+    book->addresses =
+        (Pool){service_range_first(subnet), size - 2, CLAMP(size / 16, 1, 256), g_hash_table_new(NULL, NULL)};
     book->ports = (Pool){FIRST_NODE_PORT, NODE_PORTS, NODE_PORTS / 32, g_hash_table_new(NULL, NULL)};
     return book;
 }
@@ -118,8 +109,8 @@ static Numbers node_ports_of(Arena *arena, const Value *spec)
 static void count_holdings(AddressBook *book, const Value *service, int change)
 {
     g_auto(Arena) arena = {0};
-    uint32_t address;
-    if (parse_address(value_text_at(service, "spec.clusterIP"), &address))
+    Address address = address_parse(value_text_at(service, "spec.clusterIP"));
+    if (address)
         pool_count(&book->addresses, address, change);
     Numbers ports = node_ports_of(&arena, value_get(service, "spec"));
     SPAN_EACH (port, ports)
@@ -232,8 +223,8 @@ static void check_families(const Request *request, const Field *spec)
 static void check_address(const Request *request, const AddressBook *book, const Field *spec, const char *text)
 {
     const Pool *pool = &book->addresses;
-    uint32_t address;
-    if (!parse_address(text, &address) || address - pool->first >= pool->size)
+    Address address = address_parse(text);
+    if (!address || address - pool->first >= pool->size)
         fault_error(
             request->faults, FIELD(spec, "clusterIPs"),
             "failed to allocate IP %s: the provided IP (%s) is not in the valid range. The range of valid IPs is %s",

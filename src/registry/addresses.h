@@ -1,10 +1,19 @@
 /* The cluster IPs and node ports of Services. Nothing is stored of them but the Services themselves. */
 #pragma once
+#include "base/ipv4.h"
 #include "registry/registry.h"
 
 typedef struct AddressBook AddressBook;
 
-/* range is an IPv4 CIDR. */
+/* An IPv4 CIDR of a size that can serve. */
+bool service_range_parse(const char *text, Subnet *range, GError **error);
+
+/* The address of the API's own Service. */
+static inline Address service_range_first(Subnet range)
+{
+    return range.first + 1;
+}
+
 AddressBook *address_book_new(const char *range, GError **error);
 void address_book_free(AddressBook *book); /* Accepts NULL. */
 

@@ -2,10 +2,8 @@
 
 #include "api/policy.h"
 #include "api/validation/rule.h"
+#include "api/well_known.h"
 #include "registry/traits.h"
-
-#define FINALIZER_ORPHAN "orphan"
-#define FINALIZER_FOREGROUND "foregroundDeletion"
 
 /* A hundred years: any longer, and the deadline could not be written as a time. */
 #define LONGEST_GRACE ((int64_t)100 * 365 * 24 * 3600)

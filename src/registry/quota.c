@@ -1,5 +1,6 @@
 #include "registry/quota.h"
 
+#include "api/names.h"
 #include "api/usage.h"
 
 typedef struct {
@@ -221,8 +222,7 @@ const char *quota_refusal(QuotaLedger *ledger, const Object *object, const Objec
 const char *quota_refusal_by_count(QuotaLedger *ledger, const Resource *resource, Symbol namespace, size_t used,
                                    Arena *arena)
 {
-    const char *name =
-        arena_printf(arena, "count/%s%s%s", resource->plural, *resource->group ? "." : "", resource->group);
+    const char *name = arena_printf(arena, "count/%s", resource_full_name(arena, resource));
     bool has_short_name = g_str_equal(resource->kind, "Secret") || g_str_equal(resource->kind, "ConfigMap");
     Total totals[] = {{name, {.nanos = NANOS_PER_UNIT}}, {resource->plural, {.nanos = NANOS_PER_UNIT}}};
     const Usage one = {.kind = KIND_OTHER, .totals = {totals, has_short_name ? 2 : 1}};

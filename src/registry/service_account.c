@@ -1,9 +1,9 @@
 #include "registry/admission.h"
 
+#include "api/well_known.h"
 #include "doc/wire_json.h"
 #include "registry/access/pod_references.h"
 
-#define DEFAULT_ACCOUNT "default"
 #define TOKEN_FOLDER "/var/run/secrets/kubernetes.io/serviceaccount"
 #define TOKEN_VOLUME_PREFIX "kube-api-access-"
 

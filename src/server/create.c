@@ -1,4 +1,5 @@
 #include "api/defaults/defaults.h"
+#include "api/names.h"
 #include "registry/admission.h"
 #include "registry/advice.h"
 #include "registry/versions.h"

@@ -1,6 +1,8 @@
 /* Takes in the objects of another cluster. */
+#include "api/container.h"
 #include "api/defaults/defaults.h"
 #include "api/validation/syntax.h"
+#include "api/well_known.h"
 #include "registry/admission.h"
 #include "registry/versions.h"
 #include "server/body.h"
@@ -25,11 +27,8 @@ static void ensure_surroundings(const Call *call, const Value *object)
     if (!*namespace)
         return;
     upkeep_ensure(call->server, "Namespace", "", namespace);
-    const Value *template = value_at(object, "spec.template");
-    if (!template)
-        template = value_at(object, "spec.jobTemplate.spec.template");
-    const char *account = service_account_name(template ? template : object);
-    if (!g_str_equal(account, "default"))
+    const char *account = service_account_name(pod_template_within(object));
+    if (!g_str_equal(account, DEFAULT_ACCOUNT))
         upkeep_ensure(call->server, "ServiceAccount", namespace, account);
 }
 

@@ -1,4 +1,5 @@
 /* The paths that name no resource: health, version, metrics, discovery and OpenAPI. */
+#include "api/names.h"
 #include "net/health.h"
 #include "server/discovery.h"
 #include "server/openapi.h"

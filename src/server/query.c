@@ -1,5 +1,6 @@
 #include "server/query.h"
 
+#include "api/field_selector.h"
 #include "base/error.h"
 
 void query_require(Arena *arena, Query *query, FieldTest test)
@@ -11,20 +12,6 @@ void query_require(Arena *arena, Query *query, FieldTest test)
         query->name = test.value;
     else if (test.field == TEST_NAMESPACE)
         query->namespace = test.value;
-}
-
-/* Takes a value up to its comma. A backslash escapes a comma, an equals sign or itself. NULL if it is malformed. */
-static const char *take_value(Arena *arena, const char **text)
-{
-    g_autoptr(GString) value = g_string_new(NULL);
-    for (; **text && **text != ','; ++*text) {
-        bool is_escaped = **text == '\\';
-        *text += is_escaped;
-        if (is_escaped ? !**text || !strchr("\\,=", **text) : **text == '=')
-            return NULL;
-        g_string_append_c(value, **text);
-    }
-    return arena_strdup(arena, value->str);
 }
 
 static bool add_test(Arena *arena, Query *query, const Resource *resource, const char *label, FieldTest test)
@@ -54,21 +41,13 @@ static bool refuse_label(const Resource *resource, const char *label, GError **e
 
 bool query_add_fields(Arena *arena, Query *query, const Resource *resource, const char *selector, GError **error)
 {
-    for (const char *at = selector; *(at += strspn(at, ","));) {
-        const char *term = at;
-        at += strcspn(at, "=,");
-        bool must_differ = at > term && at[-1] == '!';
-        const char *label = arena_strndup(arena, term, at - term - must_differ);
-        if (*at != '=')
-            return error_set(error, BERTH_ERROR_USAGE, "invalid selector: '%s'; can't understand '%s'", selector,
-                             label);
-        at += !must_differ && at[1] == '=' ? 2 : 1;
-        const char *value = take_value(arena, &at);
-        if (!value)
-            return error_set(error, BERTH_ERROR_USAGE, "invalid field selector: the value of %s is badly escaped",
-                             label);
-        if (!add_test(arena, query, resource, label, (FieldTest){0, symbol_in(arena, value), must_differ}))
-            return refuse_label(resource, label, error);
+    FieldTerms terms = {0};
+    if (!field_selector_parse(arena, selector, &terms, error))
+        return false;
+    SPAN_EACH (term, terms) {
+        if (!add_test(arena, query, resource, term->path,
+                      (FieldTest){0, symbol_in(arena, term->value), term->is_negated}))
+            return refuse_label(resource, term->path, error);
     }
     return true;
 }

@@ -1,5 +1,6 @@
 /* Get and list. A list in pages shows one revision throughout, for as long as the history reaches back to that. */
 #include "api/selector_syntax.h"
+#include "base/base64.h"
 #include "doc/reader.h"
 #include "doc/writer.h"
 #include "registry/subresources.h"
@@ -89,18 +90,13 @@ static const char *write_token(Arena *arena, Place place)
     value_set_int(arena, map, "remaining", place.remaining);
     g_autoptr(GString) json = g_string_new(NULL);
     writer_json(json, map, JSON_COMPACT);
-    g_autofree char *token = g_base64_encode((const guchar *)json->str, json->len);
-    g_strdelimit(g_strdelimit(token, "+", '-'), "/", '_');
-    return arena_strndup(arena, token, strcspn(token, "="));
+    return base64_url_encode(arena, bytes_of_string(json));
 }
 
 static bool read_token(Call *call, const char *token, Place *place)
 {
     Arena *arena = call->scratch;
-    char *padded = arena_printf(arena, "%s%.*s", token, (int)(-strlen(token) % 4), "===");
-    gsize size;
-    g_autofree guchar *json = g_base64_decode(g_strdelimit(g_strdelimit(padded, "-", '+'), "_", '/'), &size);
-    const Value *map = reader_parse(arena, arena_strndup(arena, (const char *)json, size), NULL);
+    const Value *map = reader_parse(arena, base64_url_decode(arena, bytes_of_text(token)).data, NULL);
     *place = (Place){value_int(value_get(map, "rv"), -1), value_text_at(map, "after"),
                      value_int(value_get(map, "remaining"), -1)};
     return (place->revision >= 0 && *place->after && place->remaining >= 0) ||

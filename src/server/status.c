@@ -1,5 +1,6 @@
 #include "server/status.h"
 
+#include "api/names.h"
 #include "net/log.h"
 
 enum { MOST_CAUSES = 100 };
@@ -117,11 +118,6 @@ void call_retry_after(Call *call, int seconds)
 static const char *qualified(Arena *arena, const char *word, const char *group)
 {
     return *group ? arena_printf(arena, "%s.%s", word, group) : word;
-}
-
-const char *resource_full_name(Arena *arena, const Resource *resource)
-{
-    return qualified(arena, resource->plural, resource->group);
 }
 
 bool call_refuse_missing(Call *call, const Resource *resource, const char *name)

@@ -36,9 +36,6 @@ void call_name_subject(Call *call, const char *group, const char *kind, const ch
 void call_add_cause(Call *call, const char *reason, const char *message, const char *field);
 void call_retry_after(Call *call, int seconds);
 
-/* "deployments.apps" */
-const char *resource_full_name(Arena *arena, const Resource *resource);
-
 bool call_refuse_missing(Call *call, const Resource *resource, const char *name);
 bool call_refuse_forbidden(Call *call, const char *name, const char *why);
 bool call_refuse_conflict(Call *call, const char *why);

@@ -119,6 +119,18 @@ class Nodes(StepCase):
         answer = self.plan(objects, "cordon g", "add nodes --like g --count 2", "add node --like=node/g")
         self.assert_pods_per_node(answer, **{"g": 1, "g-new-1": 1, "g-new-2": 1, "g-new-3": 1})
 
+    def test_added_nodes_lose_only_the_taints_of_a_passing_state(self):
+        for key, placed in (("karpenter.sh/disruption", True), ("karpenter.sh/controller", False)):
+            objects = [node("g", taints=[{"key": key, "effect": "NoSchedule"}]), WEB]
+            answer = self.plan(objects, "add nodes --like g", status=0 if placed else 1)
+            self.assert_pods_per_node(answer, **{"g": 0, "g-new-1": 4 if placed else 0})
+
+    def test_a_system_priority_class_cannot_be_deleted(self):
+        critical = make("scheduling.k8s.io/v1", "PriorityClass", "system-node-critical", value=2000001000)
+        run = self.attempt([*NODES, critical], "delete priorityclass system-node-critical")
+        self.assertEqual(run.returncode, 2)
+        self.assertIn("cannot be deleted", run.stderr)
+
     def test_a_failed_node_holds_its_stateful_pod_until_that_is_forced_out(self):
         objects = [*NODES, workload("StatefulSet", "db", 2)]
         (lost,) = self.plan(objects, "fail nodes -l zone=a", status=1)["removed"]

@@ -1,5 +1,6 @@
 /* The pod as a whole: the order of its containers, and its end. */
 #include "agent/life/state.h"
+#include "api/condition.h"
 
 void text_keep(Symbol *place, const char *text)
 {
@@ -47,7 +48,7 @@ static void read_gates(Life *life, const Value *pod)
     g_autoptr(GString) closed = g_string_new(NULL);
     VALUE_EACH (gate, value_at(pod, "spec.readinessGates")) {
         const char *type = value_text_at(gate, "conditionType"), *comma = closed->len ? ", " : "";
-        const Value *condition = value_find(value_at(pod, "status.conditions"), "type", type);
+        const Value *condition = condition_of(pod, type);
         const char *status = value_text_at(condition, "status");
         if (!condition)
             g_string_append_printf(closed, "%scorresponding condition of pod readiness gate \"%s\" does not exist.",

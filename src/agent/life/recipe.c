@@ -1,9 +1,10 @@
 #include "agent/life/recipe.h"
 
+#include "api/container.h"
+#include "api/well_known.h"
 #include "base/table.h"
 
 /* Every pod mounts it, and a controller gives one to every namespace. */
-#define ROOT_CA_CONFIG_MAP "kube-root-ca.crt"
 
 static const struct {
     const char *name, *field;
@@ -185,8 +186,7 @@ static void read_recipe(Recipe *recipe, const Value *essence)
     recipe->deadline = recipe_seconds(value_get(essence, "activeDeadlineSeconds"), 0);
     recipe->needs = read_needs(&recipe->arena, essence);
     VALUE_EACH (spec, value_get(essence, "initContainers"))
-        read_container(recipe, spec,
-                       value_text_is(value_get(spec, "restartPolicy"), "Always") ? ROLE_SIDECAR : ROLE_INIT);
+        read_container(recipe, spec, container_is_sidecar(spec) ? ROLE_SIDECAR : ROLE_INIT);
     recipe->n_init = recipe->containers.n;
     VALUE_EACH (spec, value_get(essence, "containers"))
         read_container(recipe, spec, ROLE_MAIN);

@@ -1,6 +1,7 @@
 #include "agent/life/status.h"
 
 #include "agent/life/state.h"
+#include "api/condition.h"
 #include "base/hash.h"
 
 #define REASON_GATES "ReadinessGatesNotReady"
@@ -57,8 +58,8 @@ StatusSummary status_summarize(const Value *status)
     digest = digest_text(digest, status, "podIP");
     digest = hash_mix(digest, value_int(value_get(status, "observedGeneration"), 0) ?: 1);
     for (ConditionKind kind = 0; kind < CONDITION_KINDS; kind++) {
-        const Value *condition = value_find(value_get(status, "conditions"), "type", condition_types[kind]);
-        bool is_true = value_text_is(value_get(condition, "status"), "True");
+        const Value *condition = condition_find(status, condition_types[kind]);
+        bool is_true = condition_is_true(condition);
         summary.truths[kind] = !condition ? TRUTH_UNSTATED : is_true ? TRUTH_TRUE : TRUTH_FALSE;
         if (kind == CONDITION_INITIALIZED || kind == CONDITION_CONTAINERS_READY)
             digest = hash_mix(digest, summary.truths[kind]);

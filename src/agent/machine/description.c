@@ -1,5 +1,6 @@
 #include "agent/machine/description.h"
 
+#include "api/condition.h"
 #include "base/error.h"
 
 static Nanos held_back(const Value *capacity, const char *name, const PressureRules *rules)
@@ -139,7 +140,7 @@ static bool compare_condition(Arena *arena, NodeReport *report, const Descriptio
     const Value *stored = node_stored_condition(node, kind);
     bool is_troubled =
         kind == NODE_READY ? description->fault != NULL : description->pressures & NODE_CONDITION_BIT(kind);
-    if (kind == NODE_READY && description->is_starting && value_text_is(value_get(stored, "status"), "True"))
+    if (kind == NODE_READY && description->is_starting && condition_is_true(stored))
         is_troubled = false;
     Wording wording = node_wording(kind, is_troubled);
     if (kind == NODE_READY && is_troubled)

@@ -1,4 +1,5 @@
 #include "agent/probe/call.h"
+#include "api/container.h"
 #include "doc/schema.h"
 
 void prober_cancel(ProbeCall *call)
@@ -72,7 +73,7 @@ static const char *aim(ProbeCall *call, const Value *action, const ProbeRequest 
     const Value *port = value_get(action, "port");
     int64_t number = value_int(port, 0);
     if (value_is(port, VALUE_STRING)) {
-        const Value *named = value_find(value_get(request->container, "ports"), "name", port->text);
+        const Value *named = container_port_named(request->container, port->text);
         number = value_int(value_get(named, "containerPort"), 0);
         if (!named && !g_ascii_string_to_signed(port->text, 10, INT64_MIN, INT64_MAX, &number, NULL))
             return arena_printf(&call->arena, "strconv.Atoi: parsing \"%s\": invalid syntax", port->text);

@@ -1,6 +1,7 @@
 #include "agent/setup/allowance.h"
 
 #include "agent/setup/messages.h"
+#include "api/container.h"
 #include "api/resources.h"
 
 enum { LEAST_SHARES = 2, MOST_SHARES = 262144, LEAST_QUOTA = 1000 };
@@ -87,7 +88,7 @@ static int64_t oom_score(const Subject *pod, const Value *container)
     if (g_str_equal(class, "BestEffort"))
         return OOM_FIRST;
     int64_t score = score_of_request(pod, container);
-    if (value_text_is(value_get(container, "restartPolicy"), "Always")) { /* A sidecar does not go first. */
+    if (container_is_sidecar(container)) { /* A sidecar does not go first. */
         int64_t highest = 0;
         VALUE_EACH (other, value_get(pod->spec, "containers"))
             highest = MAX(highest, score_of_request(pod, other));

@@ -5,6 +5,7 @@
 #include "agent/setup/messages.h"
 #include "agent/setup/naming.h"
 #include "agent/setup/state.h"
+#include "api/container.h"
 
 #define RESERVED_LABELS "io.kubernetes." /* They tell whose a sandbox is, so a pod may not set them. */
 
@@ -85,7 +86,7 @@ Runtime__V1__PodSandboxConfig *pod_setup_sandbox(PodSetup *pod, uint32_t attempt
 
     describe_sandbox(config, &subject, attempt);
     SPAN_EACH (container, subject.containers) {
-        if (value_text_is(value_get(*container, "restartPolicy"), "Always"))
+        if (container_is_sidecar(*container))
             add_ports(config, arena, *container);
     }
     VALUE_EACH (container, value_get(subject.spec, "containers"))

@@ -2,6 +2,7 @@
 
 #include "agent/setup/downward.h"
 #include "agent/setup/messages.h"
+#include "base/base64.h"
 
 Environment *environment_new(Arena *arena)
 {
@@ -87,7 +88,7 @@ void environment_link(Environment *environment, Arena *arena, const Value *servi
 static bool set_from_entry(Environment *environment, Arena *arena, const char *name, const Value *entry, bool is_secret,
                            GError **error)
 {
-    Bytes bytes = is_secret                       ? decoded_bytes(arena, entry)
+    Bytes bytes = is_secret                       ? base64_decode(arena, value_text(entry))
                   : value_is(entry, VALUE_STRING) ? (Bytes){entry->text, entry->length}
                                                   : bytes_of_text("");
     if (strlen(bytes.data) != bytes.size)

@@ -3,6 +3,7 @@
 #include "doc/wire_json.h"
 
 #include "api/defaults/image.h"
+#include "base/base64.h"
 
 typedef struct {
     char *host;
@@ -61,7 +62,7 @@ static bool covers(Address key, Address image)
 
 static RegistryLogin login_of(Arena *arena, const Value *entry)
 {
-    const char *both = decoded_bytes(arena, value_get(entry, "auth")).data, *colon = strchr(both, ':');
+    const char *both = base64_decode(arena, value_text(value_get(entry, "auth"))).data, *colon = strchr(both, ':');
     if (colon)
         return (RegistryLogin){arena_strndup(arena, both, (size_t)(colon - both)), colon + 1};
     return (RegistryLogin){value_text_at(entry, "username"), value_text_at(entry, "password")};
@@ -73,8 +74,8 @@ static const Value *entries_of(Arena *arena, const Value *secret)
     bool is_old = value_text_is(value_get(secret, "type"), "kubernetes.io/dockercfg");
     if (!is_old && !value_text_is(value_get(secret, "type"), "kubernetes.io/dockerconfigjson"))
         return NULL;
-    Bytes json =
-        decoded_bytes(arena, value_get(value_get(secret, "data"), is_old ? ".dockercfg" : ".dockerconfigjson"));
+    Bytes json = base64_decode(
+        arena, value_text(value_get(value_get(secret, "data"), is_old ? ".dockercfg" : ".dockerconfigjson")));
     const Value *config = wire_json_read(arena, json, WIRE_WHOLE, NULL);
     const Value *entries = is_old ? config : value_get(config, "auths");
     return value_is(entries, VALUE_MAP) ? entries : NULL;

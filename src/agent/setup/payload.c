@@ -2,6 +2,7 @@
 
 #include "agent/setup/downward.h"
 #include "api/validation/syntax.h"
+#include "base/base64.h"
 
 static const char *const types[] = {"projected", "configMap", "secret", "downwardAPI"};
 
@@ -50,7 +51,7 @@ static PayloadFile *add_file(Collector *collector, const char *path, Bytes conte
 
 static Bytes content_of(Arena *arena, const Value *entry, bool is_encoded)
 {
-    return is_encoded || !value_is(entry, VALUE_STRING) ? decoded_bytes(arena, entry)
+    return is_encoded || !value_is(entry, VALUE_STRING) ? base64_decode(arena, value_text(entry))
                                                         : (Bytes){entry->text, entry->length};
 }
 

@@ -62,10 +62,3 @@ bool subject_look_up(const Subject *pod, bool is_secret, const Value *reference,
     return *object || value_bool(value_get(reference, "optional"), false) ||
            error_set(error, BERTH_ERROR_INPUT, "%s \"%s\" not found", is_secret ? "secret" : "configmap", name);
 }
-
-Bytes decoded_bytes(Arena *arena, const Value *base64)
-{
-    size_t size;
-    g_autofree guchar *bytes = g_base64_decode(value_text(base64), &size);
-    return (Bytes){arena_strndup(arena, (const char *)bytes, size), size};
-}

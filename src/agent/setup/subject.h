@@ -39,9 +39,6 @@ bool subject_look_up(const Subject *pod, bool is_secret, const Value *reference,
 /* A reference names its object in one of two fields. */
 const char *reference_name(const Value *reference);
 
-/* The bytes that base64 text stands for, with a NUL after them. */
-Bytes decoded_bytes(Arena *arena, const Value *base64);
-
 /* Moves a string from the heap to arena. */
 static inline char *arena_adopt(Arena *arena, char *text)
 {

@@ -1,5 +1,6 @@
 /* Defaults of namespaces, nodes, and the kinds that set policy. */
 #include "api/defaults/preset.h"
+#include "base/base64.h"
 
 #define RBAC_GROUP "rbac.authorization.k8s.io"
 
@@ -65,10 +66,9 @@ const Preset quota_presets[] = {{"spec", ENSURE(PRESETS({"hard", STEP(preset_rou
 static void encode_string_data(Arena *arena, Value *secret)
 {
     VALUE_EACH (entry, value_remove(secret, "stringData")) {
-        g_autofree char *encoded =
-            g_base64_encode((const guchar *)value_text(entry), value_is(entry, VALUE_STRING) ? entry->length : 0);
+        Bytes bytes = {value_text(entry), value_is(entry, VALUE_STRING) ? entry->length : 0};
         Value *data = value_ensure(arena, secret, "data", VALUE_MAP);
-        value_set_text(arena, data, entry->key, arena_strdup(arena, encoded))->line = entry->line;
+        value_set_text(arena, data, entry->key, base64_encode(arena, bytes))->line = entry->line;
     }
 }
 

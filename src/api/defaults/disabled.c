@@ -1,4 +1,5 @@
 /* The fields behind feature gates that are off by default in 1.34. */
+#include "api/container.h"
 #include "api/defaults/defaults.h"
 #include "api/defaults/preset.h"
 
@@ -11,7 +12,7 @@ static void drop_stop_signal(G_GNUC_UNUSED Arena *arena, Value *container)
 
 static void keep_only_sidecar_policy(G_GNUC_UNUSED Arena *arena, Value *container)
 {
-    if (!value_text_is(value_get(container, "restartPolicy"), "Always"))
+    if (!container_is_sidecar(container))
         value_remove(container, "restartPolicy");
 }
 

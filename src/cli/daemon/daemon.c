@@ -7,7 +7,7 @@ static const Duration finish_limit = 15 * INSTANT_SECOND, flush_limit = 2 * INST
                       resign_limit = 5 * INSTANT_SECOND;
 static const Duration flush_poll = INSTANT_SECOND / 100;
 
-static const Metric leader_metric = {
+const Metric leader_metric = {
     "leader_election_master_status", "1 while this instance holds the lease, else 0.", METRIC_GAUGE, {"name"}};
 
 typedef struct {

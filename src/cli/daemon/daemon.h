@@ -32,3 +32,6 @@ typedef struct {
 
 /* STATUS_OK after SIGTERM or SIGINT, STATUS_BAD_NEWS after a lost lease, and STATUS_ERROR if it cannot start. */
 Status daemon_run(const Component *component, Settings settings, Console *console);
+
+/* By the name of the Lease. */
+extern const Metric leader_metric;

@@ -1,5 +1,6 @@
 #include "cli/host/cluster_keys.h"
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "cli/host/data_folder.h"
 #include "doc/reader.h"
@@ -106,15 +107,12 @@ bool cluster_keys_serving(const KeyPair *authority, const char *const *hosts, Ar
 
 static void set_base64(Arena *arena, Value *map, const char *key, const char *text)
 {
-    g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
-    value_set_text(arena, map, key, arena_strdup(arena, encoded));
+    value_set_text(arena, map, key, base64_encode(arena, bytes_of_text(text)));
 }
 
 static const char *get_base64(Arena *arena, const Value *map, const char *key)
 {
-    size_t size = 0;
-    g_autofree guchar *decoded = g_base64_decode(value_text(value_get(map, key)), &size);
-    return size ? arena_strndup(arena, (const char *)decoded, size) : "";
+    return base64_decode(arena, value_text(value_get(map, key))).data;
 }
 
 /* The body of berth's entry among the clusters, the users or the contexts. */

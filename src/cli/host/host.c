@@ -181,15 +181,6 @@ Status host_status(const Host *host, Console *console)
     return host->failure ? console_fail(console, "%s; start this server again", host->failure) : STATUS_OK;
 }
 
-/* The address of the Service `kubernetes`. NULL for a range that is not sound. */
-static const char *first_address(const char *range, Arena *arena, GError **error)
-{
-    AddressBook *book = address_book_new(range, error);
-    const char *first = book ? address_book_first(book, arena) : NULL;
-    address_book_free(book);
-    return first;
-}
-
 static void on_replaced(void *context, const char *why)
 {
     Host *host = context;
@@ -230,8 +221,8 @@ bool host_open(Host *host, const char *folder, Settings settings, GError **error
     if (!reachable_address(bound))
         return error_set(error, BERTH_ERROR_USAGE, "--bind-address takes an IP address, not \"%s\"", bound);
     const char *range = settings_text(settings, "service-cluster-ip-range", DEFAULT_SERVICE_RANGE);
-    const char *service_ip = first_address(range, &host->arena, error);
-    if (!service_ip || !log_settings_apply(settings, error) ||
+    Subnet services;
+    if (!service_range_parse(range, &services, error) || !log_settings_apply(settings, error) ||
         !etcd_settings_read(settings, &host->arena, &host->etcd, error) ||
         !(host->advertise_address ||
           advertising_choose(settings, bound, &host->arena, &host->advertise_address, error)))
@@ -239,7 +230,7 @@ bool host_open(Host *host, const char *folder, Settings settings, GError **error
     signal(SIGXFSZ, SIG_IGN); /* A limit on the size of files is then a failed write, like a full disk. */
     if (!folder_make(host->folder, error) ||
         !(host->etcd.members.n > 0 ? open_on_etcd(host, error) : open_on_sqlite(host, error)) ||
-        !listen_on(host, settings, bound, service_ip, error))
+        !listen_on(host, settings, bound, ADDRESS_TEXT(service_range_first(services)), error))
         return false;
     host->metrics = metrics_new();
     ServerOptions options = {

@@ -1,5 +1,7 @@
 #include "cli/host/seats.h"
 
+#include "cli/daemon/daemon.h"
+
 #define LEAVING_LIMIT (5 * INSTANT_SECOND)
 
 const Setting seat_settings[] = {
@@ -10,9 +12,6 @@ const Setting seat_settings[] = {
     {"leader-elect-retry-period", "TIME", "The time between tries (default: 2s).", SETTING_DURATION},
     {0},
 };
-
-static const Metric leader_metric = {
-    "leader_election_master_status", "1 while this instance holds the lease, else 0.", METRIC_GAUGE, {"name"}};
 
 typedef struct Seat Seat;
 

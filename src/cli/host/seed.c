@@ -1,6 +1,7 @@
 #include "cli/host/seed.h"
 
 #include "agent/node_status.h"
+#include "api/condition.h"
 #include "cli/input.h"
 #include "plan/history.h"
 #include "report/faults.h"
@@ -87,7 +88,7 @@ static void simulate_node(Arena *arena, Value *node)
 {
     set_mark(arena, node, "labels", LABEL_SIMULATED, "true");
     set_mark(arena, node, "annotations", ANNOTATION_ASSUME_CONFIG, "true");
-    const Value *ready = value_find(value_at(node, "status.conditions"), "type", "Ready");
+    const Value *ready = condition_of(node, "Ready");
     if (value_text_is(value_get(ready, "status"), "Unknown"))
         set_mark(arena, node, "annotations", ANNOTATION_HEARTBEAT, "false");
 }

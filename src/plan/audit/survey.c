@@ -1,12 +1,8 @@
 #include "plan/audit/survey.h"
 
+#include "api/container.h"
+#include "api/names.h"
 #include "plan/outcome_parts.h"
-
-static int compare_names(const void *first, const void *second)
-{
-    const Object *a = *(const Object *const *)first, *b = *(const Object *const *)second;
-    return a->namespace != b->namespace ? strcmp(a->namespace, b->namespace) : strcmp(a->name, b->name);
-}
 
 Objects survey_by_name(const Catalog *catalog, Kind kind, Arena *arena)
 {
@@ -14,7 +10,7 @@ Objects survey_by_name(const Catalog *catalog, Kind kind, Arena *arena)
     span_reserve(arena, objects, catalog_all(catalog, kind)->n);
     CATALOG_EACH (Object, object, catalog_all(catalog, kind))
         *span_next(objects) = object;
-    qsort(objects.items, objects.n, sizeof(void *), compare_names);
+    qsort(objects.items, objects.n, sizeof(void *), names_compare_objects);
     return objects;
 }
 
@@ -68,8 +64,7 @@ static void add_workload(Survey *survey, const Object *object)
     Arena *arena = &survey->arena;
     const char *subject = subject_of_object(arena, object);
     const Value *document = object_document(arena, object);
-    const Value *template =
-        value_at(document, object->kind == KIND_CRON_JOB ? "spec.jobTemplate.spec.template" : "spec.template");
+    const Value *template = pod_template_within(document);
     const Value *spec = value_get(template, "spec");
     ledger_waive(survey->ledger, subject, value_get(document, "metadata"));
     ledger_waive(survey->ledger, subject, value_get(template, "metadata"));

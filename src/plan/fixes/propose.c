@@ -27,17 +27,6 @@ static Remedy *const remedies_for_crowding[] = {remedy_add_nodes, remedy_raise_p
 static Remedy *const general_remedies[] = {remedy_allow_unavailable, remedy_raise_quota, remedy_ungate,
                                            remedy_create_claims, remedy_provide_class};
 
-bool taint_is_managed(const Taint *taint)
-{
-    static const char *const prefixes[] = {"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/",
-                                           "ToBeDeletedByClusterAutoscaler", "karpenter.sh/"};
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
-        if (g_str_has_prefix(taint->key, prefixes[i]))
-            return true;
-    }
-    return false;
-}
-
 Value *scene_spec(const Scene *scene, Proposal *proposal)
 {
     const Subject *subject = scene->subject;

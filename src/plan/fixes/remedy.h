@@ -39,9 +39,6 @@ Remedy remedy_remove_holder, remedy_make_room, remedy_raise_priority, remedy_all
 /* remedy_storage.c. Each looks at all of the pod's claims. */
 Remedy remedy_create_claims, remedy_provide_class, remedy_create_volumes;
 
-/* propose.c. Whether Kubernetes or an autoscaler keeps this taint in step with the node's state. */
-bool taint_is_managed(const Taint *taint);
-
 /* The spec to edit so that the subject's pods change: the template, or with no workload the pod's own. */
 Value *scene_spec(const Scene *scene, Proposal *proposal);
 

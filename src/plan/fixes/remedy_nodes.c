@@ -1,4 +1,5 @@
 /* Remedies that change a node, or add some. */
+#include "control/condition_taints.h"
 #include "control/daemon_set.h"
 #include "control/documents.h"
 #include "plan/fixes/remedy.h"
@@ -22,7 +23,7 @@ bool remedy_untaint(Proposal *proposal, const Scene *scene, const Culprit *culpr
     Arena *arena = scene->arena;
     const Taint *taint = culprit->taint;
     const char *node = scene->node->meta.name;
-    if (taint_is_managed(taint))
+    if (taint_is_transient(taint->key))
         return false;
     Clause clause = {
         CHANGE_UNTAINT,
@@ -38,26 +39,26 @@ bool remedy_untaint(Proposal *proposal, const Scene *scene, const Culprit *culpr
 }
 
 typedef struct {
-    const char *taint, *condition, *healthy, *advice;
+    const char *taint, *advice;
 } Ailment;
 
 static const Ailment ailments[] = {
-    {TAINT_NOT_READY, "Ready", "True", "Find out why its kubelet is not Ready"},
-    {TAINT_UNREACHABLE, "Ready", "True", "Get its kubelet to report again"},
-    {"node.kubernetes.io/disk-pressure", "DiskPressure", "False", "Free disk space or inodes on it"},
-    {"node.kubernetes.io/memory-pressure", "MemoryPressure", "False", "Free memory on it"},
-    {"node.kubernetes.io/pid-pressure", "PIDPressure", "False", "Reduce the number of its processes"},
-    {"node.kubernetes.io/network-unavailable", "NetworkUnavailable", "False", "Repair its network plugin or routes"},
+    {TAINT_NOT_READY, "Find out why its kubelet is not Ready"},
+    {TAINT_UNREACHABLE, "Get its kubelet to report again"},
+    {TAINT_DISK_PRESSURE, "Free disk space or inodes on it"},
+    {TAINT_MEMORY_PRESSURE, "Free memory on it"},
+    {TAINT_PID_PRESSURE, "Reduce the number of its processes"},
+    {TAINT_NETWORK_UNAVAILABLE, "Repair its network plugin or routes"},
 };
 
-static Value *healed(Arena *arena, const Node *node, const Ailment *ailment)
+static Value *healed(Arena *arena, const Node *node, const Ailment *ailment, NodeCondition cause)
 {
     const Value *document = object_document(arena, &node->meta);
     Value *patch = value_new(arena, VALUE_MAP);
     Value *conditions = value_copy(arena, value_at(document, "status.conditions"));
-    Value *condition = value_find(conditions, "type", ailment->condition);
+    Value *condition = value_find(conditions, "type", node_condition_name(cause));
     if (condition) {
-        value_set_text(arena, condition, "status", ailment->healthy);
+        value_set_text(arena, condition, "status", truth_name(cause == NODE_READY ? TRUTH_TRUE : TRUTH_FALSE));
         value_set(document_map(arena, patch, "status"), "conditions", conditions);
     }
     Value *taints = value_ensure(arena, document_map(arena, patch, "spec"), "taints", VALUE_LIST);
@@ -75,13 +76,15 @@ bool remedy_heal(Proposal *proposal, const Scene *scene, const Culprit *culprit)
     for (const Ailment *ailment = ailments; ailment < ailments + G_N_ELEMENTS(ailments); ailment++) {
         if (!g_str_equal(ailment->taint, culprit->key))
             continue;
-        const char *text = g_str_equal(ailment->condition, "Ready")
+        NodeCondition cause = condition_taints_cause(ailment->taint);
+        const char *text = cause == NODE_READY
                                ? arena_printf(arena, "bring %s back to Ready", node)
-                               : arena_printf(arena, "clear the condition %s on %s", ailment->condition, node);
+                               : arena_printf(arena, "clear the condition %s on %s", node_condition_name(cause), node);
         const char *words = arena_printf(arena, "%s. The taint %s then goes by itself; removed by hand, it comes back.",
                                          ailment->advice, ailment->taint);
         if (proposal_add(arena, proposal, (Clause){CHANGE_HEAL, .text = text}))
-            span_append(arena, proposal->chores, (Chore){words, KIND_NODE, node, healed(arena, scene->node, ailment)});
+            span_append(arena, proposal->chores,
+                        (Chore){words, KIND_NODE, node, healed(arena, scene->node, ailment, cause)});
         return true;
     }
     return false;

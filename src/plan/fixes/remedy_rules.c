@@ -1,4 +1,5 @@
 /* Remedies that loosen a rule in a pod's spec. */
+#include "control/condition_taints.h"
 #include "control/documents.h"
 #include "plan/fixes/remedy.h"
 #include "plan/step.h"
@@ -28,7 +29,7 @@ static bool is_reserved_for_others(const Scene *scene, const Taint *taint)
 static bool tolerate(Proposal *proposal, const Scene *scene, const Taint *taint, const Pod *only)
 {
     Arena *arena = scene->arena;
-    if (taint_is_managed(taint))
+    if (taint_is_transient(taint->key))
         return false;
     Clause clause = {
         CHANGE_TOLERATE,

@@ -3,6 +3,7 @@
 #include "control/documents.h"
 #include "control/garbage.h"
 #include "plan/steps/verb.h"
+#include "registry/deletion.h"
 
 static bool parse_delete(const Parse *parse, Words arguments)
 {
@@ -39,10 +40,8 @@ static void delete_pod(const Run *run, const Pod *pod)
         departure_remove(run->world, pod, CAUSE_DELETION, "");
 }
 
-static bool delete_namespace(const Run *run, const Object *namespace)
+static void delete_namespace(const Run *run, const Object *namespace)
 {
-    if (g_strv_contains((const char *[]){"default", "kube-system", "kube-public", NULL}, namespace->name))
-        return run_fail(run, "namespace \"%s\" may not be deleted", namespace->name);
     World *world = run->world;
     for (Kind kind = 0; kind < KIND_OTHER; kind++) {
         Objects objects = catalog_by_arrival(catalog_in_namespace(world->catalog, kind, namespace->name), run->arena);
@@ -55,7 +54,6 @@ static bool delete_namespace(const Run *run, const Object *namespace)
         }
     }
     world_remove(world, namespace);
-    return true;
 }
 
 static bool is_protected(const Catalog *catalog, const Object *object, Arena *arena)
@@ -69,11 +67,14 @@ static bool is_protected(const Catalog *catalog, const Object *object, Arena *ar
 static bool delete_object(const Run *run, const Object *object)
 {
     const char *cascade = run->step->options[OPTION_CASCADE];
-    if (object->kind == KIND_NAMESPACE)
-        return delete_namespace(run, object);
+    const char *refusal = deletion_refusal(kind_resource(object->kind), object->name);
+    if (refusal)
+        return run_fail(run, "%s: %s", lookup_name(run->arena, object), refusal);
     if (cascade && (g_str_equal(cascade, "orphan") || g_str_equal(cascade, "false")))
         orphan_dependents(run, object);
-    if (object->kind == KIND_POD) {
+    if (object->kind == KIND_NAMESPACE) {
+        delete_namespace(run, object);
+    } else if (object->kind == KIND_POD) {
         delete_pod(run, (const Pod *)object);
     } else if (is_protected(run->world->catalog, object, run->arena)) {
         patch_metadata(run, object, "deletionTimestamp",

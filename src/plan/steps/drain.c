@@ -1,4 +1,5 @@
 /* kubectl cordon, uncordon and drain */
+#include "api/names.h"
 #include "control/documents.h"
 #include "plan/outcome_parts.h"
 #include "plan/steps/verb.h"
@@ -64,7 +65,7 @@ static const char *flags_needed(const Run *run, const Pod *pod)
 static Pods list_pods(const Run *run, Symbol node)
 {
     Objects all = catalog_by_arrival(catalog_on_node(run->world->catalog, KIND_POD, node), run->arena);
-    qsort(all.items, all.n, sizeof(void *), lookup_compare_names);
+    qsort(all.items, all.n, sizeof(void *), names_compare_objects);
     Pods pods = {0};
     bool is_refused = false, skips_terminating = flags_number(run->step, OPTION_SKIP_WAIT, 0) > 0;
     SPAN_EACH (object, all) {

@@ -101,7 +101,6 @@ static bool is_among(const char *text, const char *const *words)
     return g_strv_contains(words, text);
 }
 
-/* As Go writes one: 90s, 1h30m, 0. */
 static bool check_choice(const Parse *parse, const Flag *flag, const char *value)
 {
     Words choices = words_of_list(parse->arena, flag->choices);

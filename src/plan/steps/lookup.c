@@ -1,3 +1,4 @@
+#include "api/names.h"
 #include "base/spelling.h"
 #include "plan/intake_identify.h"
 #include "plan/steps/verb.h"
@@ -78,13 +79,6 @@ static bool passes_fields(const Step *step, const Object *object)
     return true;
 }
 
-int lookup_compare_names(const void *a, const void *b)
-{
-    const Object *x = *(const Object *const *)a, *y = *(const Object *const *)b;
-    int order = strcmp(x->namespace, y->namespace);
-    return order ? order : strcmp(x->name, y->name);
-}
-
 /* By name, as the API server lists them. */
 static void find_matching(Search *search, Kind kind, const char *namespace)
 {
@@ -99,7 +93,7 @@ static void find_matching(Search *search, Kind kind, const char *namespace)
             keep(search, object);
     }
     if (search->objects.n > first)
-        qsort(search->objects.items + first, search->objects.n - first, sizeof(void *), lookup_compare_names);
+        qsort(search->objects.items + first, search->objects.n - first, sizeof(void *), names_compare_objects);
 }
 
 static bool find(Search *search, Reference reference, const char *namespace)

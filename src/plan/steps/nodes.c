@@ -1,4 +1,5 @@
 /* berth's own steps: fail nodes and add nodes */
+#include "control/condition_taints.h"
 #include "control/documents.h"
 #include "plan/steps/verb.h"
 
@@ -25,15 +26,6 @@ static bool parse_add(const Parse *parse, Words arguments)
     int64_t count = flags_number(step, OPTION_COUNT, 1);
     return (count >= 1 && count <= MOST_NEW_NODES) ||
            parse_fail(parse, "--count must be from 1 to %d, not %s", MOST_NEW_NODES, step->options[OPTION_COUNT]);
-}
-
-/* These tell of the state that one node is in, not of its pool. */
-static bool is_passing_taint(const char *key)
-{
-    static const char *const keys[] = {"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
-                                       "karpenter.sh/disrupted", NULL};
-    return g_str_has_prefix(key, "node.kubernetes.io/") || g_str_has_prefix(key, "node.cloudprovider.kubernetes.io/") ||
-           g_strv_contains(keys, key);
 }
 
 static Value *new_document(const Run *run, Arena *arena, Kind kind, const char *name)
@@ -68,7 +60,7 @@ static void add_node(const Run *run, const Object *model, const char *name, Aren
         document_label(arena, node, label->key, is_its_name ? name : label->value);
     }
     VALUE_EACH (taint, value_at(source, "spec.taints")) {
-        if (!is_passing_taint(value_text_at(taint, "key")))
+        if (!taint_is_transient(value_text_at(taint, "key")))
             value_append(value_ensure(arena, document_map(arena, node, "spec"), "taints", VALUE_LIST),
                          value_copy(arena, taint));
     }

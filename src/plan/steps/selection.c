@@ -90,19 +90,13 @@ static bool parse_fields(const Parse *parse)
 {
     Step *step = parse->step;
     const char *text = step->options[OPTION_FIELD_SELECTOR];
-    Words terms = text ? words_of_list(parse->arena, text) : (Words){0};
-    SPAN_EACH (term, terms) {
-        const char *equals = strchr(*term, '=');
-        if (!equals || equals == *term)
-            return parse_fail(parse, "--field-selector takes FIELD=VALUE or FIELD!=VALUE, not \"%s\"", *term);
-        bool is_negated = equals[-1] == '!';
-        FieldTest test = {arena_strndup(parse->arena, *term, equals - *term - is_negated),
-                          equals + 1 + (equals[1] == '='), is_negated};
+    if (text && (!field_selector_parse(parse->arena, text, &step->fields, NULL) || step->fields.n == 0))
+        return parse_fail(parse, "--field-selector takes FIELD=VALUE or FIELD!=VALUE, not \"%s\"", text);
+    SPAN_EACH (term, step->fields) {
         SPAN_EACH (reference, step->references) {
-            if (!check_field(parse, reference->resource, test.path))
+            if (!check_field(parse, reference->resource, term->path))
                 return false;
         }
-        span_append(parse->arena, step->fields, test);
     }
     return true;
 }

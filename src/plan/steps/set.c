@@ -1,4 +1,5 @@
 /* kubectl set image and kubectl set resources */
+#include "api/container.h"
 #include "doc/patch.h"
 #include "doc/quantity.h"
 #include "plan/steps/verb.h"
@@ -9,9 +10,7 @@ typedef SPAN(Value *) Containers;
 static Containers find_containers(const Run *run, const Object *object, Value *document, const char *pattern)
 {
     static const char *const lists[] = {"initContainers", "containers"};
-    const Value *spec = value_at(document, object->kind == KIND_POD        ? "spec"
-                                           : object->kind == KIND_CRON_JOB ? "spec.jobTemplate.spec.template.spec"
-                                                                           : "spec.template.spec");
+    const Value *spec = value_get(pod_template_within(document), "spec");
     Containers found = {0};
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {

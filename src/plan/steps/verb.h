@@ -7,6 +7,7 @@
  *   update.c     the API server: takes a changed object
  *   step.c       the list of commands; each other file has one family of them */
 #pragma once
+#include "api/field_selector.h"
 #include "base/error.h"
 #include "plan/step.h"
 #include "plan/world_state.h"
@@ -55,11 +56,6 @@ typedef struct {
     const char *name; /* NULL for all that the selectors match. */
 } Reference;
 
-typedef struct {
-    const char *path, *value;
-    bool is_negated;
-} FieldTest;
-
 /* One step, being parsed. */
 typedef struct {
     Step *step;
@@ -91,7 +87,7 @@ struct Step {
     Words files;
     SPAN(Reference) references;
     Selector selector;
-    SPAN(FieldTest) fields;
+    FieldTerms fields;
     const void *detail; /* The verb's own. */
 };
 
@@ -129,7 +125,6 @@ bool selection_parse_before_changes(const Parse *parse, Words arguments, const c
 bool lookup_selected(const Run *run, Objects *objects);
 const Object *lookup_named(const Run *run, Kind kind, const char *namespace, const char *name);
 const char *lookup_name(Arena *arena, const Object *object); /* deployment "web" */
-int lookup_compare_names(const void *a, const void *b);      /* Of Objects, for qsort. */
 
 /* update.c. An Edit changes document, which is the object's. */
 typedef bool Edit(const Run *run, const Object *object, Value *document);

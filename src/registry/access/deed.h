@@ -1,12 +1,11 @@
 /* Who asks, and for what: the two things that every decision about access goes by. */
 #pragma once
+#include "api/well_known.h"
 #include "base/span.h"
 #include "doc/value.h"
 
 #define USER_ANONYMOUS "system:anonymous"
-#define USER_NODE_PREFIX "system:node:"
 #define GROUP_MASTERS "system:masters"
-#define GROUP_NODES "system:nodes"
 #define GROUP_AUTHENTICATED "system:authenticated"
 #define GROUP_UNAUTHENTICATED "system:unauthenticated"
 

@@ -1,5 +1,7 @@
 #include "registry/access/joining.h"
 
+#include "base/base64.h"
+
 #define TOKEN_VERSION "berth1"
 #define DOCUMENT_PREFIX "join-token-"
 
@@ -54,25 +56,25 @@ Value *join_token_document(Arena *arena, const JoinToken *token, Instant expires
     return document;
 }
 
-static char *datum(const Value *document, const char *key)
+static const char *datum(Arena *arena, const Value *document, const char *key)
 {
-    size_t size = 0;
-    g_autofree guchar *bytes = g_base64_decode(value_text(value_get(value_get(document, "data"), key)), &size);
-    return g_strndup(size ? (const char *)bytes : "", size);
+    return base64_decode(arena, value_text(value_get(value_get(document, "data"), key))).data;
 }
 
 Instant join_token_expiry(const Value *document)
 {
-    g_autofree char *text = datum(document, "expiration");
+    g_auto(Arena) arena = {0};
     Instant expires = INSTANT_UNSET;
-    instant_parse(text, &expires);
+    instant_parse(datum(&arena, document, "expiration"), &expires);
     return expires;
 }
 
 const char *join_token_refusal(const JoinToken *token, const Value *document, Instant now)
 {
     /* These are hashes, so the time that comparing takes tells nothing of the secret. */
-    g_autofree char *shown = hash_of(token), *kept = datum(document, "hash");
+    g_auto(Arena) arena = {0};
+    g_autofree char *shown = hash_of(token);
+    const char *kept = datum(&arena, document, "hash");
     if (!value_text_is(value_get(document, "type"), JOIN_TOKEN_TYPE) || !g_str_equal(shown, kept))
         return "the token is wrong, or has been deleted";
     return now < join_token_expiry(document) ? NULL : "the token has expired";

@@ -1,5 +1,6 @@
 #include "server/tables/column.h"
 
+#include "api/condition.h"
 #include "api/selector_syntax.h"
 
 Value *cell_text(const Cell *cell, const char *text)
@@ -28,12 +29,12 @@ const char *cell_text_at(const Cell *cell, const char *path)
 
 const Value *cell_condition(const Cell *cell, const char *type)
 {
-    return value_find(value_at(cell->object, "status.conditions"), "type", type);
+    return condition_of(cell->object, type);
 }
 
 bool cell_condition_holds(const Cell *cell, const char *type)
 {
-    return value_text_is(value_get(cell_condition(cell, type), "status"), "True");
+    return condition_is_true(cell_condition(cell, type));
 }
 
 bool cell_is_terminating(const Cell *cell)

@@ -1,14 +1,11 @@
 /* Pods, the nodes that run them, and events. */
+#include "api/container.h"
 #include "server/tables/column.h"
-
-static bool is_sidecar(const Value *container)
-{
-    return value_text_is(value_get(container, "restartPolicy"), "Always");
-}
 
 static bool is_of_sidecar(const Cell *cell, const Value *status)
 {
-    return is_sidecar(value_find(value_at(cell->object, "spec.initContainers"), "name", value_text_at(status, "name")));
+    return container_is_sidecar(
+        value_find(value_at(cell->object, "spec.initContainers"), "name", value_text_at(status, "name")));
 }
 
 static bool is_true(const Value *map, const char *key)
@@ -57,7 +54,7 @@ static Value *shows_ready(const Cell *cell)
 {
     size_t ready = 0, total = value_count(value_at(cell->object, "spec.containers"));
     VALUE_EACH (container, value_at(cell->object, "spec.initContainers"))
-        total += is_sidecar(container);
+        total += container_is_sidecar(container);
     const Value *end = awaited(cell);
     for (const Value *status = value_first(init_statuses(cell)); status != end; status = status->next)
         ready += !has_exited_well(status) && is_true(status, "ready");

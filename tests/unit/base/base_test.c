@@ -1,3 +1,4 @@
+#include "base/base64.h"
 #include "base/bitset.h"
 #include "base/cache.h"
 #include "base/rng.h"
@@ -127,6 +128,20 @@ TEST(spelling_suggests_only_what_is_close)
     assert_int_equal(spelling_distance("Deploymnet", "Deployment"), 1);
 }
 
+TEST(base64_keeps_every_byte_in_both_alphabets)
+{
+    g_auto(Arena) arena = {0};
+    const Bytes bytes = {"\xfb\xff\0a", 4};
+    assert_string_equal(base64_encode(&arena, bytes), "+/8AYQ==");
+    assert_string_equal(base64_url_encode(&arena, bytes), "-_8AYQ");
+    const Bytes decoded[] = {base64_decode(&arena, "+/8A\nYQ=="), base64_url_decode(&arena, (Bytes){"-_8AYQ.next", 6})};
+    for (size_t i = 0; i < G_N_ELEMENTS(decoded); i++) {
+        assert_int_equal(decoded[i].size, bytes.size);
+        assert_memory_equal(decoded[i].data, bytes.data, bytes.size + 1);
+    }
+    assert_string_equal(base64_url_decode(&arena, bytes_of_text("")).data, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +152,7 @@ int main(void)
         cmocka_unit_test(instant_reads_rfc_3339_and_nothing_else),
         cmocka_unit_test(micro_times_have_six_digits),
         cmocka_unit_test(durations_read_as_in_go),
+        cmocka_unit_test(base64_keeps_every_byte_in_both_alphabets),
         cmocka_unit_test(spelling_suggests_only_what_is_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
