@@ -8,7 +8,7 @@
 
 static bool host_has_name(const void *host, const void *name)
 {
-    return ((const Host *)host)->node->meta.name == name;
+    return ((const Host *)host)->name == name;
 }
 
 Host *cluster_host(const Cluster *cluster, Symbol node_name)
@@ -182,6 +182,7 @@ static void set_node(Cluster *cluster, Host *host, const Node *node)
 static void add_node(Cluster *cluster, Host *host, const Node *node)
 {
     set_node(cluster, host, node);
+    host->name = node->meta.name;
     host->csi_node = catalog_get(cluster->catalog, KIND_CSI_NODE, SYMBOL_EMPTY, node->meta.name);
     table_add(&cluster->hosts_by_name, hash_pointer(0, node->meta.name), host);
     cluster->n_nodes++;

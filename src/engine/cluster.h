@@ -22,6 +22,7 @@ typedef SPAN(Resident *) Residents;
 
 typedef struct {
     const Node *node; /* NULL in a free slot. */
+    Symbol name;      /* The node's. */
     const CsiNode *csi_node;
     uint32_t slot;
     uint32_t n_volumes; /* The claims and disks of its pods, a shared one counted each time. */
@@ -69,6 +70,7 @@ typedef struct {
     Cache columns, topologies, scopes, tallies, shapes;
     Cache spec_memos, demands, preemption_memos;
     LabelIndex shapes_by_label, selecting_tallies, carried_tallies;
+    bool indexes_shapes; /* shapes_by_label is empty until it is first asked. */
     uint64_t tallies_made;
     Symbol hostname_key;
     Arena arena;

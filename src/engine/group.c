@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 
-/* From this share of the nodes on, a pass over a bitset beats a walk down the list. */
-enum { LARGE_GROUP_SHARE = 16 };
+/* From these shares of the nodes on, a pass over a bitset, or one over a column, beats a walk down the list. */
+enum { LARGE_GROUP_SHARE = 128, COLUMN_SHARE = 16 };
 
 static uint64_t hash_key(GroupKey key)
 {
@@ -33,7 +33,7 @@ Group *groups_join(Table *groups, GroupKey key, size_t slot, size_t width)
     span_push(group->slots, (uint32_t)slot);
     if (group->bits.words) {
         bitset_put(group->bits, slot, true);
-    } else if (group->slots.n >= width / LARGE_GROUP_SHARE) {
+    } else if (group->slots.n > MAX(width / LARGE_GROUP_SHARE, 4)) {
         Bitset bits = {g_new0(uint64_t, width / BITSET_WORD), width / BITSET_WORD};
         group_add_to(group, bits);
         group->bits = bits;
@@ -98,7 +98,7 @@ bool group_meets(const Group *group, Bitset nodes)
     if (!group)
         return false;
     if (group->bits.words)
-        return bitset_meets(group->bits, nodes);
+        return bitset_has(nodes, group->slots.items[0]) || bitset_meets(group->bits, nodes);
     SPAN_EACH (slot, group->slots) {
         if (bitset_has(nodes, *slot))
             return true;
@@ -108,7 +108,7 @@ bool group_meets(const Group *group, Bitset nodes)
 
 void group_raise(const Group *group, const Kernels *kernels, int32_t *column, int32_t amount)
 {
-    if (group && group->bits.words) {
+    if (group && group->bits.words && group->slots.n >= group->bits.n_words * BITSET_WORD / COLUMN_SHARE) {
         kernels->add_on(column, group->bits, amount);
     } else if (group) {
         SPAN_EACH (slot, group->slots)

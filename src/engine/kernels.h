@@ -27,6 +27,29 @@ typedef struct {
     int32_t least, most;
 } Range;
 
+typedef enum { AXIS_CPU, AXIS_MEMORY, AXES } Axis;
+
+/* The resource scores of one pod, where they are the kernels' and look at nothing but cpu and memory. */
+typedef struct {
+    int32_t allocation_factor, balance_factor; /* Neither is negative. */
+    bool favors_used;
+    int32_t weights[AXES];         /* For the allocation score. */
+    int64_t padded_requests[AXES]; /* The same. */
+    int64_t requests[AXES];        /* For the balance score. */
+    int64_t needs[AXES];           /* What each node that is asked about is known to have room for. */
+} Formula;
+
+/* The estimates of a resource, in percent: of one unit, of what is requested, and of the same padded. */
+typedef enum { FIGURE_PER_UNIT, FIGURE_REQUESTED, FIGURE_SCORED, FIGURES } Figure;
+
+/* The ranges that those take in each of several sets of nodes. */
+typedef struct {
+    float least[FIGURES][AXES][KERNEL_STRIDE], most[FIGURES][AXES][KERNEL_STRIDE];
+} Boxes;
+
+/* A bound is worked out in single precision, which is off by less than 5e-5. This keeps it a bound. */
+#define BOUND_MARGIN 1e-3F
+
 typedef struct {
     /* Keeps the nodes that have room for the request. */
     void (*keep_fitting)(Bitset nodes, Load load);
@@ -34,6 +57,8 @@ typedef struct {
     void (*allocation)(int32_t *scores, size_t width, int32_t factor, const Load *loads, size_t n_loads,
                        bool favors_used);
     void (*balance)(int32_t *scores, size_t width, int32_t factor, Load a, Load b);
+    /* For each of n_boxes, a multiple of KERNEL_STRIDE: no node in it scores more. -1 where none meets the needs. */
+    void (*bound)(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const Formula *formula);
 
     /* sums += counts * factor + offset on nodes; then, from those sums, the nearest integers. */
     void (*accumulate)(double *sums, Bitset nodes, const int32_t *counts, double factor, double offset);
@@ -43,6 +68,7 @@ typedef struct {
     void (*add_scaled)(int32_t *column, size_t width, const int32_t *other, int32_t factor);
 
     Range (*range)(const int32_t *column, Bitset nodes);
+    void (*keep_at_least)(Bitset nodes, const int32_t *column, int32_t least);
     /* Makes nodes those whose number has this binary digit set. */
     void (*slice)(Bitset nodes, const int32_t *column, size_t digit);
 } Kernels;

@@ -189,6 +189,54 @@ AVX2 static void balance(int32_t *scores, size_t width, int32_t factor, Load a, 
     }
 }
 
+AVX2 static inline __m256 percents_at(const float (*corner)[AXES][KERNEL_STRIDE], Figure figure, Axis axis,
+                                      float request)
+{
+    return _mm256_loadu_ps(corner[figure][axis]) + _mm256_loadu_ps(corner[FIGURE_PER_UNIT][axis]) * request;
+}
+
+AVX2 static inline __m256 whole_part(__m256 bounds)
+{
+    return _mm256_cvtepi32_ps(_mm256_cvttps_epi32(bounds + BOUND_MARGIN));
+}
+
+AVX2 static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const Formula *formula)
+{
+    const Formula own = *formula; /* No write to bounds can change this. */
+    const __m256 zero = _mm256_setzero_ps(), full = _mm256_set1_ps(100);
+    const float per_weight = 1 / (float)MAX(own.weights[AXIS_CPU] + own.weights[AXIS_MEMORY], 1);
+    const __m256i highest = _mm256_set1_epi32(100 * (own.allocation_factor + own.balance_factor));
+    for (size_t i = 0; i < n_boxes; i += KERNEL_STRIDE, boxes++) {
+        __m256 sum = zero, least[AXES], most[AXES], lacks_one = zero, is_too_full = zero;
+#pragma GCC unroll 2
+        for (Axis axis = 0; axis < AXES; axis++) {
+            float padded_request = (float)own.padded_requests[axis], need = (float)own.needs[axis];
+            __m256 padded =
+                percents_at(own.favors_used ? boxes->most : boxes->least, FIGURE_SCORED, axis, padded_request);
+            padded = _mm256_min_ps(padded, full);
+            if (!own.favors_used)
+                padded = full - padded;
+            sum += whole_part(padded) * (float)own.weights[axis];
+            least[axis] =
+                _mm256_min_ps(percents_at(boxes->least, FIGURE_REQUESTED, axis, (float)own.requests[axis]), full);
+            most[axis] = percents_at(boxes->most, FIGURE_REQUESTED, axis, (float)own.requests[axis]);
+            __m256 per_unit = _mm256_loadu_ps(boxes->least[FIGURE_PER_UNIT][axis]);
+            lacks_one = _mm256_or_ps(lacks_one, _mm256_cmp_ps(per_unit, zero, _CMP_EQ_OQ));
+            if (own.needs[axis] > 0) {
+                __m256 needed = percents_at(boxes->least, FIGURE_REQUESTED, axis, need);
+                is_too_full = _mm256_or_ps(is_too_full, _mm256_cmp_ps(needed, full + BOUND_MARGIN, _CMP_GT_OQ));
+            }
+        }
+        __m256 gap = _mm256_max_ps(least[AXIS_CPU] - most[AXIS_MEMORY], least[AXIS_MEMORY] - most[AXIS_CPU]);
+        __m256i for_allocation = _mm256_cvttps_epi32(sum * per_weight + BOUND_MARGIN);
+        __m256i for_balance = _mm256_cvttps_epi32(full + BOUND_MARGIN - _mm256_max_ps(gap, zero) * 0.5F);
+        __m256i total = _mm256_add_epi32(_mm256_mullo_epi32(for_allocation, _mm256_set1_epi32(own.allocation_factor)),
+                                         _mm256_mullo_epi32(for_balance, _mm256_set1_epi32(own.balance_factor)));
+        total = _mm256_blendv_epi8(total, highest, _mm256_castps_si256(lacks_one));
+        put(bounds + i, _mm256_or_si256(total, _mm256_castps_si256(is_too_full)));
+    }
+}
+
 AVX2 static inline void accumulate_four(double *sums, __m128i counts, __m128i mask, double factor, double offset)
 {
     __m256d term = _mm256_cvtepi32_pd(counts) * factor + offset;
@@ -251,6 +299,20 @@ AVX2 static Range range_of(const int32_t *column, Bitset nodes)
     return range;
 }
 
+AVX2 static void keep_at_least(Bitset nodes, const int32_t *column, int32_t least)
+{
+    const __m256i wanted = _mm256_set1_epi32(least);
+    for (size_t i = 0; i < nodes.n_words; i++) {
+        uint64_t below = 0;
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < BITSET_WORD; lane += 8) {
+            __m256i is_below = _mm256_cmpgt_epi32(wanted, get(column + i * BITSET_WORD + lane));
+            below |= (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(is_below)) << lane;
+        }
+        nodes.words[i] &= ~below;
+    }
+}
+
 AVX2 static void slice(Bitset nodes, const int32_t *column, size_t digit)
 {
     const __m256i to_sign = _mm256_set1_epi32(31 - (int)digit);
@@ -271,11 +333,13 @@ const Kernels *kernels_fastest(void)
         .keep_fitting = keep_fitting,
         .allocation = allocation,
         .balance = balance,
+        .bound = bound,
         .accumulate = accumulate,
         .round = round_sums,
         .add_on = add_on,
         .add_scaled = add_scaled,
         .range = range_of,
+        .keep_at_least = keep_at_least,
         .slice = slice,
     };
     return __builtin_cpu_supports("avx2") ? &avx2_kernels : &portable_kernels;

@@ -2,6 +2,14 @@
 
 #include "engine/kernels.h"
 
+/* Many processors take several times as long over a signed or a wide division. */
+static int64_t divide(int64_t a, int64_t b)
+{
+    if ((uint64_t)(a | b) <= UINT32_MAX)
+        return (uint32_t)a / (uint32_t)b;
+    return (a | b) >= 0 ? (int64_t)((uint64_t)a / (uint64_t)b) : a / b;
+}
+
 int64_t load_allocation_score(const Load *loads, size_t n_loads, size_t slot, bool favors_used)
 {
     int64_t sum = 0, weights = 0;
@@ -9,10 +17,10 @@ int64_t load_allocation_score(const Load *loads, size_t n_loads, size_t slot, bo
         int64_t allocatable = load->allocatable[slot], used = load_used(*load, slot);
         if (allocatable <= 0)
             continue;
-        sum += (favors_used ? used : allocatable - used) * 100 / allocatable * load->weight;
+        sum += divide((favors_used ? used : allocatable - used) * 100, allocatable) * load->weight;
         weights += load->weight;
     }
-    return weights ? sum / weights : 0;
+    return weights ? divide(sum, weights) : 0;
 }
 
 static double used_fraction(Load load, size_t slot)
@@ -60,6 +68,44 @@ static void balance(int32_t *scores, size_t width, int32_t factor, Load a, Load 
         scores[slot] += factor * (int32_t)load_balance_score(loads, 2, slot);
 }
 
+typedef struct {
+    float least, most;
+} Percents;
+
+static Percents percents_in(const Boxes *boxes, size_t box, Figure figure, Axis axis, int64_t request)
+{
+    float least = boxes->least[figure][axis][box] + boxes->least[FIGURE_PER_UNIT][axis][box] * (float)request;
+    float most = boxes->most[figure][axis][box] + boxes->most[FIGURE_PER_UNIT][axis][box] * (float)request;
+    return (Percents){least, most};
+}
+
+static int32_t bound_box(const Boxes *boxes, size_t box, const Formula *formula)
+{
+    int32_t sum = 0;
+    Percents plain[AXES];
+    for (Axis axis = 0; axis < AXES; axis++) {
+        if (boxes->least[FIGURE_PER_UNIT][axis][box] == 0) /* A node that lacks one is scored on the other alone. */
+            return 100 * (formula->allocation_factor + formula->balance_factor);
+        int64_t need = formula->needs[axis];
+        if (need > 0 && percents_in(boxes, box, FIGURE_REQUESTED, axis, need).least > 100 + BOUND_MARGIN)
+            return -1;
+        Percents padded = percents_in(boxes, box, FIGURE_SCORED, axis, formula->padded_requests[axis]);
+        float percent = formula->favors_used ? MIN(padded.most, 100) : 100 - MIN(padded.least, 100);
+        sum += (int32_t)(percent + BOUND_MARGIN) * formula->weights[axis];
+        plain[axis] = percents_in(boxes, box, FIGURE_REQUESTED, axis, formula->requests[axis]);
+    }
+    float gap = MAX(MIN(plain[AXIS_CPU].least, 100) - plain[AXIS_MEMORY].most,
+                    MIN(plain[AXIS_MEMORY].least, 100) - plain[AXIS_CPU].most);
+    return formula->allocation_factor * (sum / MAX(formula->weights[AXIS_CPU] + formula->weights[AXIS_MEMORY], 1)) +
+           formula->balance_factor * (int32_t)(100 + BOUND_MARGIN - MAX(gap, 0) / 2);
+}
+
+static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const Formula *formula)
+{
+    for (size_t i = 0; i < n_boxes; i++)
+        bounds[i] = bound_box(&boxes[i / KERNEL_STRIDE], i % KERNEL_STRIDE, formula);
+}
+
 static void accumulate(double *sums, Bitset nodes, const int32_t *counts, double factor, double offset)
 {
     BITSET_EACH (slot, nodes)
@@ -92,6 +138,12 @@ static Range range_of(const int32_t *column, Bitset nodes)
     return range;
 }
 
+static void keep_at_least(Bitset nodes, const int32_t *column, int32_t least)
+{
+    BITSET_EACH (slot, nodes)
+        bitset_put(nodes, slot, column[slot] >= least);
+}
+
 static void slice(Bitset nodes, const int32_t *column, size_t digit)
 {
     for (size_t i = 0; i < nodes.n_words; i++) {
@@ -106,10 +158,12 @@ const Kernels portable_kernels = {
     .keep_fitting = keep_fitting,
     .allocation = allocation,
     .balance = balance,
+    .bound = bound,
     .accumulate = accumulate,
     .round = round_sums,
     .add_on = add_on,
     .add_scaled = add_scaled,
     .range = range_of,
+    .keep_at_least = keep_at_least,
     .slice = slice,
 };

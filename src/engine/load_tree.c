@@ -99,29 +99,10 @@ static unsigned highest_digit(uint64_t number)
 
 /* Boxes. */
 
-static Box box_of_point(const Point *point)
+static void fit_box(LoadTree *tree, const Branch *leaf)
 {
-    Box box;
-    memcpy(box.least, point->figures, sizeof box.least);
-    memcpy(box.most, point->figures, sizeof box.most);
-    return box;
-}
-
-static Box box_around(const Box *a, const Box *b)
-{
-    Box box;
-    for (Figure figure = 0; figure < FIGURES; figure++) {
-        for (Axis axis = 0; axis < AXES; axis++) {
-            box.least[figure][axis] = MIN(a->least[figure][axis], b->least[figure][axis]);
-            box.most[figure][axis] = MAX(a->most[figure][axis], b->most[figure][axis]);
-        }
-    }
-    return box;
-}
-
-static Box box_of_rows(const Rows *rows)
-{
-    Box box;
+    const Rows *rows = leaf->rows;
+    Boxes *boxes = &tree->boxes.items[leaf->number / KERNEL_STRIDE];
     for (Figure figure = 0; figure < FIGURES; figure++) {
         for (Axis axis = 0; axis < AXES; axis++) {
             const float *values = rows->figures[figure][axis];
@@ -130,26 +111,21 @@ static Box box_of_rows(const Rows *rows)
                 least = MIN(least, values[row]);
                 most = MAX(most, values[row]);
             }
-            box.least[figure][axis] = least;
-            box.most[figure][axis] = most;
+            boxes->least[figure][axis][leaf->number % KERNEL_STRIDE] = least;
+            boxes->most[figure][axis][leaf->number % KERNEL_STRIDE] = most;
         }
     }
-    return box;
 }
 
-static bool boxes_equal(const Box *a, const Box *b)
+static void widen_box(LoadTree *tree, const Branch *leaf, const Point *point)
 {
-    return memcmp((const char *)a, (const char *)b, sizeof *a) == 0; /* Unequal bytes only cost time. */
-}
-
-/* After the box of one of branch's children changed. Accepts NULL. */
-static void refit(Branch *branch)
-{
-    for (; branch; branch = branch->parent) {
-        Box box = box_around(&branch->children[0]->box, &branch->children[1]->box);
-        if (boxes_equal(&box, &branch->box))
-            return;
-        branch->box = box;
+    Boxes *boxes = &tree->boxes.items[leaf->number / KERNEL_STRIDE];
+    size_t box = leaf->number % KERNEL_STRIDE;
+    for (Figure figure = 0; figure < FIGURES; figure++) {
+        for (Axis axis = 0; axis < AXES; axis++) {
+            boxes->least[figure][axis][box] = MIN(boxes->least[figure][axis][box], point->figures[figure][axis]);
+            boxes->most[figure][axis][box] = MAX(boxes->most[figure][axis][box], point->figures[figure][axis]);
+        }
     }
 }
 
@@ -161,10 +137,12 @@ static Branch **link_to(LoadTree *tree, const Branch *branch)
 }
 
 /* Without rows as yet. Zeros for leftovers would send the kernels their slow way. */
-static Branch *leaf_new(const Point *point)
+static Branch *leaf_new(LoadTree *tree, const Point *point)
 {
     Branch *leaf = g_malloc(sizeof *leaf + sizeof(Rows));
-    *leaf = (Branch){.box = box_of_point(point)};
+    *leaf = (Branch){.number = (unsigned)span_push(tree->leaves, leaf)};
+    if (leaf->number == tree->boxes.n * KERNEL_STRIDE)
+        span_push(tree->boxes, (Boxes){0});
     leaf->rows->n = 0;
     for (size_t row = 0; row < LEAF_SIZE; row++)
         write_row(leaf->rows, row, point, 0, 0);
@@ -175,12 +153,11 @@ static Branch *leaf_new(const Point *point)
 static void fork_at(LoadTree *tree, Branch *old, Branch *fresh, uint64_t key, unsigned digit)
 {
     Branch *fork = g_new(Branch, 1);
-    *fork = (Branch){.box = box_around(&old->box, &fresh->box), .parent = old->parent, .key = key, .digit = digit};
+    *fork = (Branch){.parent = old->parent, .key = key, .digit = digit};
     *link_to(tree, old) = fork;
     fork->children[key >> digit & 1] = fresh;
     fork->children[~key >> digit & 1] = old;
     old->parent = fresh->parent = fork;
-    refit(fork->parent);
 }
 
 static void drop_row(Rows *rows, size_t row)
@@ -202,7 +179,7 @@ static void split(LoadTree *tree, Branch *leaf)
     }
     unsigned digit = highest_digit(differing);
     Point first = point_of_row(rows, 0);
-    Branch *other = leaf_new(&first);
+    Branch *other = leaf_new(tree, &first);
     for (size_t row = LEAF_SIZE; row-- > 0;) {
         if (!((keys[row] ^ keys[0]) >> digit))
             continue;
@@ -212,20 +189,20 @@ static void split(LoadTree *tree, Branch *leaf)
             tree->leaf_of[(size_t)rows->word[row] * BITSET_WORD + __builtin_ctzll(left)] = other;
         drop_row(rows, row);
     }
-    leaf->box = box_of_rows(rows);
-    other->box = box_of_rows(other->rows);
+    fit_box(tree, leaf);
+    fit_box(tree, other);
     fork_at(tree, leaf, other, keys[0] ^ UINT64_C(1) << digit, digit);
 }
 
 static Branch *leaf_for(LoadTree *tree, const Point *point, uint64_t key)
 {
     if (!tree->root)
-        tree->root = leaf_new(point);
+        tree->root = leaf_new(tree, point);
     Branch *branch = tree->root;
     while (branch->children[0]) {
         uint64_t differing = key ^ branch->key;
         if (differing >> branch->digit > 1) {
-            Branch *leaf = leaf_new(point);
+            Branch *leaf = leaf_new(tree, point);
             fork_at(tree, branch, leaf, key, highest_digit(differing));
             return leaf;
         }
@@ -247,10 +224,11 @@ static void add_node(LoadTree *tree, size_t slot, const Point *point)
         }
     }
     write_row(rows, rows->n++, point, word, member);
-    Box box = box_of_point(point);
-    leaf->box = box_around(&leaf->box, &box);
-    refit(leaf->parent);
-    if (rows->n == LEAF_SIZE)
+    if (rows->n == 1)
+        fit_box(tree, leaf);
+    else if (rows->n < LEAF_SIZE)
+        widen_box(tree, leaf, point);
+    else
         split(tree, leaf);
 }
 
@@ -261,10 +239,13 @@ static void remove_leaf(LoadTree *tree, Branch *leaf)
         Branch *sibling = parent->children[parent->children[0] == leaf];
         *link_to(tree, parent) = sibling;
         sibling->parent = parent->parent;
-        refit(sibling->parent);
     } else {
         tree->root = NULL;
     }
+    Branch *last = tree->leaves.items[--tree->leaves.n];
+    tree->leaves.items[leaf->number] = last;
+    last->number = leaf->number;
+    fit_box(tree, last);
     g_free(parent);
     g_free(leaf);
 }
@@ -277,12 +258,10 @@ static void remove_node(LoadTree *tree, size_t slot, size_t row)
     if (leaf->rows->members[row])
         return;
     drop_row(leaf->rows, row);
-    if (leaf->rows->n == 0) {
+    if (leaf->rows->n == 0)
         remove_leaf(tree, leaf);
-        return;
-    }
-    leaf->box = box_of_rows(leaf->rows);
-    refit(leaf->parent);
+    else
+        fit_box(tree, leaf);
 }
 
 static size_t row_of(const Rows *rows, size_t slot)
@@ -336,6 +315,8 @@ void load_tree_free(LoadTree *tree)
     if (!tree)
         return;
     free_branch(tree->root);
+    g_free(tree->leaves.items);
+    g_free(tree->boxes.items);
     g_free(tree->leaf_of);
     g_free(tree);
 }

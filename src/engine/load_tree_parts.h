@@ -4,15 +4,8 @@
 
 enum { LEAF_SIZE = 32 };
 
-/* The estimates of a Column. */
-typedef enum { FIGURE_PER_UNIT, FIGURE_REQUESTED, FIGURE_SCORED, FIGURES } Figure;
-
-/* Its exact amounts, in the same order. */
+/* The exact amounts behind the figures, in the same order. */
 typedef enum { AMOUNT_ALLOCATABLE, AMOUNT_REQUESTED, AMOUNT_SCORED } AmountKind;
-
-typedef struct {
-    float least[FIGURES][AXES], most[FIGURES][AXES];
-} Box;
 
 /* Short columns, for the kernels. A row stands for nodes that share a word of a Bitset and have equal amounts, so that
  * thousands of empty nodes make few rows. The rows from n on hold leftovers, which are safe to score. */
@@ -24,21 +17,23 @@ typedef struct {
     int64_t amounts[FIGURES][AXES][LEAF_SIZE];
 } Rows;
 
-/* A binary trie over keys that spell a node's size and load. The keys only bring like nodes together: a search trusts
- * nothing but the boxes. */
+/* A binary trie over keys that spell a node's size and load. It only brings like nodes together: a search trusts
+ * nothing but the boxes, which it bounds eight at a time, since that is quicker than walking down the trie. */
 typedef struct Branch {
-    Box box;
     struct Branch *children[2]; /* NULL in a leaf. */
     struct Branch *parent;
-    uint64_t key;   /* Its keys agree with this one above the digit. */
-    unsigned digit; /* That which chooses the child. */
-    Rows rows[];    /* One in a leaf, which is never empty. */
+    uint64_t key;    /* Its keys agree with this one above the digit. */
+    unsigned digit;  /* That which chooses the child. */
+    unsigned number; /* A leaf's place among the leaves and the boxes. */
+    Rows rows[];     /* One in a leaf, which is never empty. */
 } Branch;
 
 struct LoadTree {
     const Cluster *cluster;
     Branch *root;
-    Branch **leaf_of; /* By slot. */
+    SPAN(Branch *) leaves;
+    SPAN(Boxes) boxes; /* Those beyond the leaves' hold leftovers, which are safe to bound. */
+    Branch **leaf_of;  /* By slot. */
     uint64_t changes_seen;
 };
 

@@ -1,65 +1,18 @@
-/* Branch and bound over the load tree. */
+/* Scores the leaves of the load tree from the highest bound down, until the bounds fall below the best score. */
 #include "engine/load_tree_parts.h"
-
-/* A bound is worked out in single precision, which is off by less than 5e-5. This keeps it a bound. */
-#define MARGIN 1e-3F
-#define OUT_OF_REACH INT32_MIN
 
 typedef struct {
     const Kernels *kernels;
     const Formula *formula;
-    float padded_requests[AXES], requests[AXES], needs[AXES];
-    float per_weight;
     Bitset nodes;
     int64_t best; /* Or the floor, until a node reaches it. */
     Bitset found; /* The nodes that score that. */
     bool has_found;
 } Search;
 
-typedef struct {
-    float least, most;
-} Percents;
-
-static inline Percents percents_in(const Box *box, Figure figure, Axis axis, float request)
+static size_t round_up(size_t number, size_t step)
 {
-    float least = box->least[figure][axis] + box->least[FIGURE_PER_UNIT][axis] * request;
-    float most = box->most[figure][axis] + box->most[FIGURE_PER_UNIT][axis] * request;
-    return (Percents){MIN(least, 100), MIN(most, 100)};
-}
-
-static inline int32_t most_for_allocation(const Search *search, const Box *box)
-{
-    int32_t sum = 0;
-    for (Axis axis = 0; axis < AXES; axis++) {
-        Percents used = percents_in(box, FIGURE_SCORED, axis, search->padded_requests[axis]);
-        float percent = search->formula->favors_used ? used.most : 100 - used.least;
-        sum += (int32_t)(percent + MARGIN) * search->formula->weights[axis];
-    }
-    return (int32_t)((float)sum * search->per_weight + MARGIN);
-}
-
-static inline int32_t most_for_balance(const Search *search, const Box *box)
-{
-    Percents cpu = percents_in(box, FIGURE_REQUESTED, AXIS_CPU, search->requests[AXIS_CPU]);
-    Percents memory = percents_in(box, FIGURE_REQUESTED, AXIS_MEMORY, search->requests[AXIS_MEMORY]);
-    float gap = MAX(cpu.least - memory.most, memory.least - cpu.most);
-    return (int32_t)(100 + MARGIN - MAX(gap, 0) / 2);
-}
-
-/* No node in the box that is asked about scores more. */
-static int32_t bound_of(const Search *search, const Box *box)
-{
-    const Formula *formula = search->formula;
-    const float *per_unit = box->least[FIGURE_PER_UNIT];
-    for (Axis axis = 0; axis < AXES; axis++) {
-        float need = search->needs[axis];
-        if (per_unit[axis] == 0) /* A node that lacks a resource is scored on the other alone. */
-            return 100 * (formula->allocation_factor + formula->balance_factor);
-        if (need > 0 && box->least[FIGURE_REQUESTED][axis] + per_unit[axis] * need > 100 + MARGIN)
-            return OUT_OF_REACH;
-    }
-    return formula->allocation_factor * most_for_allocation(search, box) +
-           formula->balance_factor * most_for_balance(search, box);
+    return (number + step - 1) / step * step;
 }
 
 static Load load_of_rows(const Rows *rows, Axis axis, Figure figure, int64_t request, int32_t weight)
@@ -77,7 +30,7 @@ static Load load_of_rows(const Rows *rows, Axis axis, Figure figure, int64_t req
 static void score_rows(const Search *search, const Rows *rows, int32_t *scores)
 {
     const Formula *formula = search->formula;
-    size_t width = (rows->n + KERNEL_STRIDE - 1) / KERNEL_STRIDE * KERNEL_STRIDE;
+    size_t width = round_up(rows->n, KERNEL_STRIDE);
     Load padded[AXES], plain[AXES];
     for (Axis axis = 0; axis < AXES; axis++) {
         padded[axis] = load_of_rows(rows, axis, FIGURE_SCORED, formula->padded_requests[axis], formula->weights[axis]);
@@ -116,39 +69,56 @@ static void search_leaf(Search *search, const Rows *rows)
     }
 }
 
-static void search_branch(Search *search, const Branch *branch)
+/* Waiting for memory is most of a search, so ask for a whole batch at once: of each short column, the first half. */
+__attribute__((always_inline)) static inline void prefetch_rows(const Rows *rows)
 {
-    if (!branch->children[0]) {
-        search_leaf(search, branch->rows);
-        return;
+    __builtin_prefetch(rows);
+    __builtin_prefetch(&rows->word[LEAF_SIZE / 2 - 1]);
+    for (size_t row = 0; row < LEAF_SIZE; row += LEAF_SIZE / 4)
+        __builtin_prefetch(&rows->members[row]);
+    for (Figure figure = 0; figure < FIGURES; figure++) {
+        for (Axis axis = 0; axis < AXES; axis++)
+            __builtin_prefetch(&rows->figures[figure][axis][LEAF_SIZE / 4]);
     }
-    int32_t bounds[] = {bound_of(search, &branch->children[0]->box), bound_of(search, &branch->children[1]->box)};
-    bool first = bounds[1] > bounds[0];
-    if (bounds[first] >= search->best)
-        search_branch(search, branch->children[first]);
-    if (bounds[!first] >= search->best)
-        search_branch(search, branch->children[!first]);
+}
+
+static void search_leaves(Search *search, const LoadTree *tree, Arena *arena)
+{
+    size_t n_leaves = tree->leaves.n, width = round_up(n_leaves, BITSET_WORD);
+    int32_t *bounds = arena_take(arena, width * sizeof *bounds);
+    search->kernels->bound(bounds, round_up(n_leaves, KERNEL_STRIDE), tree->boxes.items, search->formula);
+    for (size_t i = n_leaves; i < width; i++)
+        bounds[i] = -1;
+    Bitset left = bitset_new(arena, width), batch = bitset_new(arena, width);
+    memset(left.words, 0xff, left.n_words * sizeof *left.words);
+
+    /* The batches reach ever deeper, since the best leaves may hold no node that is asked about. */
+    int64_t level = search->kernels->range(bounds, left).most + 1;
+    for (int64_t round = 0; level > search->best; round++) {
+        level = MAX(level - (INT64_C(1) << round / 2), search->best);
+        bitset_assign(batch, left);
+        search->kernels->keep_at_least(batch, bounds, (int32_t)level);
+        bitset_subtract(left, batch);
+        BITSET_EACH (number, batch)
+            prefetch_rows(tree->leaves.items[number]->rows);
+        BITSET_EACH (number, batch) {
+            if (bounds[number] >= search->best)
+                search_leaf(search, tree->leaves.items[number]->rows);
+        }
+    }
 }
 
 int64_t load_tree_keep_best(LoadTree *tree, const Formula *formula, Bitset nodes, int64_t floor, Arena *arena)
 {
     load_tree_catch_up(tree, arena);
-    int32_t weights = formula->weights[AXIS_CPU] + formula->weights[AXIS_MEMORY];
     Search search = {
         .kernels = tree->cluster->kernels,
         .formula = formula,
-        .per_weight = 1 / (float)MAX(weights, 1),
         .nodes = nodes,
         .best = MAX(floor, 0),
         .found = bitset_new(arena, tree->cluster->width),
     };
-    for (Axis axis = 0; axis < AXES; axis++) {
-        search.padded_requests[axis] = (float)formula->padded_requests[axis];
-        search.requests[axis] = (float)formula->requests[axis];
-        search.needs[axis] = (float)formula->needs[axis];
-    }
-    if (tree->root)
-        search_branch(&search, tree->root);
+    search_leaves(&search, tree, arena);
     bitset_assign(nodes, search.found);
     return search.has_found ? search.best : floor - 1;
 }

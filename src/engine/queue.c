@@ -6,9 +6,9 @@
 
 typedef struct {
     const Pod *pod;
-    GQueue *parked_in; /* NULL while it is active. */
+    GQueue *list; /* NULL while it is in the heap. */
     GList link;
-    size_t place; /* In the heap, while it is active. */
+    size_t place; /* In the heap. */
     GQueue twins; /* Parked behind it: they ask the same and come later, so they cannot fit while it does not. */
 } Waiter;
 
@@ -23,6 +23,8 @@ typedef struct {
 struct Queue {
     const SchedulerConfig *config;
     Table waiters;
+    /* The active pods. Most come in the order in which they go, and those need no heap. */
+    GQueue line;
     SPAN(Ticket) heap;
     GQueue parked[HELP_SETS]; /* By what they need. */
     Help offered;             /* Since the last wake. */
@@ -56,17 +58,40 @@ static void sift(Queue *queue, Ticket ticket, size_t hole)
     put_at(queue, ticket, hole);
 }
 
-static void activate(Queue *queue, Waiter *waiter)
+static void append(Waiter *waiter, GQueue *list)
+{
+    waiter->list = list;
+    g_queue_push_tail_link(list, &waiter->link);
+}
+
+static Ticket ticket_of(Waiter *waiter)
 {
     const Pod *pod = waiter->pod;
-    Ticket ticket = {pod->spec->priority, pod->meta.created, pod->meta.serial, waiter};
-    sift(queue, ticket, span_push(queue->heap, ticket));
+    return (Ticket){pod->spec->priority, pod->meta.created, pod->meta.serial, waiter};
+}
+
+static void activate(Queue *queue, Waiter *waiter)
+{
+    Ticket ticket = ticket_of(waiter), last = queue->line.tail ? ticket_of(queue->line.tail->data) : ticket;
+    if (goes_first(&ticket, &last))
+        sift(queue, ticket, span_push(queue->heap, ticket));
+    else
+        append(waiter, &queue->line);
+}
+
+/* NULL when none is active. */
+static Waiter *first_active(const Queue *queue)
+{
+    if (!queue->line.head)
+        return queue->heap.n ? queue->heap.items[0].waiter : NULL;
+    Ticket first = ticket_of(queue->line.head->data);
+    return queue->heap.n && goes_first(&queue->heap.items[0], &first) ? queue->heap.items[0].waiter : first.waiter;
 }
 
 static void take_out(Queue *queue, Waiter *waiter)
 {
-    if (waiter->parked_in) {
-        g_queue_unlink(g_steal_pointer(&waiter->parked_in), &waiter->link);
+    if (waiter->list) {
+        g_queue_unlink(g_steal_pointer(&waiter->list), &waiter->link);
         return;
     }
     Ticket last = queue->heap.items[--queue->heap.n];
@@ -79,12 +104,6 @@ static Waiter *take_first(Queue *queue, GQueue *parked)
     Waiter *waiter = parked->head->data;
     take_out(queue, waiter);
     return waiter;
-}
-
-static void park(Waiter *waiter, GQueue *parked)
-{
-    waiter->parked_in = parked;
-    g_queue_push_tail_link(parked, &waiter->link);
 }
 
 static uint64_t hash_pod(const Pod *pod)
@@ -165,13 +184,13 @@ static void wake(Queue *queue, Waiter *waiter, Table *woken)
     uint64_t hash = hash_pointer(hash_pointer(hash_pointer(0, waiter->pod->spec), meta->labels), meta->namespace);
     Waiter *twin = table_find(woken, hash, are_twins, waiter);
     if (twin && object_compare_age(&twin->pod->meta, meta) < 0) {
-        park(waiter, &twin->twins);
+        append(waiter, &twin->twins);
         return;
     }
     if (twin) {
         table_remove(woken, hash, twin);
         take_out(queue, twin);
-        park(twin, &waiter->twins);
+        append(twin, &waiter->twins);
     }
     table_add(woken, hash, waiter);
     activate(queue, waiter);
@@ -186,16 +205,16 @@ bool queue_wake(Queue *queue)
     }
     queue->offered = 0;
     table_clear(&woken, NULL);
-    return queue->heap.n > 0;
+    return first_active(queue) != NULL;
 }
 
 const Pod *queue_pop(Queue *queue)
 {
-    if (queue->heap.n == 0)
+    Waiter *waiter = first_active(queue);
+    if (!waiter)
         return NULL;
-    Waiter *waiter = queue->heap.items[0].waiter;
     take_out(queue, waiter);
-    park(waiter, &queue->parked[wake_needs(queue->config, waiter->pod->spec)]);
+    append(waiter, &queue->parked[wake_needs(queue->config, waiter->pod->spec)]);
     return waiter->pod;
 }
 

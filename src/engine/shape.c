@@ -38,6 +38,16 @@ static PodTerms copy_terms(Arena *arena, PodTerms terms)
     return copy;
 }
 
+Candidates shapes_selected_by(Cluster *cluster, const Selector *selector, Arena *arena)
+{
+    if (!cluster->indexes_shapes) {
+        CACHE_EACH (const Shape, shape, &cluster->shapes)
+            label_index_add_labelled(&cluster->shapes_by_label, shape->example->meta.labels, shape);
+        cluster->indexes_shapes = true;
+    }
+    return label_index_selected_by(&cluster->shapes_by_label, selector, arena);
+}
+
 static void count_in(Shape *shape, Tally *tally)
 {
     span_push(shape->tallies, tally);
@@ -79,7 +89,7 @@ static void release_selecting(void *entry)
     Tally *tally = entry;
     g_auto(Arena) arena = {0};
     label_index_remove_selecting(&tally->cluster->selecting_tallies, first_selector(tally), tally);
-    Candidates shapes = label_index_selected_by(&tally->cluster->shapes_by_label, first_selector(tally), &arena);
+    Candidates shapes = shapes_selected_by(tally->cluster, first_selector(tally), &arena);
     SPAN_EACH (candidate, shapes) {
         Shape *shape = *candidate;
         Tally **place = place_in_shape(shape, tally);
@@ -107,7 +117,7 @@ Tally *tally_selecting(Cluster *cluster, PodTerms terms, bool skips_terminating,
     tally->skips_terminating = skips_terminating;
     label_index_add_selecting(&cluster->selecting_tallies, first_selector(tally), tally);
     arena_defer(&tally->entry.arena, release_selecting, tally);
-    Candidates shapes = label_index_selected_by(&cluster->shapes_by_label, first_selector(tally), arena);
+    Candidates shapes = shapes_selected_by(cluster, first_selector(tally), arena);
     SPAN_EACH (candidate, shapes) {
         Shape *shape = *candidate;
         if (!selects(tally, shape))
@@ -226,7 +236,8 @@ static void join_tallies(Shape *shape, Arena *arena)
 static void release_shape(void *entry)
 {
     Shape *shape = entry;
-    label_index_remove_labelled(&shape->cluster->shapes_by_label, shape->example->meta.labels, shape);
+    if (shape->cluster->indexes_shapes)
+        label_index_remove_labelled(&shape->cluster->shapes_by_label, shape->example->meta.labels, shape);
     labels_unref(shape->namespace_labels);
     pod_unref(shape->example);
     g_free(shape->residents.items);
@@ -248,7 +259,8 @@ Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena)
     shape->example = pod_ref(pod);
     const Object *namespace = catalog_get(cluster->catalog, KIND_NAMESPACE, SYMBOL_EMPTY, meta->namespace);
     shape->namespace_labels = namespace ? labels_ref(namespace->labels) : NULL;
-    label_index_add_labelled(&cluster->shapes_by_label, meta->labels, shape);
+    if (cluster->indexes_shapes)
+        label_index_add_labelled(&cluster->shapes_by_label, meta->labels, shape);
     arena_defer(&shape->entry.arena, release_shape, shape);
     join_tallies(shape, arena);
     return shape;

@@ -33,6 +33,9 @@ void shape_renew_example(Shape *shape, const Pod *pod);
 /* Adds a bound pod to its shape's tallies (1), or takes it out (-1). */
 void shape_count_resident(Resident *resident, int sign);
 
+/* At least the shapes whose labels selector matches. */
+Candidates shapes_selected_by(Cluster *cluster, const Selector *selector, Arena *arena);
+
 bool shape_counts_in(const Shape *shape, const Tally *tally);
 
 /* A term of pod's, with its namespace filled in where it names none. It borrows from both. */

@@ -209,7 +209,7 @@ static void add_swayed(Cycle *cycle, const void *state, Bitset nodes)
 {
     SPAN_EACH (limit, *(const Limits *)state) {
         const Selector *selector = &limit->rule->constraint.selector;
-        Candidates shapes = label_index_selected_by(&cycle->cluster->shapes_by_label, selector, cycle->arena);
+        Candidates shapes = shapes_selected_by(cycle->cluster, selector, cycle->arena);
         SPAN_EACH (candidate, shapes) {
             const Shape *shape = *candidate;
             const Pod *pod = shape->example;

@@ -43,6 +43,43 @@ TEST(resource_scores_are_the_same_integers)
     }
 }
 
+/* A box around one node is the tightest, and so the first to fall short. */
+TEST(no_node_scores_above_its_bound)
+{
+    Rng rng = {2};
+    const Kernels *both[] = {kernels_fastest(), &portable_kernels};
+    for (size_t round = 0; round < ROUNDS; round++) {
+        g_auto(Arena) arena = {0};
+        const Load loads[AXES] = {load_on_the_edge(&arena, &rng), load_on_the_edge(&arena, &rng)};
+        Formula formula = {.allocation_factor = 2, .balance_factor = 3, .favors_used = round % 2};
+        Boxes *boxes = arena_new(&arena, Boxes, WIDTH / KERNEL_STRIDE);
+        for (Axis axis = 0; axis < AXES; axis++) {
+            formula.weights[axis] = loads[axis].weight;
+            formula.needs[axis] = formula.requests[axis] = formula.padded_requests[axis] = loads[axis].request;
+            for (size_t slot = 0; slot < WIDTH; slot++) {
+                Boxes *group = &boxes[slot / KERNEL_STRIDE];
+                for (Figure figure = 0; figure < FIGURES; figure++)
+                    group->least[figure][axis][slot % KERNEL_STRIDE] = group->most[figure][axis][slot % KERNEL_STRIDE] =
+                        figure == FIGURE_PER_UNIT ? loads[axis].percent_per_unit[slot]
+                                                  : loads[axis].percent_requested[slot];
+            }
+        }
+        int32_t bounds[WIDTH];
+        both[round / 2 % 2]->bound(bounds, WIDTH, boxes, &formula);
+        for (size_t slot = 0; slot < WIDTH; slot++) {
+            bool fits = true, has_both = true;
+            for (const Load *load = loads; load < loads + AXES; load++) {
+                fits &= load->request == 0 || load_fits(*load, slot);
+                has_both &= load->allocatable[slot] > 0;
+            }
+            int64_t score = 2 * load_allocation_score(loads, AXES, slot, formula.favors_used) +
+                            3 * load_balance_score(loads, AXES, slot);
+            if (fits)
+                assert_in_range(bounds[slot], score, has_both ? score + 2 + 3 : 500);
+        }
+    }
+}
+
 TEST(halves_round_away_from_zero)
 {
     const double sums[] = {0.49999999999999994, 0.5, 1.5, 2.5, 2.4999999999999996, 0, 1e9 + 0.5, 7};
@@ -59,6 +96,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(resource_scores_are_the_same_integers),
+        cmocka_unit_test(no_node_scores_above_its_bound),
         cmocka_unit_test(halves_round_away_from_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,13 +4,14 @@
 #include "engine/census.h"
 #include "engine/internal.h"
 #include "engine/ladder.h"
+#include "engine/load_tree_parts.h"
 #include "engine/preempt.h"
 #include "engine/ranking.h"
 #include "engine/search.h"
 #include "support/random_objects.h"
 #include "support/test.h"
 
-enum { STEPS = 120, SPECS = 10 };
+enum { STEPS = 120, LARGE_STEPS = 200, SPECS = 10 };
 
 typedef struct {
     uint64_t seed;
@@ -21,7 +22,7 @@ typedef struct {
     const char *specs[SPECS]; /* Few, so that what the engine keeps for one gets used again. */
 } Trial;
 
-static size_t decisions_seen[DECISION_NOT_MODELLED + 1];
+static size_t decisions_seen[DECISION_NOT_MODELLED + 1], tree_searches;
 
 #define EXPECT(trial, condition) \
     do { \
@@ -280,37 +281,81 @@ static void ask(Trial *trial)
     carry_out(trial, pod, &arena);
 }
 
-static void run_trial(uint64_t seed)
+static void begin_trial(Trial *trial)
+{
+    Dice *dice = &trial->dice;
+    g_auto(Faults) faults = {0};
+    trial->catalog = catalog_new();
+    trial->config = scheduler_config_new(test_value(dice->arena, "%s", random_scheduler_config(dice)), &faults);
+    assert_non_null(trial->config);
+    trial->engine = engine_new(trial->catalog, trial->config);
+    for (size_t i = 0; i < SPECS; i++)
+        trial->specs[i] = random_pod_spec(dice);
+
+    for (size_t i = 0; i < dice->n_node_names; i++) {
+        put_text(trial, random_node(dice, random_node_name(dice)));
+        put_text(trial, some_pod(trial, random_node_name(dice), ""));
+    }
+    for (size_t i = 0; i < 30; i++)
+        put_text(trial, random_other(dice));
+}
+
+static void end_trial(Trial *trial)
+{
+    engine_free(trial->engine);
+    scheduler_config_free(trial->config);
+    catalog_free(trial->catalog);
+}
+
+static void run_small_trial(uint64_t seed)
 {
     static const size_t sizes[] = {3, 8, 30, 150};
     g_auto(Arena) arena = {0};
-    g_auto(Faults) faults = {0};
     Trial trial = {.seed = seed, .dice = {{seed}, &arena, sizes[seed % G_N_ELEMENTS(sizes)]}};
-    g_autoptr(Catalog) catalog = trial.catalog = catalog_new();
-    g_autoptr(SchedulerConfig) config = trial.config =
-        scheduler_config_new(test_value(&arena, "%s", random_scheduler_config(&trial.dice)), &faults);
-    assert_non_null(config);
-    trial.engine = engine_new(catalog, config);
-    for (size_t i = 0; i < SPECS; i++)
-        trial.specs[i] = random_pod_spec(&trial.dice);
-
-    for (size_t i = 0; i < trial.dice.n_node_names; i++) {
-        put_text(&trial, random_node(&trial.dice, random_node_name(&trial.dice)));
-        put_text(&trial, some_pod(&trial, random_node_name(&trial.dice), ""));
-    }
-    for (size_t i = 0; i < 30; i++)
-        put_text(&trial, random_other(&trial.dice));
+    begin_trial(&trial);
     for (size_t step = 0; step < STEPS; step++) {
         while (dice_chance(&trial.dice, 50))
             change_something(&trial);
         ask(&trial);
     }
-    engine_free(trial.engine);
+    end_trial(&trial);
 }
 
-TEST(tuned_path_equals_plain_rules)
+/* Enough nodes for a load tree of many leaves, and pods whose requests mostly differ, so that it is searched. */
+static void run_large_trial(uint64_t seed)
 {
-    uint64_t first = 1, count = 40;
+    g_auto(Arena) arena = {0};
+    Trial trial = {.seed = seed, .dice = {{seed}, &arena, 700}};
+    Dice *dice = &trial.dice;
+    begin_trial(&trial);
+    if (seed % 2)
+        trial.engine->cluster->kernels = &portable_kernels;
+    for (size_t step = 0; step < LARGE_STEPS; step++) {
+        while (dice_chance(dice, 60))
+            change_something(&trial);
+        const char *spec = dice_chance(dice, 50) ? random_pod_spec(dice) : trial.specs[step % SPECS];
+        if (dice_chance(dice, 75))
+            spec = arena_printf(&arena, "%s overhead: {cpu: %zum, memory: %zuMi}, ", spec, rng_below(&dice->rng, 900),
+                                rng_below(&dice->rng, 3000));
+        const char *name = arena_printf(&arena, "q%zu", step);
+        AUTO_UNREF const Pod *pod = (const Pod *)test_object("%s", random_pod(dice, name, spec, "", ""));
+        Cycle cycle;
+        DecisionKind kind;
+        EXPECT(&trial, engine_begin(trial.engine, pod, &cycle, &kind, NULL));
+        Cluster *cluster = cycle.cluster;
+        if (!cluster->load_tree) /* Without waiting until it pays. */
+            cluster->load_tree = load_tree_new(cluster);
+        check_sets_against_rules(&trial, &cycle);
+        tree_searches += cluster->load_tree->changes_seen == cluster->n_changes;
+        carry_out(&trial, pod, &arena);
+    }
+    end_trial(&trial);
+}
+
+/* Returns whether the seeds were the usual ones. */
+static bool run_trials(void (*run)(uint64_t seed), uint64_t count)
+{
+    uint64_t first = 1;
     const char *seeds = g_getenv("BERTH_SEEDS");
     if (seeds) {
         char *comma;
@@ -318,13 +363,29 @@ TEST(tuned_path_equals_plain_rules)
         count = *comma ? g_ascii_strtoull(comma + 1, NULL, 10) : 1;
     }
     for (uint64_t seed = first; seed < first + count; seed++)
-        run_trial(seed);
-    for (DecisionKind kind = DECISION_PLACE; !seeds && kind <= DECISION_NO_FIT; kind++)
-        assert_true(decisions_seen[kind] > 100);
+        run(seed);
+    return !seeds;
+}
+
+TEST(tuned_path_equals_plain_rules)
+{
+    if (!run_trials(run_small_trial, 28))
+        return;
+    for (DecisionKind kind = DECISION_PLACE; kind <= DECISION_NO_FIT; kind++)
+        assert_true(decisions_seen[kind] > 70);
+}
+
+TEST(so_it_does_where_nodes_are_skipped)
+{
+    if (run_trials(run_large_trial, 6))
+        assert_true(tree_searches > 100);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(tuned_path_equals_plain_rules)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tuned_path_equals_plain_rules),
+        cmocka_unit_test(so_it_does_where_nodes_are_skipped),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,59 @@
+/* Planes against the column that they stand for. */
+#include "base/rng.h"
+#include "engine/planes.h"
+#include "support/test.h"
+
+enum { WIDTH = 9 * BITSET_WORD, ROUNDS = 64 };
+
+static int32_t some_number(Rng *rng, size_t digits)
+{
+    return (int32_t)(rng_next(rng) >> (64 - digits));
+}
+
+static Bitset some_nodes(Arena *arena, Rng *rng)
+{
+    Bitset nodes = bitset_new(arena, WIDTH);
+    for (size_t count = 1 + rng_below(rng, WIDTH >> rng_below(rng, 9)); count > 0; count--)
+        bitset_put(nodes, rng_below(rng, WIDTH), true);
+    return nodes;
+}
+
+TEST(planes_answer_as_a_column_would)
+{
+    Rng rng = {1};
+    for (size_t round = 0; round < ROUNDS; round++) {
+        g_auto(Arena) arena = {0};
+        g_auto(Planes) planes = planes_new(WIDTH);
+        size_t digits = 1 + round / 2; /* With 32 there are negative numbers. */
+        int32_t column[WIDTH];
+        for (size_t slot = 0; slot < WIDTH; slot++)
+            column[slot] = some_number(&rng, (digits + 1) / 2);
+        planes_read_column(&planes, round % 2 ? kernels_fastest() : &portable_kernels, column);
+        for (size_t i = 0; i < WIDTH / 2; i++) {
+            size_t slot = rng_below(&rng, WIDTH);
+            planes_set(&planes, slot, column[slot] = some_number(&rng, digits));
+        }
+
+        Bitset nodes = some_nodes(&arena, &rng), highest = bitset_clone(&arena, nodes);
+        Bitset lowest = bitset_clone(&arena, nodes), up_to = bitset_clone(&arena, nodes);
+        Range range = portable_kernels.range(column, nodes);
+        int64_t limit = (int64_t)column[0] - 1 + (int64_t)(round % 3);
+        assert_int_equal(planes_keep_highest(&planes, highest), range.most);
+        assert_int_equal(planes_keep_lowest(&planes, lowest), range.least);
+        planes_keep_up_to(&planes, up_to, limit);
+        for (size_t slot = 0; slot < WIDTH; slot++) {
+            bool is_member = bitset_has(nodes, slot);
+            assert_int_equal(planes_get(&planes, slot), column[slot]);
+            assert_int_equal(bitset_has(highest, slot), is_member && column[slot] == range.most);
+            assert_int_equal(bitset_has(lowest, slot), is_member && column[slot] == range.least);
+            if (digits < 32)
+                assert_int_equal(bitset_has(up_to, slot), is_member && column[slot] <= limit);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(planes_answer_as_a_column_would)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
