@@ -3,8 +3,8 @@
 #include "engine/demand.h"
 
 enum {
-    FEW_NODES = 4,
-    FEW_NODES_SHARE = 128,
+    FEW_NODES = 8,
+    FEW_NODES_SHARE = 512,
     MOST_SEARCHES = 4,    /* In one cycle. A pass answers any number of them. */
     PASSES_PER_TREE = 48, /* What making the tree costs. It is made once passes have cost as much. */
 };

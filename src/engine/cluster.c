@@ -170,6 +170,8 @@ static void set_node(Cluster *cluster, Host *host, const Node *node)
     regroup_images(cluster, host->slot, host->node, node);
     regroup_taints(cluster, host->slot, host->node, node);
     host->node = node;
+    host->name = node ? node->meta.name : NULL;
+    host->labels = node ? node->meta.labels : NULL;
     bitset_put(cluster->present, host->slot, node != NULL);
     bitset_put(cluster->cordoned, host->slot, node && node->unschedulable);
     columns_read_node(cluster, host);
@@ -182,7 +184,6 @@ static void set_node(Cluster *cluster, Host *host, const Node *node)
 static void add_node(Cluster *cluster, Host *host, const Node *node)
 {
     set_node(cluster, host, node);
-    host->name = node->meta.name;
     host->csi_node = catalog_get(cluster->catalog, KIND_CSI_NODE, SYMBOL_EMPTY, node->meta.name);
     table_add(&cluster->hosts_by_name, hash_pointer(0, node->meta.name), host);
     cluster->n_nodes++;

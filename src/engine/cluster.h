@@ -5,7 +5,7 @@
 #include "api/label_index.h"
 #include "api/storage.h"
 #include "base/cache.h"
-#include "engine/group.h"
+#include "engine/planes.h"
 
 typedef struct LoadTree LoadTree;
 typedef struct Shape Shape;
@@ -22,7 +22,8 @@ typedef SPAN(Resident *) Residents;
 
 typedef struct {
     const Node *node; /* NULL in a free slot. */
-    Symbol name;      /* The node's. */
+    Symbol name;      /* This and the next are the node's, at hand for a walk over all hosts. */
+    const LabelSet *labels;
     const CsiNode *csi_node;
     uint32_t slot;
     uint32_t n_volumes; /* The claims and disks of its pods, a shared one counted each time. */
@@ -37,7 +38,9 @@ typedef struct {
     int64_t *allocatable, *requested;
     int64_t *scored; /* As requested, but padded for cpu and memory: see PodSpec. */
     float *percent_per_unit, *percent_requested, *percent_scored; /* See Load. */
-    int64_t least_room;                                           /* No node has ever had less free. */
+    int64_t least_room, least_allocatable;                        /* No node has ever had less. */
+    Planes rough_room;                                            /* See column_keep_fitting. */
+    uint64_t rough_room_at;                                       /* It has seen the first so many changes. */
     bool is_irregular; /* It has held an amount that the kernels cannot take. */
 } Column;
 

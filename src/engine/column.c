@@ -35,11 +35,20 @@ int64_t column_request(const Cluster *cluster, const Column *column, const PodSp
     return column == cluster->pod_count ? 1 : amount_of(spec->requests, column->name);
 }
 
-static void update_estimates(Column *column, size_t slot)
+static inline void update_estimates(Column *column, size_t slot)
 {
-    column->least_room = MIN(column->least_room, column->allocatable[slot] - column->requested[slot]);
     column->percent_requested[slot] = (float)column->requested[slot] * column->percent_per_unit[slot];
     column->percent_scored[slot] = (float)column->scored[slot] * column->percent_per_unit[slot];
+}
+
+static int64_t room_at(const Column *column, size_t slot)
+{
+    return column->allocatable[slot] - column->requested[slot];
+}
+
+static void note_room(Column *column, size_t slot)
+{
+    column->least_room = MIN(column->least_room, room_at(column, slot));
 }
 
 static void read_node(Column *column, const Host *host)
@@ -48,6 +57,10 @@ static void read_node(Column *column, const Host *host)
     column->allocatable[host->slot] = allocatable;
     column->percent_per_unit[host->slot] = percent_per_unit(allocatable);
     update_estimates(column, host->slot);
+    if (host->node) {
+        note_room(column, host->slot);
+        column->least_allocatable = MIN(column->least_allocatable, allocatable);
+    }
     column->is_irregular |= !is_within(allocatable, KERNEL_LARGEST_ALLOCATABLE);
 }
 
@@ -61,6 +74,7 @@ static void count_pod(const Cluster *cluster, Column *column, size_t slot, const
     column->requested[slot] += sign * request;
     column->scored[slot] += sign * scored;
     update_estimates(column, slot);
+    note_room(column, slot);
     column->is_irregular |= !is_within(column->requested[slot], KERNEL_LARGEST_REQUEST) ||
                             !is_within(column->scored[slot], KERNEL_LARGEST_REQUEST);
 }
@@ -74,7 +88,9 @@ Column *column_get(Cluster *cluster, Symbol resource)
     column = cache_add(&cluster->columns, key, sizeof *column);
     Arena *arena = &column->entry.arena;
     column->name = symbol_in(arena, resource);
-    column->least_room = INT64_MAX;
+    column->least_room = column->least_allocatable = INT64_MAX;
+    column->rough_room = planes_new(cluster->width);
+    arena_defer(arena, (GDestroyNotify)planes_clear, &column->rough_room);
     column->allocatable = arena_new(arena, int64_t, 3 * cluster->width);
     column->requested = column->allocatable + cluster->width;
     column->scored = column->requested + cluster->width;
@@ -99,4 +115,39 @@ void columns_count_pod(Cluster *cluster, size_t slot, const PodSpec *spec, int s
 {
     CACHE_EACH (Column, column, &cluster->columns)
         count_pod(cluster, column, slot, spec, sign);
+}
+
+/* The length of an amount and its leading digits. It never falls as the amount rises. */
+static int32_t roughly(int64_t amount)
+{
+    enum { LEADING_DIGITS = 5 };
+    if (amount < 1 << LEADING_DIGITS)
+        return (int32_t)MAX(amount, 0);
+    int dropped = 63 - __builtin_clzll(amount) - LEADING_DIGITS;
+    return (dropped << LEADING_DIGITS) + (int32_t)(amount >> dropped);
+}
+
+/* The rough amounts, as planes, settle all nodes but those whose room is within a few percent of the request. */
+void column_keep_fitting(const Cluster *cluster, Column *column, int64_t request, Bitset nodes, Arena *arena)
+{
+    enum { DOUBTFUL_SHARE = 8 }; /* With more, the kernel is quicker than a walk. */
+    if (request <= column->least_room)
+        return;
+    Slots changed = cluster_changed_since(cluster, column->rough_room_at, arena);
+    SPAN_EACH (slot, changed)
+        planes_set(&column->rough_room, *slot, roughly(room_at(column, *slot)));
+    column->rough_room_at = cluster->n_changes;
+
+    int32_t rough = roughly(request);
+    bitset_intersect(nodes, planes_above(&column->rough_room, rough - 1, arena));
+    if (roughly(request - 1) < rough)
+        return;
+    Bitset doubtful = bitset_clone(arena, nodes);
+    bitset_subtract(doubtful, planes_above(&column->rough_room, rough, arena));
+    if (bitset_count(doubtful) > cluster->width / DOUBTFUL_SHARE) {
+        cluster->kernels->keep_fitting(nodes, column_load(column, request, false));
+        return;
+    }
+    BITSET_EACH (slot, doubtful)
+        bitset_put(nodes, slot, request <= room_at(column, slot));
 }

@@ -16,5 +16,8 @@ int64_t column_request(const Cluster *cluster, const Column *column, const PodSp
 /* The column with a request added. With is_padded, it counts the pods' scored amounts. */
 Load column_load(const Column *column, int64_t request, bool is_padded);
 
+/* Keeps the nodes that have room for a request above 0. */
+void column_keep_fitting(const Cluster *cluster, Column *column, int64_t request, Bitset nodes, Arena *arena);
+
 /* Whether the kernels can score these loads. */
 bool column_suits_kernels(const Column *column, int64_t request);

@@ -44,7 +44,6 @@ static void release_demand(void *entry)
 {
     Demand *demand = entry;
     planes_clear(&demand->scores);
-    g_free(demand->fitting.words);
     pod_spec_unref(demand->spec);
 }
 

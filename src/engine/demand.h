@@ -1,4 +1,4 @@
-/* What is kept for all the pods that have the same requests: which nodes have room, and how they score on resources.
+/* What is kept for all the pods that have the same requests: how each node scores on resources.
  * Keeping that up costs a little for each node that changes, so it is done only for requests that come often. */
 #pragma once
 #include "engine/key.h"
@@ -12,11 +12,8 @@ struct Demand {
     int64_t credit; /* What keeping up would have saved of late. */
     bool is_frequent;
 
-    /* Each has seen the first so many changes of hosts. */
-    Bitset fitting;
-    uint64_t fitting_at;
     Planes scores;
-    uint64_t scores_at;
+    uint64_t scores_at; /* They have seen the first so many changes of hosts. */
 };
 
 /* All that a plugin of BASIS_REQUESTS reads of the cycle. Who keeps the key must hold the spec. */

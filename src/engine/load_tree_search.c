@@ -82,6 +82,20 @@ __attribute__((always_inline)) static inline void prefetch_rows(const Rows *rows
     }
 }
 
+/* Where few nodes are asked about, most leaves have none of them. */
+static Bitset leaves_to_try(const LoadTree *tree, Bitset nodes, size_t width, Arena *arena)
+{
+    enum { NODES_PER_LEAF = 2 };
+    Bitset leaves = bitset_new(arena, width);
+    if (bitset_count(nodes) > NODES_PER_LEAF * tree->leaves.n) {
+        memset(leaves.words, 0xff, leaves.n_words * sizeof *leaves.words);
+        return leaves;
+    }
+    BITSET_EACH (slot, nodes)
+        bitset_put(leaves, tree->leaf_of[slot]->number, true);
+    return leaves;
+}
+
 static void search_leaves(Search *search, const LoadTree *tree, Arena *arena)
 {
     size_t n_leaves = tree->leaves.n, width = round_up(n_leaves, BITSET_WORD);
@@ -89,8 +103,7 @@ static void search_leaves(Search *search, const LoadTree *tree, Arena *arena)
     search->kernels->bound(bounds, round_up(n_leaves, KERNEL_STRIDE), tree->boxes.items, search->formula);
     for (size_t i = n_leaves; i < width; i++)
         bounds[i] = -1;
-    Bitset left = bitset_new(arena, width), batch = bitset_new(arena, width);
-    memset(left.words, 0xff, left.n_words * sizeof *left.words);
+    Bitset left = leaves_to_try(tree, search->nodes, width, arena), batch = bitset_new(arena, width);
 
     /* The batches reach ever deeper, since the best leaves may hold no node that is asked about. */
     int64_t level = search->kernels->range(bounds, left).most + 1;

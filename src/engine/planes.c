@@ -84,18 +84,19 @@ int32_t planes_keep_lowest(const Planes *planes, Bitset nodes)
     return keep_extreme(planes, nodes, false);
 }
 
-void planes_keep_up_to(const Planes *planes, Bitset nodes, int64_t limit)
+Bitset planes_above(const Planes *planes, int64_t limit, Arena *arena)
 {
+    Bitset above = bitset_new(arena, planes->n_words * BITSET_WORD);
     if (limit < 0)
-        bitset_clear(nodes);
+        memset(above.words, 0xff, above.n_words * sizeof *above.words);
     if (limit < 0 || limit >> planes->n != 0)
-        return;
-    for (size_t i = 0; i < nodes.n_words; i++) {
-        uint64_t above = 0; /* In the digits so far, from the lowest up. */
-        for (size_t digit = 0; digit < planes->n; digit++) {
-            uint64_t word = planes_at(planes, digit).words[i];
-            above = limit >> digit & 1 ? above & word : above | word;
-        }
-        nodes.words[i] &= ~above;
+        return above;
+    /* It holds those that are above in the digits so far, from the lowest up. */
+    for (size_t digit = __builtin_ctzll(~limit); digit < planes->n; digit++) {
+        if (limit >> digit & 1)
+            bitset_intersect(above, planes_at(planes, digit));
+        else
+            bitset_unite(above, planes_at(planes, digit));
     }
+    return above;
 }

@@ -35,7 +35,7 @@ void planes_read_column(Planes *planes, const Kernels *kernels, const int32_t *c
 int32_t planes_keep_highest(const Planes *planes, Bitset nodes);
 int32_t planes_keep_lowest(const Planes *planes, Bitset nodes);
 
-/* For planes that hold no negative number. */
-void planes_keep_up_to(const Planes *planes, Bitset nodes, int64_t limit);
+/* The slots whose number is more than limit, where none is negative. */
+Bitset planes_above(const Planes *planes, int64_t limit, Arena *arena);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Planes, planes_clear)

@@ -62,44 +62,13 @@ Bitset search_allowed(Cycle *cycle)
     return memo->allowed;
 }
 
-static bool has_room(Cycle *cycle, const Host *host)
-{
-    Site site = site_of(host);
-    for (size_t i = 0; i < cycle->n_filters; i++) {
-        if (plugin_of(cycle->filters[i])->basis == BASIS_REQUESTS && !cycle_passes(cycle, cycle->filters[i], &site))
-            return false;
-    }
-    return true;
-}
-
-static Bitset fitting_nodes(Cycle *cycle, Demand *demand)
-{
-    const Cluster *cluster = cycle->cluster;
-    if (!demand->fitting.words)
-        demand->fitting = (Bitset){g_new(uint64_t, cluster->present.n_words), cluster->present.n_words};
-    if (demand_is_worth_patching(cluster, demand->fitting_at)) {
-        Slots changed = cluster_changed_since(cluster, demand->fitting_at, cycle->arena);
-        SPAN_EACH (slot, changed)
-            bitset_put(demand->fitting, *slot, cluster->hosts[*slot].node && has_room(cycle, &cluster->hosts[*slot]));
-    } else {
-        bitset_assign(demand->fitting, cluster->present);
-        search_narrow(cycle, BASIS_REQUESTS, demand->fitting);
-    }
-    demand->fitting_at = cluster->n_changes;
-    return demand->fitting;
-}
-
 Bitset search_feasible(Cycle *cycle)
 {
     const Cluster *cluster = cycle->cluster;
     if (cycle->refusal.reason)
         return bitset_new(cycle->arena, cluster->width);
     Bitset nodes = bitset_clone(cycle->arena, search_allowed(cycle));
-    Demand *demand = demand_of(cycle);
-    if (demand->is_frequent)
-        bitset_intersect(nodes, fitting_nodes(cycle, demand));
-    else
-        search_narrow(cycle, BASIS_REQUESTS, nodes);
+    search_narrow(cycle, BASIS_REQUESTS, nodes);
     search_narrow(cycle, BASIS_HOST, nodes);
     search_narrow(cycle, BASIS_CLUSTER, nodes);
     BITSET_EACH (slot, cluster->with_nominees) {

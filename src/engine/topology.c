@@ -1,11 +1,9 @@
 #include "engine/topology.h"
 
-static Symbol domain_value(const Topology *topology, const Node *node, Symbol label)
+static Symbol domain_value(const Topology *topology, const Host *host, Symbol label)
 {
-    if (!node)
-        return NULL;
-    if (topology->division == DIVIDE_BY_NODE)
-        return node->meta.name;
+    if (!host->node || topology->division == DIVIDE_BY_NODE)
+        return host->name;
     return !label && topology->division == DIVIDE_BY_VALUE_OR_EMPTY ? SYMBOL_EMPTY : label;
 }
 
@@ -48,8 +46,8 @@ static void join_domain(Topology *topology, size_t slot, Symbol value, size_t wi
 
 static void read_node(Topology *topology, const Host *host, size_t width)
 {
-    Symbol label = host->node ? labels_get(host->node->meta.labels, topology->key) : NULL;
-    Symbol value = domain_value(topology, host->node, label);
+    Symbol label = host->node ? labels_get(host->labels, topology->key) : NULL;
+    Symbol value = domain_value(topology, host, label);
     const Group *current = topology->domains.items[topology->domain_of[host->slot]];
     bitset_put(topology->labelled, host->slot, label != NULL);
     if (current && current->key.value == value)

@@ -1,7 +1,6 @@
 /* The nodes divided into domains by the value of one label. */
 #pragma once
 #include "engine/cluster.h"
-#include "engine/planes.h"
 
 typedef enum {
     DIVIDE_BY_VALUE,          /* A node without the label is in no domain. */

@@ -6,7 +6,7 @@
 #include "engine/plugins/loads.h"
 
 typedef struct {
-    const Column *column;
+    Column *column;
     int64_t request;
 } Need;
 
@@ -58,7 +58,7 @@ static bool is_ignored(const Profile *profile, Symbol name)
     return symbols_contain(profile->fit.ignored_resources, name);
 }
 
-static const Column *column_to_check(Cycle *cycle, Symbol name)
+static Column *column_to_check(Cycle *cycle, Symbol name)
 {
     Cluster *cluster = cycle->cluster;
     if (name == cluster->cpu->name || name == cluster->memory->name)
@@ -74,7 +74,7 @@ static const void *prepare_filter(Cycle *cycle)
     span_reserve(cycle->arena, *needs, cycle->spec->requests.n + 1);
     *span_next(*needs) = (Need){cycle->cluster->pod_count, 1};
     SPAN_EACH (request, cycle->spec->requests) {
-        const Column *column = request->value > 0 ? column_to_check(cycle, request->name) : NULL;
+        Column *column = request->value > 0 ? column_to_check(cycle, request->name) : NULL;
         if (column)
             *span_next(*needs) = (Need){column, request->value};
     }
@@ -102,26 +102,23 @@ static void filter(Cycle *cycle, const void *state, const Site *site)
 
 static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 {
-    SPAN_EACH (need, *(const Needs *)state) {
-        if (need->request > need->column->least_room)
-            cycle->cluster->kernels->keep_fitting(nodes, column_load(need->column, need->request, false));
-    }
+    SPAN_EACH (need, *(const Needs *)state)
+        column_keep_fitting(cycle->cluster, need->column, need->request, nodes, cycle->arena);
 }
 
 static void part_by_reason(Cycle *cycle, const void *state, Partition *nodes)
 {
     const Cluster *cluster = cycle->cluster;
-    const int64_t *nothing = arena_new(cycle->arena, int64_t, cluster->width);
     SPAN_EACH (need, *(const Needs *)state) {
-        if (need->request <= need->column->least_room)
-            continue;
-        Load load = column_load(need->column, need->request, false), when_empty = load;
-        when_empty.requested = nothing;
         Bitset passing = bitset_clone(cycle->arena, cluster->present);
-        cluster->kernels->keep_fitting(passing, load);
-        partition_by_set(nodes, passing);
-        bitset_assign(passing, cluster->present);
-        cluster->kernels->keep_fitting(passing, when_empty);
+        if (need->request > need->column->least_allocatable) {
+            Load when_empty = column_load(need->column, need->request, false);
+            when_empty.requested = arena_new(cycle->arena, int64_t, cluster->width);
+            cluster->kernels->keep_fitting(passing, when_empty);
+            partition_by_set(nodes, passing);
+            bitset_assign(passing, cluster->present);
+        }
+        column_keep_fitting(cluster, need->column, need->request, passing, cycle->arena);
         partition_by_set(nodes, passing);
     }
 }

@@ -169,7 +169,7 @@ static void filter(Cycle *cycle, const void *state, const Site *site)
     }
 }
 
-static void keep_within_skew(const Limit *limit, Bitset nodes)
+static void keep_within_skew(Cycle *cycle, const Limit *limit, Bitset nodes)
 {
     Tally *tally = limit->rule->tally;
     int64_t most_peers = limit->rule->constraint.max_skew - skew_of(limit, 0, 0);
@@ -178,7 +178,7 @@ static void keep_within_skew(const Limit *limit, Bitset nodes)
     } else if (most_peers == 0) {
         bitset_subtract(nodes, tally_occupied(tally));
     } else if (tally_is_widespread(tally)) {
-        planes_keep_up_to(tally_planes(tally), nodes, most_peers);
+        bitset_subtract(nodes, planes_above(tally_planes(tally), most_peers, cycle->arena));
     } else {
         TALLY_EACH (item, tally) {
             if (item->count > most_peers)
@@ -191,7 +191,7 @@ static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 {
     SPAN_EACH (limit, *(const Limits *)state) {
         bitset_intersect(nodes, limit->rule->tally->topology->labelled);
-        keep_within_skew(limit, nodes);
+        keep_within_skew(cycle, limit, nodes);
     }
 }
 
@@ -200,7 +200,7 @@ static void part_by_reason(Cycle *cycle, const void *state, Partition *nodes)
     SPAN_EACH (limit, *(const Limits *)state) {
         Bitset passing = bitset_clone(cycle->arena, limit->rule->tally->topology->labelled);
         partition_by_set(nodes, passing);
-        keep_within_skew(limit, passing);
+        keep_within_skew(cycle, limit, passing);
         partition_by_set(nodes, passing);
     }
 }

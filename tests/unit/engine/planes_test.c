@@ -35,19 +35,19 @@ TEST(planes_answer_as_a_column_would)
         }
 
         Bitset nodes = some_nodes(&arena, &rng), highest = bitset_clone(&arena, nodes);
-        Bitset lowest = bitset_clone(&arena, nodes), up_to = bitset_clone(&arena, nodes);
+        Bitset lowest = bitset_clone(&arena, nodes);
         Range range = portable_kernels.range(column, nodes);
         int64_t limit = (int64_t)column[0] - 1 + (int64_t)(round % 3);
         assert_int_equal(planes_keep_highest(&planes, highest), range.most);
         assert_int_equal(planes_keep_lowest(&planes, lowest), range.least);
-        planes_keep_up_to(&planes, up_to, limit);
+        Bitset above = planes_above(&planes, limit, &arena);
         for (size_t slot = 0; slot < WIDTH; slot++) {
             bool is_member = bitset_has(nodes, slot);
             assert_int_equal(planes_get(&planes, slot), column[slot]);
             assert_int_equal(bitset_has(highest, slot), is_member && column[slot] == range.most);
             assert_int_equal(bitset_has(lowest, slot), is_member && column[slot] == range.least);
             if (digits < 32)
-                assert_int_equal(bitset_has(up_to, slot), is_member && column[slot] <= limit);
+                assert_int_equal(bitset_has(above, slot), column[slot] > limit);
         }
     }
 }
