@@ -26,6 +26,7 @@ T = TypeVar("T")
 TOKEN = "local-test-token"
 PATIENCE_SECONDS = 180
 LOOPBACK_NAME = "subjectAltName=IP:127.0.0.1"
+SERVER_NAMES = f"{LOOPBACK_NAME},IP:10.96.0.1,DNS:localhost,DNS:kubernetes,DNS:kubernetes.default.svc"
 NAMESPACED = {
     "ServiceAccount",
     "ConfigMap",
@@ -231,7 +232,7 @@ class ControlPlane:
     def __enter__(self) -> Self:
         self.dir = Path(tempfile.mkdtemp(prefix="kube-", dir=self.parent_folder or scratch_folder()))
         self.kubeconfig = self.dir / "kubeconfig"
-        self.authority = self.dir / "certs" / "apiserver.crt"  # Vouches for the API server, as 127.0.0.1.
+        self.authority = self.dir / "apiserver.crt"  # Vouches for the API server, as 127.0.0.1.
         self.children: list[subprocess.Popen[bytes]] = []
         try:
             self._start()
@@ -308,8 +309,9 @@ class ControlPlane:
         self.port, *etcd_ports = free_ports(3)
         store, peer = (f"http://127.0.0.1:{port}" for port in etcd_ports)
         self.etcd_url = store
-        key, tokens = self.dir / "sa.key", self.dir / "tokens.csv"
-        subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
+        # Left to itself the API server would make RSA keys, which take much of its start.
+        certificate, key = make_certificate(self.dir / "apiserver", "/CN=apiserver", "-addext", SERVER_NAMES)
+        tokens = self.dir / "tokens.csv"
         tokens.write_text(f'{TOKEN},admin,admin,"system:masters"\n')
         self.write_kubeconfig("kubeconfig", {"token": TOKEN}, {"insecure-skip-tls-verify": True})
         make_certificate(self.dir / "client-ca", "/CN=clients")
@@ -333,11 +335,12 @@ class ControlPlane:
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
-            f"--cert-dir={self.dir}/certs",
+            f"--tls-cert-file={certificate}",
+            f"--tls-private-key-file={key}",
             f"--token-auth-file={tokens}",
             f"--authorization-mode={self.authorization_mode}",
             "--allow-privileged",
-            f"--service-account-key-file={key}",
+            f"--service-account-key-file={certificate}",
             f"--service-account-signing-key-file={key}",
             f"--service-account-issuer={self.issuer}",
             "--service-cluster-ip-range=10.96.0.0/16",

@@ -4,8 +4,8 @@
 usage: tidy.py BUILD_FOLDER SOURCE_FOLDER
 
 Most of clang-tidy's time for a file goes into GLib's headers. So neighbours are first checked as one text, in which
-the private names that two of them share are numbered. Where that finds anything, the batch is halved, and only a
-finding in a file alone counts.
+the private names that two of them share are numbered. Only a finding in a file alone counts, so each file in which
+that text has one is checked again. Where the text does not compile, the batch is halved.
 """
 
 from __future__ import annotations
@@ -26,8 +26,9 @@ DECLARATIONS = [
     r"^(?:typedef )?(?:struct|union|enum) (\w+) \{",
     r"^typedef [^{\n]*?(\w+)(?:;|\([^)]*(?:\);|,$))",
 ]
-MOST_IN_A_BATCH = 10
+MOST_IN_A_BATCH = 20
 ENUMERATION = re.compile(r"^(?:typedef )?enum[^{;(]*\{(.*?)\}", re.MULTILINE | re.DOTALL)
+FINDING = re.compile(r"^(.*):(\d+):\d+: (?:fatal )?error: (.*)", re.MULTILINE)
 PRECOMPILED = re.compile(r" -Winvalid-pch.*cmake_pch\.h ")  # clang cannot read gcc's.
 
 
@@ -58,8 +59,10 @@ def make_batches(files: list[Path], flags: dict[Path, list[str]]) -> list[Batch]
     return batches
 
 
-def join(files: list[Path]) -> str:
+def join(files: list[Path]) -> tuple[str, list[Path]]:
+    """The text, and the file that each of its lines is from."""
     lines: list[str] = []
+    origins: list[Path] = []
     taken = {"main"}
     for number, file in enumerate(files):
         text = file.read_text()
@@ -69,10 +72,13 @@ def join(files: list[Path]) -> str:
         included = {line for line in lines if line.startswith("#include")}
         own = [line for line in text.splitlines() if line not in included]
         lines += [line if line.startswith("#include") else shared.sub(rf"\1_{number}", line) for line in own]
-    return "\n".join(lines) + "\n"
+        origins += [file] * len(own)
+    return "\n".join(lines) + "\n", origins
 
 
-def is_clean_together(batch: Batch) -> bool:
+def suspects(batch: Batch) -> list[list[Path]]:
+    """The parts of a batch that a check of the whole does not clear."""
+    text, origins = join(batch.files)
     with tempfile.TemporaryDirectory() as scratch:
         # clang-tidy takes its checks from the folders above a file.
         first = batch.files[0]
@@ -81,18 +87,23 @@ def is_clean_together(batch: Batch) -> bool:
         for settings in (folder / ".clang-tidy" for folder in first.parents):
             if settings.exists():
                 Path(scratch, settings.relative_to(first.anchor)).symlink_to(settings)
-        copy.write_text(join(batch.files))
+        copy.write_text(text)
         argv = ["clang-tidy", "--quiet", str(copy), "--", *batch.flags, "-Wno-missing-prototypes", "-Wno-shadow"]
-        return subprocess.run(argv, capture_output=True).returncode == 0
+        run = subprocess.run(argv, capture_output=True, text=True, errors="replace")
+    if run.returncode == 0:
+        return []
+    findings = FINDING.findall(run.stdout)
+    # After a fault that the compiler itself reports, the analyzer does not run.
+    if findings and all(file == str(copy) and "[clang-diagnostic-" not in words for file, _, words in findings):
+        return [[file] for file in sorted({origins[int(line) - 1] for _, line, _ in findings})]
+    middle = len(batch.files) // 2
+    return [batch.files[:middle], batch.files[middle:]]
 
 
 def is_clean(batch: Batch) -> bool:
     if len(batch.files) == 1:
         return subprocess.run(["clang-tidy", "--quiet", *batch.files, "--", *batch.flags]).returncode == 0
-    if is_clean_together(batch):
-        return True
-    middle = len(batch.files) // 2
-    verdicts = [is_clean(Batch(batch.flags, half)) for half in (batch.files[:middle], batch.files[middle:])]
+    verdicts = [is_clean(Batch(batch.flags, part)) for part in suspects(batch)]
     return all(verdicts)
 
 
