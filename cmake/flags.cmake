@@ -17,6 +17,12 @@ add_compile_options(-ffp-contract=off)
 # A release names no folder of the machine that built it.
 add_compile_options($<$<CONFIG:Release>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>)
 add_link_options($<$<CONFIG:Release>:LINKER:-z,relro,-z,now>)
+# Packed, the pointers of the many tables take fewer pages to read at each start.
+include(CheckLinkerFlag)
+check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs BERTH_CAN_PACK_RELOCATIONS)
+if(BERTH_CAN_PACK_RELOCATIONS AND NOT BERTH_SANITIZE)
+    add_link_options($<$<CONFIG:Release>:LINKER:-z,pack-relative-relocs>)
+endif()
 if(BERTH_WERROR)
     add_compile_options(-Werror)
 endif()
@@ -26,7 +32,6 @@ if(BERTH_SANITIZE)
     # Relocating the sanitizers' tables and loading their libraries would take much of each start.
     add_compile_options(-fno-pie)
     add_link_options(-no-pie "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
-    include(CheckLinkerFlag)
     check_linker_flag(C -fuse-ld=gold BERTH_HAS_GOLD) # It links the many tests in a third of the time.
     add_link_options($<$<BOOL:${BERTH_HAS_GOLD}>:-fuse-ld=gold>)
 endif()

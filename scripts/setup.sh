@@ -42,9 +42,9 @@ install_missing() {
         return 1
     fi
     say "Installing ${missing_packages[*]}"
-    refresh_lists
+    refresh_lists || return
     quietly as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing_packages[@]}"
+        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing_packages[@]}" || return
     missing_packages=()
 }
 
@@ -77,15 +77,23 @@ need_node_tools() {
     [[ -e /usr/lib/cni/bridge ]] || missing_packages+=(containernetworking-plugins)
 }
 
-need_test_tools() {
+need_test_build_tools() {
+>>>>>>> 4ffa257 (Test the installation on a Release build of a clone, and make CI cheaper)
     need_library cmocka libcmocka-dev
     need_program ninja ninja-build
+    need_program python3
+    need_program clang
+    compgen -G "/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null || missing_packages+=(libclang-rt-dev)
+}
+
+need_test_tools() {
     local name
-    for name in python3 openssl clang clang-format clang-tidy mypy shellcheck chromium eslint strace; do
+    for name in openssl clang-format clang-tidy mypy shellcheck chromium eslint strace git file zsh fish; do
         need_program "$name"
     done
     need_program tsc node-typescript
-    compgen -G "/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null || missing_packages+=(libclang-rt-dev)
+    need_program groff groff-base
+    need_program dpkg-shlibdeps dpkg-dev
     need_node_tools
     [[ -e /usr/share/zoneinfo/UTC ]] || missing_packages+=(tzdata)
 }

@@ -13,8 +13,9 @@ Run = subprocess.CompletedProcess[str]
 
 # The sanitizers end with status 1 by default, which berth uses for bad news.
 SANITIZER_SETTINGS = {
-    # The last is for the leak check of gcc 12, which can crash on the thread-local storage of a library loaded late.
-    "ASAN_OPTIONS": "exitcode=99:detect_odr_violation=0:intercept_tls_get_addr=0",
+    # UBSan traps with SIGILL. The last is for the leak check of gcc 12, which can crash on the thread-local storage of
+    # a library loaded late.
+    "ASAN_OPTIONS": "exitcode=99:handle_sigill=2:detect_odr_violation=0:intercept_tls_get_addr=0",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     "G_SLICE": "always-malloc",  # GLib's slice allocator hides leaks.
     "G_DEBUG": "fatal-warnings",

@@ -16,19 +16,19 @@ list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
     cmake_path(GET folder FILENAME name)
     add_lint(tidy_${name} tidy ${PROJECT_BINARY_DIR} ${folder})
-    set_tests_properties(lint_tidy_${name} PROPERTIES COST 10)
 endforeach()
 
-# The optimizer gives warnings of its own, and may change a result.
-set(release ${PROJECT_BINARY_DIR}/release)
-add_test(NAME release_build
-         COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR} ${release} --build-noclean
-                 --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_BUILD_TYPE=Release -DBERTH_WERROR=ON)
-add_test(NAME release_recordings
-         COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/e2e/run.py test_admission test_decisions
-                 test_outcomes)
-add_test(NAME release_kills
-         COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/e2e/run.py test_durability.Kills)
+# The optimizer gives warnings of its own, and may change a result. This build is also the one that e2e_install installs.
+add_test(NAME release_build COMMAND ${PROJECT_SOURCE_DIR}/scripts/build-clone ${release} -G ${CMAKE_GENERATOR}
+                                    -DBERTH_WERROR=ON)
 set_tests_properties(release_build PROPERTIES LABELS release FIXTURES_SETUP release COST 20)
-set_tests_properties(release_recordings release_kills PROPERTIES LABELS release FIXTURES_REQUIRED release COST 5
-                                                                 ENVIRONMENT BERTH=${release}/berth)
+
+function(add_release_test name)
+    add_test(NAME release_${name} COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/e2e/run.py ${ARGN})
+    set_tests_properties(release_${name} PROPERTIES LABELS release FIXTURES_REQUIRED release COST 12
+                                                    ENVIRONMENT BERTH=${release}/build/berth)
+endfunction()
+
+add_release_test(decisions test_decisions)
+add_release_test(recordings test_admission test_outcomes)
+add_release_test(kills test_durability.Kills)
