@@ -5,6 +5,7 @@
 #include "api/storage.h"
 #include "api/workload.h"
 #include "base/hash.h"
+#include "base/pool.h"
 
 typedef enum { BY_KIND, BY_NAMESPACE, BY_NODE, BY_OWNER, BY_LABELS, INDEX_COUNT } Index;
 
@@ -109,7 +110,7 @@ static Shelf *ensure_shelf(Catalog *catalog, ShelfKey key)
     if (!shelf || !shelf_has_key(shelf, &key))
         shelf = find_shelf(catalog, key);
     if (!shelf) {
-        shelf = g_new0(Shelf, 1);
+        shelf = pool_new(Shelf);
         shelf->key = key;
         table_add(&catalog->shelves, hash_shelf(key), shelf);
         if (key.index == BY_LABELS && key.kind == KIND_POD)
@@ -142,7 +143,7 @@ static void unshelve(Catalog *catalog, CatalogLink *link)
         label_index_remove_labelled(&catalog->pod_shelves, shelf->key.name, shelf);
     catalog->recent[shelf->key.index] = NULL;
     table_remove(&catalog->shelves, hash_shelf(shelf->key), shelf);
-    g_free(shelf);
+    pool_delete(shelf);
 }
 
 static const Selector *selector_of(const Object *object)
@@ -187,7 +188,12 @@ Catalog *catalog_new(void)
 static void free_entry(void *entry)
 {
     object_unref(((Entry *)entry)->links[BY_KIND].object);
-    g_free(entry);
+    pool_give(entry, sizeof(Entry));
+}
+
+static void free_shelf(void *shelf)
+{
+    pool_give(shelf, sizeof(Shelf));
 }
 
 void catalog_free(Catalog *catalog)
@@ -197,7 +203,7 @@ void catalog_free(Catalog *catalog)
     label_index_clear(&catalog->pod_shelves);
     for (Kind kind = 0; kind < KIND_OTHER; kind++)
         label_index_clear(&catalog->selecting[kind]);
-    table_clear(&catalog->shelves, g_free);
+    table_clear(&catalog->shelves, free_shelf);
     table_clear(&catalog->entries, free_entry);
     g_free(catalog);
 }
@@ -209,7 +215,7 @@ const Object *catalog_put(Catalog *catalog, const Object *object)
         ((Object *)object)->serial = entry ? entry->links[BY_KIND].object->serial : ++catalog->last_serial;
     catalog->last_serial = MAX(catalog->last_serial, object->serial); /* It may have come from another catalog. */
     if (!entry) {
-        entry = g_new0(Entry, 1);
+        entry = pool_new(Entry);
         table_add(&catalog->entries, hash_entry(entry_key(object)), entry);
     }
     return refile(catalog, entry, object_ref(object));
@@ -217,11 +223,13 @@ const Object *catalog_put(Catalog *catalog, const Object *object)
 
 const Object *catalog_remove(Catalog *catalog, const Object *object)
 {
-    g_autofree Entry *entry = find_entry(catalog, entry_key(object));
+    Entry *entry = find_entry(catalog, entry_key(object));
     if (!entry)
         return NULL;
     table_remove(&catalog->entries, hash_entry(entry_key(object)), entry);
-    return refile(catalog, entry, NULL);
+    const Object *removed = refile(catalog, entry, NULL);
+    pool_delete(entry);
+    return removed;
 }
 
 const void *catalog_get(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name)

@@ -1,6 +1,7 @@
 #include "api/labels.h"
 
 #include "base/hash.h"
+#include "base/pool.h"
 #include "base/table.h"
 
 static Table interned;
@@ -28,7 +29,7 @@ static const LabelSet *intern(const LabelSet *draft)
     const LabelSet *known = table_find(&interned, draft->hash, same_text, draft);
     if (known)
         return labels_ref(known);
-    LabelSet *labels = g_malloc(sizeof *labels + draft->n * sizeof(Label));
+    LabelSet *labels = pool_take(sizeof *labels + draft->n * sizeof(Label));
     *labels = (LabelSet){.items = (Label *)(labels + 1), .hash = draft->hash, .refs = 1};
     SPAN_EACH (label, *draft)
         *span_next(*labels) = (Label){symbol_new(label->key), symbol_new(label->value)};
@@ -75,7 +76,7 @@ void labels_unref(const LabelSet *labels)
         symbol_unref(label->key);
         symbol_unref(label->value);
     }
-    g_free((LabelSet *)labels);
+    pool_give((LabelSet *)labels, sizeof *labels + labels->n * sizeof(Label));
 }
 
 Symbol labels_find(const LabelSet *labels, const char *key)

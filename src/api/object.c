@@ -9,6 +9,7 @@
 #include "api/replica.h"
 #include "api/storage.h"
 #include "api/workload.h"
+#include "base/pool.h"
 
 typedef void ViewReader(Object *object, const Value *document);
 
@@ -142,7 +143,7 @@ static Packed pack_document(Arena *arena, const Value *document)
 
 const Object *object_new(Kind kind, const Value *document)
 {
-    Object *object = g_malloc0(kinds[kind].size);
+    Object *object = pool_alloc(kinds[kind].size);
     object->kind = kind;
     object->refs = 1;
     object_read_metadata(object, value_get(document, "metadata"));
@@ -170,7 +171,7 @@ void object_unref(const Object *object)
         object_unref(((Node *)last)->model);
     release_metadata(last);
     arena_clear(&last->arena);
-    g_free(last);
+    pool_give(last, kinds[last->kind].size);
 }
 
 Value *object_document(Arena *arena, const Object *object)

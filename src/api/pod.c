@@ -1,5 +1,7 @@
 #include "api/pod.h"
 
+#include "base/pool.h"
+
 #define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
 
 static const char *const phase_names[] = {"Pending", "Running", "Succeeded", "Failed", "Unknown"};
@@ -67,7 +69,8 @@ void pod_release(Pod *pod)
 
 Pod *pod_copy(const Pod *pod)
 {
-    Pod *copy = g_memdup2(pod, sizeof *pod);
+    Pod *copy = pool_take(sizeof *copy);
+    *copy = *pod;
     copy->meta.refs = 1;
     object_retain_metadata(&copy->meta);
     if (pod->meta.document.bytes) {

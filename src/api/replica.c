@@ -1,12 +1,15 @@
 #include "api/replica.h"
 
+#include "base/pool.h"
+
 #include <stdlib.h>
 
 #include "api/pod.h"
 
 static Object *copy_node(const Node *model)
 {
-    Node *node = g_memdup2(model, sizeof *model);
+    Node *node = pool_take(sizeof *node);
+    *node = *model;
     node->meta.refs = 1;
     node->meta.arena = (Arena){0};
     node->model = object_ref(&model->meta);

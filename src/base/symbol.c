@@ -1,6 +1,7 @@
 #include "base/symbol.h"
 
 #include "base/hash.h"
+#include "base/pool.h"
 #include "base/table.h"
 
 typedef struct {
@@ -32,7 +33,7 @@ static Entry *intern(const char *text)
     uint32_t hash = (uint32_t)hash_bytes(text, length);
     Entry *entry = table_find(&interned, hash, has_text, text);
     if (!entry) {
-        entry = g_malloc(sizeof *entry + length + 1);
+        entry = pool_take(sizeof *entry + length + 1);
         *entry = (Entry){.hash = hash};
         memcpy(entry->text, text, length + 1);
         table_add(&interned, hash, entry);
@@ -60,7 +61,7 @@ void symbol_unref(Symbol symbol)
     if (--entry->refs > 0)
         return;
     table_remove(&interned, entry->hash, entry);
-    g_free(entry);
+    pool_give(entry, sizeof *entry + strlen(symbol) + 1);
 }
 
 bool symbol_is_shared(Symbol symbol)

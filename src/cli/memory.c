@@ -1,5 +1,6 @@
 #include "cli/memory.h"
 
+#include <glib.h>
 #include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -9,19 +10,22 @@
 enum { HUGE_PAGE = 2 << 20, HEAP_STEP = 128 << 20, LARGEST_FROM_HEAP = 16 << 20 };
 
 /* Page faults and TLB misses are a sixth of a large plan's time. So reserve the heap in one step, which costs nothing
- * until it is touched, and ask for huge pages past the start, where a small run never gets. All of it is advice. */
+ * until it is touched, and ask for huge pages. All threads share that heap. All of it is advice. */
 void memory_prepare(void)
 {
 #if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
+    static G_GNUC_UNUSED void *volatile passed_over; /* The small pages before the first huge one. */
     mallopt(M_TOP_PAD, HEAP_STEP);
     mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
     mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
+    mallopt(M_ARENA_MAX, 1);
     char *start = sbrk(0);
     void *volatile forces_growth = malloc(HUGE_PAGE);
     free(forces_growth);
     char *end = sbrk(0);
-    start += HUGE_PAGE + (-(uintptr_t)start & (HUGE_PAGE - 1));
-    if (start < end)
-        madvise(start, end - start, MADV_HUGEPAGE);
+    size_t to_boundary = -(uintptr_t)start & (HUGE_PAGE - 1);
+    start += to_boundary;
+    if (start < end && madvise(start, end - start, MADV_HUGEPAGE) == 0)
+        passed_over = malloc(to_boundary);
 #endif
 }
