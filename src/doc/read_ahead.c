@@ -2,6 +2,7 @@
  * back into trees. A record is a fraction of its tree, so little memory passes between the cores. */
 #include "doc/read_ahead.h"
 
+#include "base/side_thread.h"
 #include "doc/input_limits.h"
 #include "doc/packed.h"
 #include "doc/stencils.h"
@@ -186,17 +187,18 @@ static bool read_on_thread(Giver *giver, Taker *taker)
     g_mutex_init(&channel.lock);
     g_cond_init(&channel.changed);
     giver->channel = &channel;
-    GThread *thread = g_thread_try_new("reader", give_all, giver, NULL);
-    for (GString *batch; thread && (batch = channel_receive(&channel));) {
+    SideThread thread;
+    bool has_thread = side_thread_start(&thread, give_all, giver);
+    for (GString *batch; has_thread && (batch = channel_receive(&channel));) {
         if (!take_batch(taker, batch))
             channel_raise(&channel, &channel.is_abandoned);
     }
-    bool has_read = thread;
-    g_clear_pointer(&thread, g_thread_join);
+    if (has_thread)
+        side_thread_join(&thread);
     giver->channel = NULL;
     g_cond_clear(&channel.changed);
     g_mutex_clear(&channel.lock);
-    return has_read;
+    return has_thread;
 }
 
 bool read_ahead(ByteSource source, const ReadAheadOptions *options, Faults *faults)
