@@ -281,7 +281,7 @@ def pod_format(app: App, has_restarted: bool) -> str:
         {"downwardAPI": {"items": [own_namespace]}},
     ]
     for_a_while = {"effect": "NoExecute", "operator": "Exists", "tolerationSeconds": 300}
-    spec = app.spec | {
+    spec: Object = app.spec | {
         "containers": [given | {"volumeMounts": mounts} for given in app.spec["containers"]],
         "enableServiceLinks": True,
         "preemptionPolicy": "PreemptLowerPriority",

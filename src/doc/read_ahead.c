@@ -49,32 +49,36 @@ typedef struct {
 /* Waits for room. Returns false once no more is wanted. */
 static bool channel_send(Channel *channel, GString *batch)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    g_mutex_lock(&channel->lock);
     while (channel->size > MOST_WAITING && !channel->is_abandoned)
         g_cond_wait(&channel->changed, &channel->lock);
     channel->size += batch->len;
     g_queue_push_tail(&channel->batches, batch);
+    bool is_wanted = !channel->is_abandoned;
     g_cond_signal(&channel->changed);
-    return !channel->is_abandoned;
+    g_mutex_unlock(&channel->lock);
+    return is_wanted;
 }
 
 /* NULL after the last. */
 static GString *channel_receive(Channel *channel)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    g_mutex_lock(&channel->lock);
     while (channel->batches.length == 0 && !channel->is_ended)
         g_cond_wait(&channel->changed, &channel->lock);
     GString *batch = g_queue_pop_head(&channel->batches);
     channel->size -= batch ? batch->len : 0;
     g_cond_signal(&channel->changed);
+    g_mutex_unlock(&channel->lock);
     return batch;
 }
 
 static void channel_raise(Channel *channel, bool *flag)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+    g_mutex_lock(&channel->lock);
     *flag = true;
     g_cond_signal(&channel->changed);
+    g_mutex_unlock(&channel->lock);
 }
 
 static void take_object(Taker *taker, Value *object)
