@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/pool.h"
 #include "base/table.h"
+#include "base/text.h"
 
 static Table interned;
 
@@ -11,28 +12,48 @@ static int compare_keys(const void *a, const void *b)
     return strcmp(((const Label *)a)->key, ((const Label *)b)->key);
 }
 
-static bool same_text(const void *entry, const void *key)
+enum { FEW_LABELS = 16 };
+
+static void sort_by_key(Label *labels, size_t n)
 {
-    const LabelSet *a = entry, *b = key;
-    if (a->n != b->n)
-        return false;
-    for (size_t i = 0; i < a->n; i++) {
-        if (!g_str_equal(a->items[i].key, b->items[i].key) || !g_str_equal(a->items[i].value, b->items[i].value))
-            return false;
+    if (n > FEW_LABELS) {
+        qsort(labels, n, sizeof *labels, compare_keys);
+        return;
     }
-    return true;
+    for (size_t i = 1; i < n; i++) {
+        Label label = labels[i];
+        size_t place = i;
+        for (; place > 0 && compare_keys(&label, &labels[place - 1]) < 0; place--)
+            labels[place] = labels[place - 1];
+        labels[place] = label;
+    }
 }
 
-/* draft's labels are plain text, not yet symbols. */
+static bool is_same_set(const void *first, const void *second)
+{
+    const LabelSet *a = first, *b = second;
+    return a->n == b->n && memcmp(a->items, b->items, a->n * sizeof(Label)) == 0;
+}
+
+static void release_symbols(const LabelSet *labels)
+{
+    SPAN_EACH (label, *labels) {
+        symbol_unref(label->key);
+        symbol_unref(label->value);
+    }
+}
+
+/* Takes the references that draft's labels hold. */
 static const LabelSet *intern(const LabelSet *draft)
 {
-    const LabelSet *known = table_find(&interned, draft->hash, same_text, draft);
-    if (known)
+    const LabelSet *known = table_find(&interned, draft->hash, is_same_set, draft);
+    if (known) {
+        release_symbols(draft);
         return labels_ref(known);
+    }
     LabelSet *labels = pool_take(sizeof *labels + draft->n * sizeof(Label));
-    *labels = (LabelSet){.items = (Label *)(labels + 1), .hash = draft->hash, .refs = 1};
-    SPAN_EACH (label, *draft)
-        *span_next(*labels) = (Label){symbol_new(label->key), symbol_new(label->value)};
+    *labels = (LabelSet){(Label *)(labels + 1), draft->n, draft->hash, .refs = 1};
+    memcpy(labels->items, draft->items, draft->n * sizeof(Label));
     table_add(&interned, labels->hash, labels);
     return labels;
 }
@@ -41,16 +62,16 @@ const LabelSet *labels_new(const Value *map)
 {
     if (!value_is(map, VALUE_MAP))
         map = NULL;
-    Label few[16];
+    Label few[FEW_LABELS];
     size_t count = value_count(map);
-    g_autofree Label *many = count > G_N_ELEMENTS(few) ? g_new(Label, count) : NULL;
+    g_autofree Label *many = count > FEW_LABELS ? g_new(Label, count) : NULL;
     LabelSet draft = {.items = many ? many : few};
     VALUE_EACH (member, map) {
-        const char *text = value_text(member);
-        *span_next(draft) = (Label){member->key, text};
-        draft.hash += hash_mix(hash_bytes(member->key, strlen(member->key)), 3 * hash_bytes(text, strlen(text)));
+        Label label = {symbol_new(member->key), symbol_new(value_text(member))};
+        *span_next(draft) = label;
+        draft.hash += hash_pointer(hash_pointer(0, label.key), label.value);
     }
-    qsort(draft.items, draft.n, sizeof(Label), compare_keys);
+    sort_by_key(draft.items, draft.n);
     return intern(&draft);
 }
 
@@ -72,17 +93,14 @@ void labels_unref(const LabelSet *labels)
     if (!labels || --((LabelSet *)labels)->refs > 0)
         return;
     table_remove(&interned, labels->hash, labels);
-    SPAN_EACH (label, *labels) {
-        symbol_unref(label->key);
-        symbol_unref(label->value);
-    }
+    release_symbols(labels);
     pool_give((LabelSet *)labels, sizeof *labels + labels->n * sizeof(Label));
 }
 
 Symbol labels_find(const LabelSet *labels, const char *key)
 {
     SPAN_EACH (label, *labels) {
-        if (g_str_equal(label->key, key))
+        if (text_equal(label->key, key))
             return label->value;
     }
     return NULL;

@@ -10,6 +10,7 @@
 #include "api/storage.h"
 #include "api/workload.h"
 #include "base/pool.h"
+#include "base/text.h"
 
 typedef void ViewReader(Object *object, const Value *document);
 
@@ -55,7 +56,7 @@ static const struct {
 Kind kind_named(const char *name)
 {
     for (Kind kind = KIND_OTHER; kind-- > 0;) {
-        if (*name == *kinds[kind].name && g_str_equal(name, kinds[kind].name))
+        if (text_equal(name, kinds[kind].name))
             return kind;
     }
     return KIND_OTHER;

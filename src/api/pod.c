@@ -40,13 +40,11 @@ static void read_status(Pod *pod, const Value *status)
         pod->restarts = MAX(pod->restarts, (int32_t)value_int(value_get(container, "restartCount"), 0));
 }
 
-void pod_read(Object *object, const Value *document)
+static void read_all_but_spec(Pod *pod, const Value *document)
 {
-    Pod *pod = (Pod *)object;
     const Value *spec = value_get(document, "spec"), *status = value_get(document, "status");
     pod->node = symbol_new(value_text(value_get(spec, "nodeName")));
     pod->nominated_node = symbol_new(value_text(value_get(status, "nominatedNodeName")));
-    pod->spec = pod_spec_new(spec, status);
     if (status)
         read_status(pod, status);
     const Value *annotations = value_get(value_get(document, "metadata"), "annotations");
@@ -57,6 +55,22 @@ void pod_read(Object *object, const Value *document)
         pod->deletion_cost =
             (int32_t)g_ascii_strtoll(value_text(value_get(annotations, ANNOTATION_DELETION_COST)), NULL, 10);
     }
+}
+
+void pod_read(Object *object, const Value *document)
+{
+    Pod *pod = (Pod *)object;
+    pod->spec = pod_spec_new(value_get(document, "spec"), value_get(document, "status"));
+    read_all_but_spec(pod, document);
+}
+
+const Pod *pod_new(const Value *document, const PodSpec *spec)
+{
+    Pod *pod = pool_take(sizeof *pod);
+    *pod = (Pod){.meta = {.kind = KIND_POD, .refs = 1}, .spec = spec};
+    object_read_metadata(&pod->meta, value_get(document, "metadata"));
+    read_all_but_spec(pod, document);
+    return pod;
 }
 
 void pod_release(Pod *pod)

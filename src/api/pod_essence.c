@@ -1,33 +1,38 @@
 #include "api/pod_essence.h"
 
 #include "api/container.h"
+#include "base/text.h"
 #include "doc/quantity.h"
 
-/* Sorted, for bsearch. */
+/* The most common come first. */
 static const char *const spec_fields[] = {
-    "activeDeadlineSeconds",
+    "terminationGracePeriodSeconds",
+    "restartPolicy",
+    "schedulerName",
+    "priority",
+    "preemptionPolicy",
+    "tolerations",
     "affinity",
-    "hostNetwork",
+    "topologySpreadConstraints",
     "nodeSelector",
+    "priorityClassName",
+    "activeDeadlineSeconds",
+    "hostNetwork",
     "os",
     "overhead",
-    "preemptionPolicy",
-    "priority",
-    "priorityClassName",
     "resourceClaims",
     "resources",
-    "restartPolicy",
     "runtimeClassName",
-    "schedulerName",
     "schedulingGates",
-    "terminationGracePeriodSeconds",
-    "tolerations",
-    "topologySpreadConstraints",
 };
 
-static int compare_text(const void *key, const void *item)
+static bool is_essential(const char *key)
 {
-    return strcmp(key, *(const char *const *)item);
+    for (size_t i = 0; i < G_N_ELEMENTS(spec_fields); i++) {
+        if (text_equal(spec_fields[i], key))
+            return true;
+    }
+    return false;
 }
 
 static void keep(Arena *arena, Value *essence, const Value *member)
@@ -64,7 +69,7 @@ static const Value *held_resources(Arena *arena, const Value *container, const V
     Value *requests = value_new(arena, VALUE_MAP);
     if (!resize_is_infeasible(status))
         raise_requests(arena, requests, value_get(resources, "requests"));
-    raise_requests(arena, requests, value_at(state, "resources.requests"));
+    raise_requests(arena, requests, value_get(value_get(state, "resources"), "requests"));
     raise_requests(arena, requests, value_get(state, "allocatedResources"));
     if (!requests->first)
         return resources;
@@ -104,9 +109,9 @@ Value *pod_essence(Arena *arena, const Value *spec, const Value *status)
 {
     Value *essence = value_new(arena, VALUE_MAP);
     VALUE_EACH (member, value_is(spec, VALUE_MAP) ? spec : NULL) {
-        if (g_str_equal(member->key, "containers") || g_str_equal(member->key, "initContainers"))
+        if (text_equal(member->key, "containers") || text_equal(member->key, "initContainers"))
             value_add(essence, member->key, essence_of_containers(arena, member, status));
-        else if (bsearch(member->key, spec_fields, G_N_ELEMENTS(spec_fields), sizeof *spec_fields, compare_text))
+        else if (is_essential(member->key))
             keep(arena, essence, member);
     }
     VALUE_EACH (volume, value_get(spec, "volumes")) {

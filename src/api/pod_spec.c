@@ -129,11 +129,22 @@ static bool requests_name(Amounts requests, const char *name)
     return false;
 }
 
-static void read_resources(PodSpec *spec, const Value *document, Arena *scratch)
+static bool states_cpu_and_memory(const Value *containers)
 {
-    spec->requests = resources_of_pod(&spec->arena, document, "requests", NULL);
-    spec->limits = resources_of_pod(&spec->arena, document, "limits", NULL);
+    VALUE_EACH (container, containers) {
+        const Value *requests = value_get(value_get(container, "resources"), "requests");
+        if (!value_get(requests, "cpu") || !value_get(requests, "memory"))
+            return false;
+    }
+    return true;
+}
 
+/* Upstream's score for the pod being placed overlooks spec.resources. */
+static Amounts padded_requests(const PodSpec *spec, const Value *document, Arena *scratch)
+{
+    if (!value_get(document, "resources") && states_cpu_and_memory(value_get(document, "containers")) &&
+        states_cpu_and_memory(value_get(document, "initContainers")))
+        return spec->requests;
     Value *a_little = value_new(scratch, VALUE_MAP);
     value_set_text(scratch, a_little, "cpu", "100m");
     value_set_text(scratch, a_little, "memory", "200Mi");
@@ -142,13 +153,19 @@ static void read_resources(PodSpec *spec, const Value *document, Arena *scratch)
         if (!g_str_equal(member->key, "resources"))
             value_add(containers_alone, member->key, value_alias(scratch, member));
     }
-    /* Upstream's score for the pod being placed overlooks spec.resources. */
-    Amounts padded = resources_of_pod(scratch, containers_alone, "requests", a_little);
+    return resources_of_pod(scratch, containers_alone, "requests", a_little);
+}
+
+static void read_resources(PodSpec *spec, const Value *document, Arena *scratch)
+{
+    spec->requests = resources_of_pod(&spec->arena, document, "requests", NULL);
+    spec->limits = resources_of_pod(&spec->arena, document, "limits", NULL);
+    Amounts padded = padded_requests(spec, document, scratch);
     spec->scored_when_placing = (CpuAndMemory){amounts_get(padded, "cpu"), amounts_get(padded, "memory")};
 
     /* On a node, a pod with requests of its own is padded only for a resource that it asks for nowhere. */
     spec->scored_when_running = spec->scored_when_placing;
-    if (!value_first(value_at(document, "resources.requests")))
+    if (!value_first(value_get(value_get(document, "resources"), "requests")))
         return;
     if (requests_name(spec->requests, "cpu"))
         spec->scored_when_running.cpu = amounts_get(spec->requests, "cpu");
@@ -162,7 +179,7 @@ static void read_spec(PodSpec *spec, const Value *document, Arena *scratch)
     const char *scheduler_name = value_text_at(document, "schedulerName");
     spec->scheduler_name = symbol_in(arena, *scheduler_name ? scheduler_name : "default-scheduler");
     spec->priority_class = symbol_in(arena, value_text_at(document, "priorityClassName"));
-    spec->os = symbol_in(arena, value_text_at(document, "os.name"));
+    spec->os = symbol_in(arena, value_text_at(value_get(document, "os"), "name"));
     spec->priority = (int32_t)value_int(value_get(document, "priority"), 0);
     spec->never_preempts = value_text_is(value_get(document, "preemptionPolicy"), "Never");
     spec->has_resource_claims = value_first(value_get(document, "resourceClaims"));
@@ -192,28 +209,43 @@ static bool has_document(const void *spec, const void *document)
     return packed_equal(((const PodSpec *)spec)->document, *(const Packed *)document);
 }
 
-/* With two tolerations and a term or two, it then fits in one block with its document. */
-enum { USUAL_VIEW_SIZE = 672 };
-
-const PodSpec *pod_spec_new(const Value *spec, const Value *status)
+/* The view, its document and its lists share a block. The lists grow with the document, so this usually fits. */
+static PodSpec *allocate(Packed document)
 {
-    g_auto(Arena) scratch = {0};
-    arena_grow(&scratch, 4096);
-    const Value *essence = pod_essence(&scratch, spec, status);
-    Packed document = packed_new(&scratch, essence);
+    Arena arena = {0};
+    arena_grow(&arena, sizeof(PodSpec) + 3 * document.size);
+    PodSpec *view = arena_new(&arena, PodSpec, 1);
+    view->document = packed_copy(&arena, document);
+    view->arena = arena;
+    return view;
+}
+
+/* tree is the document's, or NULL. */
+static const PodSpec *intern(Packed document, const Value *tree, Arena *scratch)
+{
     uint64_t hash = packed_hash(document);
     const PodSpec *known = table_find(&interned, hash, has_document, &document);
     if (known)
         return pod_spec_ref(known);
-
-    PodSpec *view = g_new0(PodSpec, 1);
+    PodSpec *view = allocate(document);
     view->hash = hash;
     view->refs = 1;
-    arena_grow(&view->arena, document.size + USUAL_VIEW_SIZE);
-    view->document = packed_copy(&view->arena, document);
-    read_spec(view, essence, &scratch);
+    read_spec(view, tree ? tree : packed_open(scratch, document), scratch);
     table_add(&interned, hash, view);
     return view;
+}
+
+const PodSpec *pod_spec_new(const Value *spec, const Value *status)
+{
+    uint64_t room[512];
+    g_auto(Arena) scratch = {.next = (char *)room, .room = sizeof room};
+    const Value *essence = pod_essence(&scratch, spec, status);
+    return intern(packed_new(&scratch, essence), essence, &scratch);
+}
+
+const PodSpec *pod_spec_of_essence(Packed essence, Arena *scratch)
+{
+    return intern(essence, NULL, scratch);
 }
 
 const PodSpec *pod_spec_in(Arena *arena, const Value *spec)
@@ -235,8 +267,8 @@ void pod_spec_unref(const PodSpec *spec)
     if (!last || --last->refs > 0)
         return;
     table_remove(&interned, last->hash, last);
-    arena_clear(&last->arena);
-    g_free(last);
+    Arena arena = last->arena;
+    arena_clear(&arena);
 }
 
 bool pod_spec_selects_node(const PodSpec *spec, const Node *node)

@@ -87,6 +87,7 @@ typedef struct {
 
 /* status (may be NULL) tells what the containers of a resized pod really hold. */
 const PodSpec *pod_spec_new(const Value *spec, const Value *status);
+const PodSpec *pod_spec_of_essence(Packed essence, Arena *scratch);
 const PodSpec *pod_spec_in(Arena *arena, const Value *spec); /* The arena holds the reference. */
 const PodSpec *pod_spec_ref(const PodSpec *spec);
 void pod_spec_unref(const PodSpec *spec); /* Accepts NULL. */

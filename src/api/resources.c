@@ -1,10 +1,11 @@
 #include "api/resources.h"
 
 #include "api/container.h"
+#include "base/text.h"
 
 static Amount amount_of(Symbol name, Quantity quantity)
 {
-    return (Amount){name, g_str_equal(name, "cpu") ? quantity_millis(quantity) : quantity_units(quantity)};
+    return (Amount){name, text_equal(name, "cpu") ? quantity_millis(quantity) : quantity_units(quantity)};
 }
 
 static const Value *only_map(const Value *value)
@@ -24,7 +25,7 @@ Amounts amounts_read(Arena *arena, const Value *resource_list)
 int64_t amounts_get(Amounts amounts, const char *name)
 {
     SPAN_EACH (amount, amounts) {
-        if (g_str_equal(amount->name, name))
+        if (text_equal(amount->name, name))
             return amount->value;
     }
     return 0;
@@ -70,7 +71,7 @@ bool resource_is_pod_level(const char *name)
 static Total *find_total(Totals totals, const char *name)
 {
     SPAN_EACH (total, totals) {
-        if (g_str_equal(total->name, name))
+        if (text_equal(total->name, name))
             return total;
     }
     return NULL;
@@ -81,7 +82,7 @@ static Quantity *total_named(Arena *arena, Totals *totals, const char *name)
     Total *total = find_total(*totals, name);
     if (total)
         return &total->quantity;
-    span_append(arena, *totals, (Total){.name = symbol_in(arena, name)});
+    span_append(arena, *totals, (Total){.name = name});
     return &totals->items[totals->n - 1].quantity;
 }
 
@@ -151,7 +152,8 @@ Totals resources_total_of_pod(Arena *arena, const Value *pod_spec, const char *s
 
 Amounts resources_of_pod(Arena *arena, const Value *pod_spec, const char *side, const Value *fallback)
 {
-    g_auto(Arena) scratch = {0};
+    uint64_t room[64];
+    g_auto(Arena) scratch = {.next = (char *)room, .room = sizeof room};
     Totals totals = resources_total_of_pod(&scratch, pod_spec, side, fallback);
     Amounts amounts;
     span_reserve(arena, amounts, totals.n);

@@ -29,7 +29,7 @@ bool resource_is_scalar(const char *name);
 bool resource_is_pod_level(const char *name);
 
 typedef struct {
-    Symbol name;
+    const char *name; /* Borrowed from the document. */
     Quantity quantity;
 } Total;
 

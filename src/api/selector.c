@@ -1,6 +1,7 @@
 #include "api/selector.h"
 
 #include "api/validation/syntax.h"
+#include "base/text.h"
 
 static bool parse_integer(const char *text, int64_t *integer)
 {
@@ -11,7 +12,7 @@ static Operator operator_named(const char *name)
 {
     static const char *const names[] = {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
     Operator op = OP_IN;
-    while (op < OP_MALFORMED && !g_str_equal(names[op], name))
+    while (op < OP_MALFORMED && !text_equal(names[op], name))
         op++;
     return op;
 }

@@ -1,11 +1,13 @@
 #include "api/taint.h"
 
+#include "base/text.h"
+
 static const char *const effect_names[] = {"", "NoSchedule", "PreferNoSchedule", "NoExecute", "Unknown"};
 
 Effect effect_named(const char *name)
 {
     Effect effect = EFFECT_ANY;
-    while (effect < EFFECT_UNKNOWN && !g_str_equal(effect_names[effect], name))
+    while (effect < EFFECT_UNKNOWN && !text_equal(effect_names[effect], name))
         effect++;
     return effect;
 }
@@ -36,7 +38,7 @@ Taints taints_read(Arena *arena, const Value *list)
 bool toleration_is_understood(const Value *toleration)
 {
     const char *name = value_text(value_get(toleration, "operator"));
-    return !*name || g_str_equal(name, "Equal") || g_str_equal(name, "Exists");
+    return !*name || text_equal(name, "Equal") || text_equal(name, "Exists");
 }
 
 Tolerations tolerations_read(Arena *arena, const Value *list)

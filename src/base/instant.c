@@ -2,10 +2,10 @@
 
 #include <time.h>
 
-static bool has_form(const char *text, const char *form)
+static inline bool has_form(const char *text, const char *form)
 {
     for (; *form; text++, form++) {
-        if (*form == '9' ? !g_ascii_isdigit(*text) : *text != *form)
+        if (*form == '9' ? *text < '0' || *text > '9' : *text != *form)
             return false;
     }
     return true;
@@ -27,11 +27,23 @@ static bool parse_zone(const char *text, int *offset_seconds)
     return true;
 }
 
+/* Years run from March here, so that the leap day comes last. */
+enum { DAYS_BEFORE_1970 = 719468 };
+
+static int days_before_year(int year)
+{
+    return year * 365 + year / 4 - year / 100 + year / 400;
+}
+
+static int days_before_month(int from_march)
+{
+    return (153 * from_march + 2) / 5;
+}
+
 /* By hand, because a dump has a million of these and GDateTime allocates for each. */
 bool instant_parse(const char *text, Instant *instant)
 {
     static const char form[] = "9999-99-99T99:99:99";
-    enum { JULIAN_DAY_OF_1970 = 719163 };
     if (!has_form(text, form))
         return false;
     int year = two_digits(text) * 100 + two_digits(text + 2), month = two_digits(text + 5), day = two_digits(text + 8);
@@ -49,9 +61,8 @@ bool instant_parse(const char *text, Instant *instant)
     if (!parse_zone(text, &offset))
         return false;
 
-    GDate date = {0};
-    g_date_set_dmy(&date, day, month, year);
-    int64_t days = (int64_t)g_date_get_julian(&date) - JULIAN_DAY_OF_1970;
+    int64_t days =
+        days_before_year(year - (month < 3)) + days_before_month((month + 9) % 12) + day - 1 - DAYS_BEFORE_1970;
     *instant = (((days * 24 + hour) * 60 + minute) * 60 + second - offset) * INSTANT_SECOND + fraction;
     return true;
 }

@@ -3,20 +3,13 @@
 #include "doc/number.h"
 #include "doc/vocabulary.h"
 
-/* A key that is the vocabulary's own is found by its address. */
-static const char *lasting_key(Arena *arena, const char *key)
-{
-    size_t word = vocabulary_find(key, strlen(key));
-    return word < VOCABULARY_SIZE ? vocabulary[word].text : arena_strdup(arena, key);
-}
-
 Form *form_new(Arena *arena, const Value *tree)
 {
     Form *form = arena_new(arena, Form, 1);
     form->values = flat_tree_new(arena, tree);
     SPAN_EACH (value, form->values) {
         if (value->key)
-            value->key = lasting_key(arena, value->key);
+            value->key = vocabulary_copy(arena, value->key);
     }
     form->says_what_it_is = *value_text(value_get(tree, "kind")) && *value_text(value_get(tree, "apiVersion"));
     return form;

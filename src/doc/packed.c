@@ -39,18 +39,32 @@ static inline uint8_t *put_number(uint8_t *out, uint64_t number)
     return out + 1;
 }
 
-static inline uint8_t *put_text(uint8_t *out, const char *text, size_t length)
+/* Leaves room for the rest of a head after it. */
+static uint8_t *put_any_text(Packer *packer, const uint8_t *end, const char *text, size_t length)
 {
+    packer->size = end - packer->bytes;
+    uint8_t *out = make_room(packer, LONGEST_HEAD + length);
     size_t word = vocabulary_find(text, length);
     if (word < VOCABULARY_SIZE)
         return put_number(out, word);
     return mempcpy(put_number(out, VOCABULARY_SIZE + length), text, length + 1);
 }
 
+static inline uint8_t *put_key(Packer *packer, uint8_t *out, const char *key)
+{
+    size_t word = vocabulary_find_literal(key);
+    return word < VOCABULARY_SIZE ? put_number(out, word) : put_any_text(packer, out, key, strlen(key));
+}
+
+static inline uint8_t *put_string(Packer *packer, uint8_t *out, const Value *string)
+{
+    size_t word = vocabulary_find_literal(string->text);
+    return word < VOCABULARY_SIZE ? put_number(out, word) : put_any_text(packer, out, string->text, string->length);
+}
+
 static void pack(Packer *packer, const Value *value, bool with_key)
 {
-    size_t key_length = with_key ? strlen(value->key) : 0;
-    uint8_t *out = make_room(packer, LONGEST_HEAD + key_length + (value->type == VALUE_STRING ? value->length : 0));
+    uint8_t *out = make_room(packer, LONGEST_HEAD);
     bool new_line = packer->with_lines && value->line && value->line != packer->line;
     *out++ = value->type | (new_line ? NEW_LINE : 0);
     if (new_line) {
@@ -58,9 +72,9 @@ static void pack(Packer *packer, const Value *value, bool with_key)
         packer->line = value->line;
     }
     if (with_key)
-        out = put_text(out, value->key, key_length);
+        out = put_key(packer, out, value->key);
     if (value->type == VALUE_STRING)
-        out = put_text(out, value->text, value->length);
+        out = put_string(packer, out, value);
     else if (value->type == VALUE_BOOL)
         out = put_number(out, value->boolean);
     else if (value->type == VALUE_INT || value->type == VALUE_FLOAT) /* A float by its bits. */

@@ -82,6 +82,25 @@ static int digit_at(const Notation *notation, int64_t place)
     return (place < notation->n_whole ? notation->whole[place] : notation->fraction[place - notation->n_whole]) - '0';
 }
 
+/* Nearly every quantity is a few digits and a common suffix, which need no long arithmetic. */
+static bool is_plain(const Notation *notation)
+{
+    return notation->n_fraction == 0 && notation->n_whole <= NANO_DIGITS &&
+           (notation->format == QUANTITY_BINARY ? notation->exponent <= 30
+                                                : notation->format == QUANTITY_DECIMAL && notation->exponent <= 9);
+}
+
+static Nanos plain_magnitude(const Notation *notation)
+{
+    static const uint64_t thousands[] = {1, 1e3, 1e6, 1e9, 1e12, 1e15, 1e18};
+    uint64_t number = 0;
+    for (int64_t place = 0; place < notation->n_whole; place++)
+        number = 10 * number + (uint64_t)(notation->whole[place] - '0');
+    if (notation->format == QUANTITY_BINARY)
+        return (Nanos)(number << notation->exponent) * NANOS_PER_UNIT;
+    return (Nanos)number * thousands[(notation->exponent + NANO_DIGITS) / 3];
+}
+
 static Nanos magnitude(const Notation *notation)
 {
     bool is_binary = notation->format == QUANTITY_BINARY;
@@ -107,7 +126,7 @@ static Nanos magnitude(const Notation *notation)
 
 static Quantity evaluate(const Notation *notation)
 {
-    Nanos nanos = magnitude(notation);
+    Nanos nanos = is_plain(notation) ? plain_magnitude(notation) : magnitude(notation);
     bool is_binary_fraction = notation->format == QUANTITY_BINARY && nanos > 0 && nanos < NANOS_PER_UNIT;
     return (Quantity){notation->negative ? -nanos : nanos, is_binary_fraction ? QUANTITY_DECIMAL : notation->format};
 }

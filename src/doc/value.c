@@ -1,5 +1,7 @@
 #include "doc/value.h"
 
+#include "base/text.h"
+
 Value *value_search(const Value *map, const char *key)
 {
     /* Decoding and unpacking give members the literals of the schema as keys, and the linker merges equal literals. */
@@ -8,7 +10,7 @@ Value *value_search(const Value *map, const char *key)
             return member;
     }
     for (Value *member = map->first; member; member = member->next) {
-        if (member->key[0] == key[0] && (!*key || (member->key[1] == key[1] && strcmp(member->key, key) == 0)))
+        if (text_equal(member->key, key))
             return member;
     }
     return NULL;
@@ -56,8 +58,7 @@ Instant value_instant(const Value *value)
 
 bool value_text_is(const Value *value, const char *text)
 {
-    const char *own = value_text(value);
-    return own == text || (*own == *text && strcmp(own, text) == 0);
+    return text_equal(value_text(value), text);
 }
 
 Value *value_find(const Value *list, const char *key, const char *text)

@@ -1,7 +1,6 @@
 #include "doc/vocabulary.h"
 
-#include <stdint.h>
-#include <string.h>
+#include "base/symbol.h"
 
 #define WORD(text) \
     { \
@@ -29,28 +28,48 @@ const Word vocabulary[] = {
     WORD("requiredDuringSchedulingIgnoredDuringExecution"), WORD("preferredDuringSchedulingIgnoredDuringExecution"),
     WORD("nodeSelectorTerms"), WORD("matchExpressions"), WORD("matchLabels"), WORD("labelSelector"),
     WORD("topologyKey"), WORD("topologySpreadConstraints"), WORD("maxSkew"), WORD("whenUnsatisfiable"),
-    WORD("DoNotSchedule"),
+    WORD("DoNotSchedule"), WORD("nodeName"),
 };
 /* clang-format on */
 
 enum { N_SLOTS = 1024 };
 
 /* Each is an index into the vocabulary plus one, or 0. */
-static uint8_t slots[N_SLOTS];
+static uint8_t slots[N_SLOTS], slots_by_address[N_SLOTS];
 
 static size_t first_slot(const char *text, size_t length)
 {
     return (length * 67 + (size_t)(uint8_t)text[0] * 13 + (uint8_t)text[length - 1]) % N_SLOTS;
 }
 
+static size_t first_slot_by_address(const char *text)
+{
+    return (uint32_t)(uintptr_t)text * 0x9e3779b1U / (UINT32_MAX / N_SLOTS + 1);
+}
+
+static void place(uint8_t *table, size_t slot, size_t word)
+{
+    while (table[slot])
+        slot = (slot + 1) % N_SLOTS;
+    table[slot] = (uint8_t)(word + 1);
+}
+
 __attribute__((constructor)) static void fill_slots(void)
 {
     for (size_t i = 0; i < VOCABULARY_SIZE; i++) {
-        size_t slot = first_slot(vocabulary[i].text, vocabulary[i].length);
-        while (slots[slot])
-            slot = (slot + 1) % N_SLOTS;
-        slots[slot] = (uint8_t)(i + 1);
+        place(slots, first_slot(vocabulary[i].text, vocabulary[i].length), i);
+        place(slots_by_address, first_slot_by_address(vocabulary[i].text), i);
+        symbol_keep(vocabulary[i].text);
     }
+}
+
+size_t vocabulary_find_literal(const char *text)
+{
+    for (size_t slot = first_slot_by_address(text); slots_by_address[slot]; slot = (slot + 1) % N_SLOTS) {
+        if (vocabulary[slots_by_address[slot] - 1].text == text)
+            return slots_by_address[slot] - 1U;
+    }
+    return VOCABULARY_SIZE;
 }
 
 size_t vocabulary_find(const char *text, size_t length)
@@ -63,4 +82,10 @@ size_t vocabulary_find(const char *text, size_t length)
             return slots[slot] - 1U;
     }
     return VOCABULARY_SIZE;
+}
+
+const char *vocabulary_copy(Arena *arena, const char *text)
+{
+    size_t length = strlen(text), word = vocabulary_find(text, length);
+    return word < VOCABULARY_SIZE ? vocabulary[word].text : arena_strndup(arena, text, length);
 }

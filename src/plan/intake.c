@@ -2,6 +2,7 @@
 #include "plan/intake_state.h"
 
 #include "base/hash.h"
+#include "plan/intake_ahead.h"
 #include "plan/intake_identify.h"
 #include "plan/limits.h"
 
@@ -210,9 +211,14 @@ static void keep_clusters_in_default(Intake *intake)
 static void add_draft(Intake *intake, const Entry *key, const Arrival *arrival)
 {
     Entry *entry = find_entry(intake, key);
-    if (entry)
+    if (entry) {
         entry->is_placed_by_option &= key->is_placed_by_option;
-    intake_keep_draft(intake, entry ? entry : add_entry(intake, key), arrival);
+        intake_keep_draft(intake, entry, arrival);
+        return;
+    }
+    entry = add_entry(intake, key);
+    if (intake_keep_draft(intake, entry, arrival) && entry->kind == KIND_POD && intake_wants_only_views(intake))
+        span_append(&intake->arena, intake->first_of_bodies, entry);
 }
 
 /* Its resource is NULL for a custom one, and after an error. */
@@ -321,15 +327,23 @@ static void assume_system_classes(Intake *intake)
     }
 }
 
+static void admit_kind(Intake *intake, Kind kind)
+{
+    Ahead *ahead = kind == KIND_POD ? intake_ahead_start(intake) : NULL;
+    SPAN_EACH (entry, intake->of_kind[kind]) {
+        if (intake->faults->errors.n > 0) /* Each further one would be found twice. */
+            g_clear_pointer(&ahead, intake_ahead_stop);
+        intake_admit(intake, *entry, intake_ahead_take(ahead, *entry));
+        intake_drop_drafts(*entry);
+        arena_reset(&intake->scratch);
+    }
+    intake_ahead_stop(ahead);
+}
+
 static void admit_kinds(Intake *intake, Kind first, Kind last)
 {
-    for (Kind kind = first; kind <= last; kind++) {
-        SPAN_EACH (entry, intake->of_kind[kind]) {
-            intake_admit(intake, *entry);
-            intake_drop_drafts(*entry);
-            arena_reset(&intake->scratch);
-        }
-    }
+    for (Kind kind = first; kind <= last; kind++)
+        admit_kind(intake, kind);
 }
 
 static void hand_over_stored(Intake *intake)

@@ -79,9 +79,10 @@ static Body read_body(Intake *intake, FormNote *form, const Value *object, Arena
     return (Body){.specimen = form->of_drafts, .bytes = specimen_changes(arena, form->of_drafts, likeness)};
 }
 
-void intake_keep_draft(Intake *intake, Entry *entry, const Arrival *arrival)
+bool intake_keep_draft(Intake *intake, Entry *entry, const Arrival *arrival)
 {
     Value *object = arrival->object;
+    size_t n_bodies = intake->bodies.n;
     Draft *draft = arena_take(&intake->arena, sizeof *draft);
     *draft = (Draft){.resource = arrival->resource, .file = intake->file, .line = object->line};
     if (kind_has_replicas(entry->kind)) {
@@ -92,6 +93,7 @@ void intake_keep_draft(Intake *intake, Entry *entry, const Arrival *arrival)
     }
     *(entry->last ? &entry->last->later : &entry->first) = draft;
     entry->last = draft;
+    return intake->bodies.n > n_bodies;
 }
 
 void intake_drop_drafts(Entry *entry)

@@ -180,13 +180,20 @@ static bool admit_replica(Intake *intake, const Entry *entry)
     return replica;
 }
 
-/* A replica has no document of its own to print or to annotate. */
 static void offer_as_model(Intake *intake, Body *body, const Object *object)
 {
-    if (body->model || !kind_has_replicas(object->kind) || intake->options.on_stored || intake->options.keeps_manifests)
+    if (body->model || !kind_has_replicas(object->kind) || !intake_wants_only_views(intake))
         return;
     body->model = object_ref(object);
     arena_defer(&intake->arena, (GDestroyNotify)object_unref, object);
+}
+
+static void admit_digest(Intake *intake, const Draft *draft, PodDigest digest)
+{
+    const Request request = new_request(intake, intake->faults);
+    const Object *view = pod_digest_view(&intake->scratch, digest, registry_generate_uid(&request));
+    if (put_within_quota(intake, draft, view, NULL))
+        offer_as_model(intake, draft->body, view);
 }
 
 static void keep_manifest(Intake *intake, const Entry *entry, const Draft *draft, Value *object)
@@ -231,7 +238,7 @@ static void point_faults_at(Faults *faults, const Entry *entry, const Draft *dra
     faults->name = entry->name;
 }
 
-void intake_admit(Intake *intake, Entry *entry)
+void intake_admit(Intake *intake, Entry *entry, const PodDigest *digest)
 {
     Arena *arena = &intake->scratch;
     Faults *faults = intake->faults;
@@ -239,6 +246,10 @@ void intake_admit(Intake *intake, Entry *entry)
         return;
     point_faults_at(faults, entry, entry->first);
     const Object *stored = find_in_catalog(intake, entry);
+    if (!stored && digest) {
+        admit_digest(intake, entry->first, *digest);
+        return;
+    }
     if (!stored && admit_replica(intake, entry))
         return;
     g_auto(Arena) versions = {0};

@@ -1,6 +1,7 @@
 /* What the files of the intake share. intake.c gathers the input, and intake_stored.c takes the objects that a server
  * has stored. All others are drafts, which intake_body.c keeps and intake_draft.c admits. */
 #pragma once
+#include "api/pod_digest.h"
 #include "base/table.h"
 #include "doc/specimen.h"
 #include "plan/intake.h"
@@ -71,6 +72,7 @@ struct Intake {
 
     Entries entries; /* In the order of the input. A stored object has one only for on_stored. */
     Entries of_kind[KIND_OTHER + 1];
+    Entries first_of_bodies; /* The pods that are no replica of an earlier one. */
     Table entries_by_name, bodies;
     size_t n_by_name;   /* How many of the entries that table has. */
     Symbols namespaces; /* Those in use. */
@@ -90,13 +92,19 @@ bool intake_take_stored(Intake *intake, const Arrival *arrival);
 /* Gives stored objects what trimming them by hand may have cut, once the priority classes and the time are known. */
 void intake_complete_stored(Intake *intake);
 
-/* The object must be entry's, and is changed. */
-void intake_keep_draft(Intake *intake, Entry *entry, const Arrival *arrival);
+/* The object must be entry's, and is changed. Returns whether it brings a new body for replicas to share. */
+bool intake_keep_draft(Intake *intake, Entry *entry, const Arrival *arrival);
 void intake_drop_drafts(Entry *entry);
 
 /* The manifest as it was given, and after strict decoding. */
 Value *intake_open_draft(Arena *arena, const Entry *entry, const Draft *draft);
 Value *intake_decode_draft(Arena *arena, const Entry *entry, const Draft *draft, Faults *faults);
 
-/* Applies entry's drafts in turn. One that has an error changes nothing. */
-void intake_admit(Intake *intake, Entry *entry);
+/* Applies entry's drafts in turn. One that has an error changes nothing. digest is from intake_ahead_take, or NULL. */
+void intake_admit(Intake *intake, Entry *entry, const PodDigest *digest);
+
+/* Whether views are all that is wanted of the objects, with no document to print or to annotate. */
+static inline bool intake_wants_only_views(const Intake *intake)
+{
+    return !intake->options.on_stored && !intake->options.keeps_manifests;
+}

@@ -15,8 +15,6 @@ static void convert_old_budget(Value *object)
 /* An object that was exported and edited often loses its status, which applying it would not touch. */
 static void keep_status(const Intake *intake, Kind kind, Value *object, Arena *arena)
 {
-    if (value_first(value_get(object, "status")))
-        return;
     const Object *earlier = catalog_find(intake->catalog, kind, intake->faults->namespace, intake->faults->name);
     if (!earlier || !value_text_is(value_at(object, "metadata.uid"), earlier->uid))
         return;
@@ -40,24 +38,44 @@ static void warn_of_newer_tolerations(Intake *intake, const Field *root)
     }
 }
 
+/* NULL after an error. */
+static Value *decode_stored(Intake *intake, const Arrival *arrival)
+{
+    const Likeness *likeness = intake->options.likeness;
+    const Message *message = arrival->resource->message;
+    Value *object = arrival->object, *decoded = NULL;
+    Arena *arena = arrival->arena;
+    FormNote *form = arrival->form;
+    value_remove(value_get(object, "metadata"), "managedFields");
+    if (!value_first(value_get(object, "status"))) {
+        keep_status(intake, arrival->kind, object, arena);
+    } else if (form) {
+        if (!form->of_stored)
+            form->of_stored = specimen_new(&intake->arena, object, likeness, message, DECODE_KEEP_UNKNOWN);
+        decoded = specimen_open_decoded(arena, form->of_stored, specimen_changes(arena, form->of_stored, likeness),
+                                        object->line);
+    }
+    if (decoded)
+        return decoded;
+    return decode_object(arena, message, object, DECODE_KEEP_UNKNOWN, intake->faults) ? object : NULL;
+}
+
 bool intake_take_stored(Intake *intake, const Arrival *arrival)
 {
     const Resource *resource = arrival->resource;
     Kind kind = arrival->kind;
-    Value *object = arrival->object;
     Arena *arena = arrival->arena;
-    const Field root = {.value = object}, *metadata = FIELD(&root, "metadata"), *name = FIELD(metadata, "name");
+    const Field *name = FIELD(FIELD(&(Field){.value = arrival->object}, "metadata"), "name");
     if (!name->value || (value_is(name->value, VALUE_STRING) && name->value->length == 0)) {
         fault_error(intake->faults, name, "required in an object that has a uid");
         return false;
     }
     if (kind == KIND_OTHER)
         return true;
-    value_remove(value_get(object, "metadata"), "managedFields");
-    keep_status(intake, kind, object, arena);
-    if (!decode_object(arena, resource->message, object, DECODE_KEEP_UNKNOWN, intake->faults))
+    Value *object = decode_stored(intake, arrival);
+    if (!object)
         return false;
-    warn_of_newer_tolerations(intake, &root);
+    warn_of_newer_tolerations(intake, &(Field){.value = object});
     if (kind == KIND_BUDGET)
         convert_old_budget(object);
     value_set_text(arena, object, "apiVersion", resource->api_version);

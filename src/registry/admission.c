@@ -3,13 +3,14 @@
 #include "api/policy.h"
 #include "api/storage.h"
 #include "base/spelling.h"
+#include "base/text.h"
 
 enum { DEFAULT_TOLERATION_SECONDS = 300 };
 
 static bool is_unset_or(const Value *map, const char *key, const char *text)
 {
     const char *given = value_text(value_get(map, key));
-    return !*given || g_str_equal(given, text);
+    return !*given || text_equal(given, text);
 }
 
 static void tolerate_for_a_while(Arena *arena, Value *spec, const char *key)
@@ -32,9 +33,10 @@ static void add_default_tolerations(Arena *arena, Value *spec)
     tolerate_for_a_while(arena, spec, TAINT_UNREACHABLE);
 }
 
-static const PriorityClass *priority_class_named(const Catalog *catalog, const char *name)
+static const PriorityClass *priority_class_named(const Request *request, const char *name)
 {
-    const PriorityClass *class = catalog_find(catalog, KIND_PRIORITY_CLASS, "", name);
+    const PriorityClass *class =
+        catalog_get(request->catalog, KIND_PRIORITY_CLASS, SYMBOL_EMPTY, request_symbol(request, name));
     return class ? class : priority_class_built_in(name);
 }
 
@@ -65,8 +67,8 @@ static void resolve_priority(const Request *request, Value *pod)
     const Field *at = FIELD(&(Field){.value = pod}, "spec");
     const Field *name = FIELD(at, "priorityClassName"), *priority = FIELD(at, "priority");
     const Field *policy = FIELD(at, "preemptionPolicy");
-    const PriorityClass *class = name->value ? priority_class_named(request->catalog, value_text(name->value))
-                                             : default_priority_class(request->catalog);
+    const PriorityClass *class =
+        name->value ? priority_class_named(request, value_text(name->value)) : default_priority_class(request->catalog);
     if (name->value && !class) {
         refuse_unknown_class(request, name);
         return;

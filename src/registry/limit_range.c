@@ -11,7 +11,7 @@ static const CatalogList *ranges_over(const Request *request, const Value *objec
     if (all->n == 0)
         return all;
     return catalog_in_namespace(request->catalog, KIND_LIMIT_RANGE,
-                                symbol_find(value_text_at(object, "metadata.namespace")));
+                                request_symbol(request, value_text_at(object, "metadata.namespace")));
 }
 
 static const Value *limits_of(Arena *arena, const Object *range)

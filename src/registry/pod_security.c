@@ -175,8 +175,8 @@ static void check_spec(const Policy *policy, const Field *spec)
 /* mode is the label that names the level. */
 static Policy policy_of(const Request *request, const Value *object, const char *mode, const Field *spec)
 {
-    const Object *namespace =
-        catalog_find(request->catalog, KIND_NAMESPACE, "", value_text_at(object, "metadata.namespace"));
+    Symbol name = request_symbol(request, value_text_at(value_get(object, "metadata"), "namespace"));
+    const Object *namespace = catalog_get(request->catalog, KIND_NAMESPACE, SYMBOL_EMPTY, name);
     Symbol level = namespace ? labels_find(namespace->labels, mode) : NULL;
     if (!level || g_str_equal(level, "privileged"))
         return (Policy){0};

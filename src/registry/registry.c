@@ -45,6 +45,11 @@ static size_t count_errors(const Request *request)
     return request->faults->errors.n + (request->refusals ? request->refusals->errors.n : 0);
 }
 
+Symbol request_symbol(const Request *request, const char *text)
+{
+    return request->names ? g_hash_table_lookup(request->names, text) : symbol_find(text);
+}
+
 Request request_for_admission(const Request *request)
 {
     Request admission = *request;

@@ -16,7 +16,13 @@ typedef struct {
     bool keeps_status; /* A file describes a cluster as it is, so its status and deletion mark stand. */
     bool is_essence;   /* A pod rebuilt from a view, which has no security context to judge. */
     Faults *refusals;  /* For what admission forbids, where that must be told from what is invalid; else NULL. */
+    /* For creating a pod that has a name on another thread, which must keep off the table of symbols: the set of every
+     * name and namespace in the catalog, by their text. Else NULL. */
+    GHashTable *names;
 } Request;
+
+/* As symbol_find, for looking something up in the request's catalog. */
+Symbol request_symbol(const Request *request, const char *text);
 
 /* The same request, for a plugin of admission: its faults are the refusals, where those are kept apart. */
 Request request_for_admission(const Request *request);

@@ -81,8 +81,8 @@ static void merge_tolerations(Arena *arena, Value *spec, const Value *more)
 /* A copy of the document of the class that spec names, or NULL. */
 static const Value *class_of(const Request *request, const Value *spec)
 {
-    const Object *class =
-        catalog_find(request->catalog, KIND_RUNTIME_CLASS, "", value_text_at(spec, "runtimeClassName"));
+    const Object *class = catalog_get(request->catalog, KIND_RUNTIME_CLASS, SYMBOL_EMPTY,
+                                      request_symbol(request, value_text_at(spec, "runtimeClassName")));
     return class ? value_copy(request->arena, object_document(request->arena, class)) : NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "api/resources.h"
 #include "api/validation/areas.h"
 #include "base/spelling.h"
+#include "base/text.h"
 
 bool amount_exceeds(const Value *a, const Value *b)
 {
@@ -18,7 +19,7 @@ bool resource_is_counted(const char *name)
 
 static bool is_cpu_or_memory(const char *name)
 {
-    return g_str_equal(name, "cpu") || g_str_equal(name, "memory");
+    return text_equal(name, "cpu") || text_equal(name, "memory");
 }
 
 void check_amount(const Checker *checker, const Field *amount)

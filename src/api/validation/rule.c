@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/spelling.h"
+#include "base/text.h"
 
 enum { LONGEST_QUOTE = 80, MOST_SUGGESTIONS = 1000 };
 
@@ -76,7 +77,7 @@ bool check_choice(const Checker *checker, const Field *field, const char *const 
 {
     const char *text = value_text(field->value);
     for (const char *const *choice = choices; *choice; choice++) {
-        if (**choice == *text && g_str_equal(*choice, text))
+        if (text_equal(*choice, text))
             return true;
     }
     Spelling spelling = {.typed = text};
@@ -160,9 +161,9 @@ static void refuse_none_of(const Checker *checker, const Field *map, const Rule 
 
 static const Rule *find_rule(const Rule *rules, const char *key)
 {
-    for (; *key && rules->key; rules++) {
-        if (rules->key[0] == key[0] && rules->key[1] == key[1] && g_str_equal(rules->key, key))
-            return rules;
+    for (const Rule *rule = rules; *key && rule->key; rule++) {
+        if (text_equal(rule->key, key))
+            return rule;
     }
     return NULL;
 }

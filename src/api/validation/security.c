@@ -187,7 +187,7 @@ void check_host_access(const Checker *checker, const Field *spec)
                "cannot be used together with hostPID");
     if (has_own_users(spec->value))
         check_own_users(checker, spec);
-    if (value_text_is(value_at(spec->value, "os.name"), "windows"))
+    if (value_text_is(value_get(value_get(spec->value, "os"), "name"), "windows"))
         check_members(checker, spec, windows_pod_rules);
     check_host_processes(checker, spec);
 }

@@ -1,9 +1,11 @@
 #include "api/validation/seen.h"
 
+#include "base/text.h"
+
 const Value *seen_find(const Seen *seen, const char *name)
 {
     for (size_t i = 0; i < seen->n; i++) {
-        if (g_str_equal(seen->names[i], name))
+        if (text_equal(seen->names[i], name))
             return seen->values[i];
     }
     return seen->rest ? g_hash_table_lookup(seen->rest, name) : NULL;

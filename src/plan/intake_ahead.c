@@ -1,0 +1,152 @@
+/* The second thread reads drafts, which wait unchanged, and a catalog of its own. It never touches the table of symbols
+ * or a count. Whichever thread is free does the next batch, so all goes on if there is only one. */
+#include "plan/intake_ahead.h"
+
+enum { BATCH_SIZE = 32, N_BATCHES = 8, FEWEST_PODS = 4 * BATCH_SIZE };
+
+typedef struct {
+    Arena arena;
+    PodDigest digests[BATCH_SIZE]; /* Zero for a pod that takes the long way. */
+    bool is_ready;
+} Batch;
+
+struct Ahead {
+    Entries entries;
+    Catalog *policies;
+    GHashTable *names;
+    Instant now;
+    GThread *thread; /* May be NULL. */
+
+    GMutex lock;
+    GCond changed;
+    size_t n_begun, n_finished; /* Entries whose batch was begun, and those whose batch the intake is done with. */
+    bool is_stopping;
+    Batch batches[N_BATCHES];
+
+    /* The intake's own. */
+    size_t n_taken;
+    Arena scratch;
+};
+
+static Batch *batch_of(Ahead *ahead, size_t index)
+{
+    return &ahead->batches[index / BATCH_SIZE % N_BATCHES];
+}
+
+static PodDigest digest(const Ahead *ahead, const Entry *entry, Arena *arena, Arena *scratch)
+{
+    const Draft *draft = entry->first;
+    if (!draft || draft->later || !*entry->name)
+        return (PodDigest){0};
+    g_auto(Faults) faults = {0};
+    const Request request = {
+        ahead->policies, ahead->now, &(Rng){0}, scratch, &faults, .keeps_status = true, .names = ahead->names,
+    };
+    Value *pod = intake_decode_draft(scratch, entry, draft, &faults);
+    if (faults.errors.n > 0 || !registry_create(&request, draft->resource, pod) || faults.warnings.n > 0)
+        return (PodDigest){0};
+    return pod_digest_new(arena, scratch, pod);
+}
+
+/* With the lock held: does the next batch or, if there is none or no room for it, waits for a change. */
+static void work_or_wait(Ahead *ahead, Arena *scratch)
+{
+    size_t first = ahead->n_begun;
+    if (first >= ahead->entries.n || first - ahead->n_finished == (size_t)N_BATCHES * BATCH_SIZE) {
+        g_cond_wait(&ahead->changed, &ahead->lock);
+        return;
+    }
+    ahead->n_begun += BATCH_SIZE;
+    g_mutex_unlock(&ahead->lock);
+    Batch *batch = batch_of(ahead, first);
+    arena_reset(&batch->arena);
+    for (size_t i = 0; i < MIN(BATCH_SIZE, ahead->entries.n - first); i++) {
+        batch->digests[i] = digest(ahead, ahead->entries.items[first + i], &batch->arena, scratch);
+        arena_reset(scratch);
+    }
+    g_mutex_lock(&ahead->lock);
+    batch->is_ready = true;
+    g_cond_signal(&ahead->changed);
+}
+
+static void *work(void *context)
+{
+    Ahead *ahead = context;
+    g_auto(Arena) scratch = {0};
+    g_mutex_lock(&ahead->lock);
+    while (!ahead->is_stopping && ahead->n_begun < ahead->entries.n)
+        work_or_wait(ahead, &scratch);
+    g_mutex_unlock(&ahead->lock);
+    return NULL;
+}
+
+static void copy_policies(Ahead *ahead, const Catalog *catalog)
+{
+    static const Kind kinds[] = {KIND_NAMESPACE, KIND_PRIORITY_CLASS, KIND_RUNTIME_CLASS, KIND_LIMIT_RANGE};
+    ahead->policies = catalog_new();
+    ahead->names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        CATALOG_EACH (Object, object, catalog_all(catalog, kinds[i])) {
+            object_unref(catalog_put(ahead->policies, object));
+            g_hash_table_add(ahead->names, (char *)object->name);
+            g_hash_table_add(ahead->names, (char *)object->namespace);
+        }
+    }
+}
+
+Ahead *intake_ahead_start(const Intake *intake)
+{
+    if (intake->first_of_bodies.n < FEWEST_PODS)
+        return NULL;
+    Ahead *ahead = g_new0(Ahead, 1);
+    ahead->entries = intake->first_of_bodies;
+    ahead->now = intake_now(intake);
+    copy_policies(ahead, intake->catalog);
+    g_mutex_init(&ahead->lock);
+    g_cond_init(&ahead->changed);
+    ahead->thread = g_thread_try_new("admit", work, ahead, NULL);
+    return ahead;
+}
+
+void intake_ahead_stop(Ahead *ahead)
+{
+    if (!ahead)
+        return;
+    g_mutex_lock(&ahead->lock);
+    ahead->is_stopping = true;
+    g_cond_signal(&ahead->changed);
+    g_mutex_unlock(&ahead->lock);
+    if (ahead->thread)
+        g_thread_join(ahead->thread);
+    g_cond_clear(&ahead->changed);
+    g_mutex_clear(&ahead->lock);
+    for (size_t i = 0; i < N_BATCHES; i++)
+        arena_clear(&ahead->batches[i].arena);
+    arena_clear(&ahead->scratch);
+    g_hash_table_unref(ahead->names);
+    catalog_free(ahead->policies);
+    g_free(ahead);
+}
+
+static void await_batch(Ahead *ahead, size_t first)
+{
+    g_mutex_lock(&ahead->lock);
+    if (first > 0)
+        batch_of(ahead, first - 1)->is_ready = false;
+    ahead->n_finished = first;
+    g_cond_signal(&ahead->changed);
+    while (!batch_of(ahead, first)->is_ready)
+        work_or_wait(ahead, &ahead->scratch);
+    g_mutex_unlock(&ahead->lock);
+}
+
+const PodDigest *intake_ahead_take(Ahead *ahead, const Entry *entry)
+{
+    if (!ahead || ahead->n_taken == ahead->entries.n || ahead->entries.items[ahead->n_taken] != entry)
+        return NULL;
+    size_t index = ahead->n_taken++;
+    if (index % BATCH_SIZE == 0)
+        await_batch(ahead, index);
+    const PodDigest *found = &batch_of(ahead, index)->digests[index % BATCH_SIZE];
+    return found->essence.bytes ? found : NULL;
+}

@@ -1,0 +1,15 @@
+/* Takes pods through decoding, defaults, admission and validation on a second thread, ahead of the intake, which then
+ * only makes their views. A pod with any fault is left for the intake to do again, so no result depends on this. */
+#pragma once
+#include "api/pod_digest.h"
+#include "plan/intake_state.h"
+
+typedef struct Ahead Ahead;
+
+/* For intake->first_of_bodies, once all that admission looks up is in the catalog. NULL if they are too few. */
+Ahead *intake_ahead_start(const Intake *intake);
+void intake_ahead_stop(Ahead *ahead); /* Accepts NULL. */
+
+/* Call it for every pod's entry in turn, before changing that. Gives what creating the pod would, but for its uid, or
+ * NULL. That is valid until the next call. ahead may be NULL. */
+const PodDigest *intake_ahead_take(Ahead *ahead, const Entry *entry);
