@@ -1,0 +1,184 @@
+/* Forms, replicas and the second thread must give what taking each object the long way gives. */
+#include "support/test.h"
+
+#include "base/rng.h"
+#include "doc/read_ahead.h"
+#include "doc/writer.h"
+#include "plan/intake.h"
+
+/* Each @NAME@ becomes one of that blank's choices. */
+static const char *const templates[] = {
+    "{'apiVersion':'v1','kind':'Node','metadata':{'name':'@name@','labels':{'zone':'@word@','host':'@name@'}},\n"
+    "'spec':{'taints':[]},'status':{'capacity':{'cpu':'@cores@','pods':'110'}}}",
+
+    "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'@name@','namespace':'@namespace@','labels':{'a':'@word@'}},\n"
+    "'spec':{'nodeName':'@node@','containers':[{'name':'main','image':'web:1'}]}}",
+
+    "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'@name@','labels':{'a':'@word@'}},'spec':{\n"
+    "'containers':[{'name':'main','image':'web:1'}],'topologySpreadConstraints':[{'maxSkew':1,'topologyKey':'zone',\n"
+    "'whenUnsatisfiable':'DoNotSchedule','labelSelector':{},'matchLabelKeys':['a']}]}}",
+
+    "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'@name@','namespace':'@namespace@'},'spec':{\n"
+    "'priorityClassName':'@class@','runtimeClassName':'@runtime@','nodeName':'@node@','containers':[{'name':'main',\n"
+    "'image':'job:@serial@','ports':[{'containerPort':80,'hostPort':@port@}],\n"
+    "'resources':{'requests':{'cpu':'@cpu@','memory':@bytes@}}}]}}",
+
+    "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'@name@','namespace':'default'},'spec':{\n"
+    "'resources':{'limits':{'cpu':'8'}},'containers':[{'name':'main','image':'job:@serial@',\n"
+    "'resources':{'limits':{'cpu':'@cpu@'}}}]}}",
+
+    "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'@name@','namespace':'default','uid':'u@serial@',\n"
+    "'creationTimestamp':'@time@','managedFields':[{'manager':'@word@'}]},'spec':{'future':'@word@',\n"
+    "'nodeName':'@node@','containers':[{'name':'main','resources':{'requests':{'cpu':'@cpu@'}}}]},\n"
+    "'status':{'phase':'Running','startTime':'@time@','containerStatuses':[{'restartCount':@port@}]}}",
+};
+
+/* They come last, yet bear on every pod. */
+static const char policies[] =
+    "{'apiVersion':'scheduling.k8s.io/v1','kind':'PriorityClass','metadata':{'name':'high'},'value':7},\n"
+    "{'apiVersion':'node.k8s.io/v1','kind':'RuntimeClass','metadata':{'name':'safe'},'handler':'safe',"
+    "'overhead':{'podFixed':{'cpu':'10m'}}},\n"
+    "{'apiVersion':'v1','kind':'LimitRange','metadata':{'name':'range','namespace':'shop'},"
+    "'spec':{'limits':[{'type':'Container','default':{'cpu':'4'}}]}},\n"
+    "{'apiVersion':'v1','kind':'Namespace','metadata':{'name':'strict',"
+    "'labels':{'pod-security.kubernetes.io/enforce':'restricted'}}}";
+
+/* The first choice is the usual one. A # stands for the object's number, and a % for that of an earlier one. */
+static const struct {
+    const char *name;
+    const char *sound[4], *wrong[3];
+} blanks[] = {
+    {"name", {"n-#"}, {"n-%", "N_#", ""}},
+    {"serial", {"#"}, {"# "}},
+    {"namespace", {"default", "shop", ""}, {"strict", "Shop"}},
+    {"word", {"red", "green", "w#", ""}, {"not a label", "a\\u0000b"}},
+    {"node", {"n-1", "n-%", ""}, {"N_1"}},
+    {"class", {"high", "system-node-critical", ""}, {"low"}},
+    {"runtime", {"safe"}, {"unsafe"}},
+    {"cores", {"4", "4000m", "8"}, {"-1", "many"}},
+    {"cpu", {"#m", "0.5", "1000m", "m"}, {"1 core", "-1", "9"}},
+    {"bytes", {"1000000", "1#", "0"}, {"-5"}},
+    {"port", {"8080", "1#", "0"}, {"70000", "5000000000"}},
+    {"time", {"2025-03-01T10:00:00Z", "2024-02-29T23:30:00+02:00"}, {"noon"}},
+};
+
+static const char *choose(Rng *rng, const char *const *choices, size_t most)
+{
+    size_t n = 0;
+    while (n < most && choices[n])
+        n++;
+    return choices[rng_below(rng, n)];
+}
+
+static void append_blank(GString *text, const char *name, size_t number, bool may_be_wrong, Rng *rng)
+{
+    size_t i = 0;
+    while (!g_str_equal(blanks[i].name, name))
+        i++;
+    const char *choice = rng_below(rng, 3) ? blanks[i].sound[0] : choose(rng, blanks[i].sound, 4);
+    if (may_be_wrong && rng_below(rng, 8) == 0)
+        choice = choose(rng, blanks[i].wrong, 3);
+    for (; *choice; choice++) {
+        if (*choice == '#' || *choice == '%')
+            g_string_append_printf(text, "%zu", *choice == '#' ? number : rng_below(rng, number));
+        else
+            g_string_append_c(text, *choice);
+    }
+}
+
+static GString *new_list(uint64_t seed, size_t n_sound, size_t n_doubtful)
+{
+    Rng rng = {seed};
+    GString *text = g_string_new("{'apiVersion':'v1','kind':'List','items':[\n");
+    for (size_t number = 1; number <= n_sound + n_doubtful; number++) {
+        g_auto(GStrv) parts = g_strsplit(templates[rng_below(&rng, G_N_ELEMENTS(templates))], "@", 0);
+        for (size_t i = 0; parts[i]; i++) {
+            if (i % 2)
+                append_blank(text, parts[i], number, number > n_sound, &rng);
+            else
+                g_string_append(text, parts[i]);
+        }
+        g_string_append(text, ",\n");
+    }
+    g_string_append_printf(text, "%s]}", policies);
+    g_strdelimit(text->str, "'", '"');
+    return text;
+}
+
+static void describe_faults(GString *out, FaultList faults)
+{
+    SPAN_EACH (fault, faults)
+        g_string_append_printf(out, "%u %s %s: %s\n", fault->line, fault->object, fault->field, fault->message);
+}
+
+static void describe_catalog(GString *out, const Catalog *catalog)
+{
+    for (Kind kind = 0; kind < KIND_OTHER; kind++) {
+        CATALOG_EACH (Object, object, catalog_all(catalog, kind)) {
+            g_auto(Arena) arena = {0};
+            g_string_append_printf(out, "%" G_GUINT64_FORMAT " ", object->serial);
+            writer_json(out, object_document(&arena, object), JSON_COMPACT);
+            writer_json(out, labels_value(&arena, object->labels), JSON_COMPACT);
+            g_string_append_c(out, '\n');
+        }
+    }
+}
+
+static void ignore(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const Value *object)
+{
+}
+
+/* A line for each fault and object. Whoever asks for the documents gets no replicas and no second thread. */
+static GStrv take(const GString *list, bool with_shortcuts, size_t *n_errors)
+{
+    g_auto(Faults) faults = {0};
+    Likeness likeness = {0};
+    const IntakeOptions options =
+        with_shortcuts ? (IntakeOptions){.likeness = &likeness} : (IntakeOptions){.on_stored = ignore};
+    g_autoptr(Intake) intake = intake_new(&options, &faults);
+    Bytes unread = {list->str, list->len};
+    read_ahead(byte_source_of(&unread), &(ReadAheadOptions){intake_add, intake, &likeness}, &faults);
+    g_autoptr(Catalog) catalog = intake_finish(intake);
+    g_autoptr(GString) out = g_string_new(NULL);
+    describe_faults(out, faults.errors);
+    describe_faults(out, faults.warnings);
+    describe_catalog(out, catalog);
+    *n_errors = faults.errors.n;
+
+    size_t n_replicas = 0;
+    CATALOG_EACH (Node, node, catalog_all(catalog, KIND_NODE))
+        n_replicas += node->model != NULL;
+    assert_int_equal(n_replicas > 0, with_shortcuts);
+    return g_strsplit(out->str, "\n", 0);
+}
+
+/* Returns the count of errors. */
+static size_t expect_the_same(uint64_t seed, size_t n_sound, size_t n_doubtful)
+{
+    g_autoptr(GString) list = new_list(seed, n_sound, n_doubtful);
+    size_t n_errors;
+    g_auto(GStrv) quick = take(list, true, &n_errors), plain = take(list, false, &n_errors);
+    for (size_t i = 0; quick[i] && plain[i]; i++)
+        assert_string_equal(quick[i], plain[i]);
+    assert_int_equal(g_strv_length(quick), g_strv_length(plain));
+    return n_errors;
+}
+
+TEST(shortcuts_give_the_same_objects)
+{
+    assert_int_equal(expect_the_same(1, 1000, 0), 0);
+}
+
+TEST(shortcuts_give_the_same_faults)
+{
+    assert_true(expect_the_same(2, 100, 600) > 100);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shortcuts_give_the_same_objects),
+        cmocka_unit_test(shortcuts_give_the_same_faults),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
