@@ -64,7 +64,7 @@ void pod_read(Object *object, const Value *document)
     read_all_but_spec(pod, document);
 }
 
-const Pod *pod_new(const Value *document, const PodSpec *spec)
+Pod *pod_new(const Value *document, const PodSpec *spec)
 {
     Pod *pod = pool_take(sizeof *pod);
     *pod = (Pod){.meta = {.kind = KIND_POD, .refs = 1}, .spec = spec};

@@ -66,7 +66,7 @@ static inline void pod_unref(const Pod *pod)
 }
 
 /* As object_new, with a spec in place of the document's. Takes that reference. */
-const Pod *pod_new(const Value *document, const PodSpec *spec);
+Pod *pod_new(const Value *document, const PodSpec *spec);
 
 /* The next version of a pod, to change until it is shared. Set its symbols with symbol_assign. */
 Pod *pod_copy(const Pod *pod);

@@ -4,16 +4,20 @@
 
 PodDigest pod_digest_new(Arena *arena, Arena *scratch, Value *document)
 {
-    Value *spec = value_remove(document, "spec"), *node = value_get(spec, "nodeName");
-    Packed essence = packed_new(arena, pod_essence(scratch, spec, value_get(document, "status")));
-    if (node)
-        value_add(value_ensure(scratch, document, "spec", VALUE_MAP), "nodeName", value_alias(scratch, node));
-    return (PodDigest){essence, packed_new(arena, document)};
+    const Value *status = value_get(document, "status");
+    Value *metadata = value_get(document, "metadata"), *rest = value_new(scratch, VALUE_MAP);
+    value_remove(metadata, "name");
+    value_remove(metadata, "labels");
+    value_remove(metadata, "uid");
+    value_add(rest, "metadata", value_alias(scratch, metadata));
+    value_add(rest, "status", value_alias(scratch, status));
+    return (PodDigest){packed_new(arena, pod_essence(scratch, value_get(document, "spec"), status)),
+                       packed_new(arena, rest)};
 }
 
-const Object *pod_digest_view(Arena *scratch, PodDigest digest, const char *uid)
+const Object *pod_digest_view(Arena *scratch, PodDigest digest, const ReplicaIdentity *identity)
 {
-    Value *document = packed_open(scratch, digest.rest);
-    value_set_text(scratch, value_get(document, "metadata"), "uid", uid);
-    return &pod_new(document, pod_spec_of_essence(digest.essence, scratch))->meta;
+    Pod *pod = pod_new(packed_open(scratch, digest.rest), pod_spec_of_essence(digest.essence, scratch));
+    replica_take_identity(&pod->meta, identity);
+    return &pod->meta;
 }

@@ -17,22 +17,22 @@ static Object *copy_node(const Node *model)
     return &node->meta;
 }
 
-static Object *copy_pod(const Pod *model, Symbol node)
+void replica_take_identity(Object *object, const ReplicaIdentity *identity)
 {
-    Pod *pod = pod_copy(model);
-    symbol_assign(&pod->node, node);
-    return &pod->meta;
+    const LabelSet *former = object->labels;
+    object->labels = labels_ref(identity->labels);
+    labels_unref(former);
+    symbol_assign(&object->name, identity->name);
+    symbol_assign(&object->uid, identity->uid);
+    if (object->kind == KIND_POD)
+        symbol_assign(&((Pod *)object)->node, identity->node);
 }
 
 const Object *replica_new(const Object *model, const ReplicaIdentity *identity)
 {
-    Object *replica =
-        model->kind == KIND_POD ? copy_pod((const Pod *)model, identity->node) : copy_node((const Node *)model);
+    Object *replica = model->kind == KIND_POD ? &pod_copy((const Pod *)model)->meta : copy_node((const Node *)model);
     replica->serial = 0; /* For the catalog to give. */
-    symbol_assign(&replica->name, identity->name);
-    symbol_assign(&replica->uid, identity->uid);
-    replica->labels = labels_ref(identity->labels);
-    labels_unref(model->labels);
+    replica_take_identity(replica, identity);
     return replica;
 }
 

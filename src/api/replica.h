@@ -16,6 +16,9 @@ static inline bool kind_has_replicas(Kind kind)
 /* Takes its own references. model is no replica itself. */
 const Object *replica_new(const Object *model, const ReplicaIdentity *identity);
 
+/* Gives a view that is not shared yet another identity. */
+void replica_take_identity(Object *object, const ReplicaIdentity *identity);
+
 /* Gives each label of metadata that holds a text the value that labels has for its key. */
 void replica_set_labels(Value *metadata, const LabelSet *labels);
 

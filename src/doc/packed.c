@@ -115,10 +115,13 @@ typedef struct {
     uint32_t line;
 } Opener;
 
-static uint64_t take_number(Opener *opener)
+static inline uint64_t take_number(Opener *opener)
 {
-    uint64_t number = 0;
-    for (unsigned shift = 0;; shift += 7) {
+    uint64_t number = *opener->next++;
+    if (G_LIKELY(number < 0x80))
+        return number;
+    number &= 0x7f;
+    for (unsigned shift = 7;; shift += 7) {
         uint8_t byte = *opener->next++;
         number |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
@@ -126,49 +129,50 @@ static uint64_t take_number(Opener *opener)
     }
 }
 
-static const char *take_text(Opener *opener, size_t *length)
+static inline Word take_text(Opener *opener)
 {
     size_t number = take_number(opener);
-    if (number < VOCABULARY_SIZE) {
-        *length = vocabulary[number].length;
-        return vocabulary[number].text;
-    }
-    *length = number - VOCABULARY_SIZE;
-    const char *text = (const char *)opener->next;
-    opener->next += *length + 1;
-    return text;
+    if (number < VOCABULARY_SIZE)
+        return vocabulary[number];
+    Word word = {(const char *)opener->next, number - VOCABULARY_SIZE};
+    opener->next += word.length + 1;
+    return word;
 }
 
-static Value *open_value(Opener *opener, bool with_key)
+static void open_children(Opener *opener, Value *parent);
+
+static inline Value *open_value(Opener *opener, bool with_key)
 {
     uint8_t tag = *opener->next++;
-    if (tag == END)
-        return NULL;
-    Value *value = value_new(opener->arena, tag & TYPE_MASK);
     if (tag & NEW_LINE)
         opener->line += (uint32_t)take_number(opener);
-    value->line = opener->line;
-    size_t key_length;
-    if (with_key)
-        value->key = take_text(opener, &key_length);
-    switch (value->type) {
-    case VALUE_NULL:
-        break;
-    case VALUE_BOOL:
+    Value *value = arena_take(opener->arena, sizeof *value);
+    *value =
+        (Value){tag & TYPE_MASK, opener->line, with_key ? take_text(opener).text : NULL, .first = NULL, .last = NULL};
+    if (value->type == VALUE_STRING) {
+        Word word = take_text(opener);
+        value->text = word.text;
+        value->length = word.length;
+    } else if (value->type == VALUE_LIST || value->type == VALUE_MAP) {
+        open_children(opener, value);
+    } else if (value->type == VALUE_BOOL) {
         value->boolean = take_number(opener);
-        break;
-    case VALUE_INT:
-    case VALUE_FLOAT:
+    } else if (value->type != VALUE_NULL) {
         value->integer = (int64_t)take_number(opener);
-        break;
-    case VALUE_STRING:
-        value->text = take_text(opener, &value->length);
-        break;
-    default:
-        for (Value *child; (child = open_value(opener, value->type == VALUE_MAP));)
-            value_add(value, child->key, child);
     }
     return value;
+}
+
+static void open_children(Opener *opener, Value *parent)
+{
+    bool is_map = parent->type == VALUE_MAP;
+    uint64_t keys = 0;
+    for (Value **link = &parent->first; *opener->next != END; link = &(*link)->next) {
+        parent->last = *link = open_value(opener, is_map);
+        keys |= is_map ? value_key_bit(parent->last->key) : 0;
+    }
+    opener->next++;
+    parent->lacks = is_map ? ~keys : 0;
 }
 
 Value *packed_open_at(Arena *arena, Packed packed, uint32_t line)

@@ -232,7 +232,9 @@ static Arrival identify(Intake *intake, Value *object, bool is_stored, Arena *ar
     Kind kind = resource ? kind_named(resource->kind) : KIND_OTHER;
     /* Whether a version that is not served passes depends on the object's uid. */
     if (note && resource && value_text_is(value_get(object, "apiVersion"), resource->api_version))
-        *note = form = arena_copy(&intake->arena, &(FormNote){.resource = resource, .kind = kind}, sizeof *form);
+        *note = form = arena_copy(&intake->arena,
+                                  &(FormNote){resource, kind, registry_spec_takes_labels(value_get(object, "spec"))},
+                                  sizeof *form);
     return (Arrival){object, arena, resource, kind, form};
 }
 

@@ -10,6 +10,6 @@ typedef struct Ahead Ahead;
 Ahead *intake_ahead_start(const Intake *intake);
 void intake_ahead_stop(Ahead *ahead); /* Accepts NULL. */
 
-/* Call it for every pod's entry in turn, before changing that. Gives what creating the pod would, but for its uid, or
- * NULL. That is valid until the next call. ahead may be NULL. */
+/* Call it for every pod's entry in turn, before changing that. Gives what creating the pod would, but for its identity,
+ * or NULL. That is valid until the next call. ahead may be NULL. */
 const PodDigest *intake_ahead_take(Ahead *ahead, const Entry *entry);

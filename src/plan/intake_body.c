@@ -86,7 +86,9 @@ bool intake_keep_draft(Intake *intake, Entry *entry, const Arrival *arrival)
     Draft *draft = arena_take(&intake->arena, sizeof *draft);
     *draft = (Draft){.resource = arrival->resource, .file = intake->file, .line = object->line};
     if (kind_has_replicas(entry->kind)) {
-        take_identity(draft, entry, object, !registry_spec_takes_labels(value_get(object, "spec")));
+        const FormNote *form = arrival->form;
+        bool takes_labels = form ? form->takes_labels : registry_spec_takes_labels(value_get(object, "spec"));
+        take_identity(draft, entry, object, !takes_labels);
         draft->body = share_body(intake, read_body(intake, arrival->form, object, arrival->arena));
     } else {
         draft->body = keep_body(intake, read_body(intake, arrival->form, object, arrival->arena));

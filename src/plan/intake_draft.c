@@ -188,10 +188,13 @@ static void offer_as_model(Intake *intake, Body *body, const Object *object)
     arena_defer(&intake->arena, (GDestroyNotify)object_unref, object);
 }
 
-static void admit_digest(Intake *intake, const Draft *draft, PodDigest digest)
+static void admit_digest(Intake *intake, const Entry *entry, PodDigest digest)
 {
+    const Draft *draft = entry->first;
     const Request request = new_request(intake, intake->faults);
-    const Object *view = pod_digest_view(&intake->scratch, digest, registry_generate_uid(&request));
+    Symbol uid = symbol_in(&intake->scratch, registry_generate_uid(&request));
+    const Object *view =
+        pod_digest_view(&intake->scratch, digest, &(ReplicaIdentity){entry->name, uid, draft->node, draft->labels});
     if (put_within_quota(intake, draft, view, NULL))
         offer_as_model(intake, draft->body, view);
 }
@@ -247,7 +250,7 @@ void intake_admit(Intake *intake, Entry *entry, const PodDigest *digest)
     point_faults_at(faults, entry, entry->first);
     const Object *stored = find_in_catalog(intake, entry);
     if (!stored && digest) {
-        admit_digest(intake, entry->first, *digest);
+        admit_digest(intake, entry, *digest);
         return;
     }
     if (!stored && admit_replica(intake, entry))

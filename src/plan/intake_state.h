@@ -12,6 +12,7 @@
 typedef struct {
     const Resource *resource;
     Kind kind;
+    bool takes_labels;                     /* See registry_spec_takes_labels. */
     const Specimen *of_drafts, *of_stored; /* NULL until there is one. */
 } FormNote;
 

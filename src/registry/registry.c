@@ -14,6 +14,7 @@ const char *registry_generate_name(const Request *request, Kind kind, const char
 
 static void put_digits(char *text, size_t n, uint64_t bits)
 {
+#pragma GCC unroll 12
     for (size_t i = 0; i < n; i++, bits >>= 4)
         text[i] = "0123456789abcdef"[bits & 15];
 }

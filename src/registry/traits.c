@@ -1,6 +1,6 @@
 #include "registry/traits.h"
 
-#include <glib.h>
+#include "base/text.h"
 
 #define KINDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define EXTENSIONS \
@@ -27,5 +27,8 @@ static const char *const *const kinds_with[] = {
 
 bool kind_has_trait(const char *kind, Trait trait)
 {
-    return g_strv_contains(kinds_with[trait], kind);
+    const char *const *listed = kinds_with[trait];
+    while (*listed && !text_equal(*listed, kind))
+        listed++;
+    return *listed;
 }
