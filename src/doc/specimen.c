@@ -63,7 +63,8 @@ static void place_decoded(Walk *walk, const Value *value, const SchemaField *sch
 static void decode_sample(Arena *arena, Specimen *specimen, size_t n_blanks, const Message *message, DecodeMode mode)
 {
     g_auto(Faults) faults = {0};
-    Value *tree = flat_tree_open(arena, specimen->given, specimen->given.items->line);
+    g_auto(Arena) scratch = {0};
+    Value *tree = flat_tree_open(&scratch, specimen->given, specimen->given.items->line);
     if (!decode_object(arena, message, tree, mode, &faults) || faults.warnings.n > 0)
         return;
     g_autoptr(GHashTable) blanks = g_hash_table_new(NULL, NULL);

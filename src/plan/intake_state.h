@@ -64,7 +64,8 @@ struct Intake {
     Rng rng;
     Instant latest;
     size_t n_pods;
-    const char *file; /* A lasting copy of faults->file. */
+    size_t n_blanks_kept; /* By the specimens of stored objects. */
+    const char *file;     /* A lasting copy of faults->file. */
     bool has_warned_of_operator;
     bool has_warned_of_no_history;
     bool has_warned_of_redaction;

@@ -4,6 +4,9 @@
 #include "doc/decode.h"
 #include "plan/intake_state.h"
 
+/* Specimens take some 200 bytes for each. Objects of further forms are decoded one by one. */
+enum { MOST_BLANKS_KEPT = 250000 };
+
 /* An empty selector matched no pod in policy/v1beta1, and matches all in policy/v1. */
 static void convert_old_budget(Value *object)
 {
@@ -38,26 +41,35 @@ static void warn_of_newer_tolerations(Intake *intake, const Field *root)
     }
 }
 
+/* NULL where the object has to be decoded by itself. */
+static Value *decode_by_form(Intake *intake, const Arrival *arrival)
+{
+    const Likeness *likeness = intake->options.likeness;
+    FormNote *form = arrival->form;
+    if (form && !form->of_stored && intake->n_blanks_kept < MOST_BLANKS_KEPT) {
+        form->of_stored =
+            specimen_new(&intake->arena, arrival->object, likeness, form->resource->message, DECODE_KEEP_UNKNOWN);
+        intake->n_blanks_kept += likeness->blanks.n;
+    }
+    if (!form || !form->of_stored)
+        return NULL;
+    Packed changes = specimen_changes(arrival->arena, form->of_stored, likeness);
+    return specimen_open_decoded(arrival->arena, form->of_stored, changes, arrival->object->line);
+}
+
 /* NULL after an error. */
 static Value *decode_stored(Intake *intake, const Arrival *arrival)
 {
-    const Likeness *likeness = intake->options.likeness;
-    const Message *message = arrival->resource->message;
     Value *object = arrival->object, *decoded = NULL;
-    Arena *arena = arrival->arena;
-    FormNote *form = arrival->form;
     value_remove(value_get(object, "metadata"), "managedFields");
-    if (!value_first(value_get(object, "status"))) {
-        keep_status(intake, arrival->kind, object, arena);
-    } else if (form) {
-        if (!form->of_stored)
-            form->of_stored = specimen_new(&intake->arena, object, likeness, message, DECODE_KEEP_UNKNOWN);
-        decoded = specimen_open_decoded(arena, form->of_stored, specimen_changes(arena, form->of_stored, likeness),
-                                        object->line);
-    }
+    if (value_first(value_get(object, "status")))
+        decoded = decode_by_form(intake, arrival);
+    else
+        keep_status(intake, arrival->kind, object, arrival->arena);
     if (decoded)
         return decoded;
-    return decode_object(arena, message, object, DECODE_KEEP_UNKNOWN, intake->faults) ? object : NULL;
+    const Message *message = arrival->resource->message;
+    return decode_object(arrival->arena, message, object, DECODE_KEEP_UNKNOWN, intake->faults) ? object : NULL;
 }
 
 bool intake_take_stored(Intake *intake, const Arrival *arrival)

@@ -43,6 +43,43 @@ TEST(symbol_lives_as_long_as_a_reference)
     assert_ptr_equal(symbol_new(""), SYMBOL_EMPTY);
 }
 
+TEST(a_kept_symbol_outlasts_every_reference)
+{
+    symbol_keep("kept for good");
+    Arena arena = {0};
+    Symbol symbol = symbol_in(&arena, "kept for good");
+    symbol_unref(symbol_ref(symbol));
+    arena_clear(&arena);
+    assert_ptr_equal(symbol_find("kept for good"), symbol);
+}
+
+/* Generated names depend on it. */
+TEST(hash_takes_the_last_bytes_as_one_number)
+{
+    const unsigned char bytes[] = "\xf1 bytes of any length \xfe";
+    for (size_t size = 0; size < sizeof bytes; size++) {
+        uint64_t state = hash_mix(0, size), word;
+        size_t i = 0;
+        for (; i + sizeof word <= size; i += sizeof word) {
+            memcpy(&word, bytes + i, sizeof word);
+            state = hash_mix(state, word);
+        }
+        for (word = 0; i < size; i++)
+            word = word << 8 | bytes[i];
+        assert_int_equal(hash_bytes(bytes, size), hash_mix(state, word));
+    }
+}
+
+TEST(instant_reads_what_the_c_library_writes_for_any_day)
+{
+    const Instant day = 86400 * INSTANT_SECOND, year_1 = -719162 * day, year_10000 = 2932897 * day;
+    for (Instant instant = year_1, read; instant < year_10000; instant += 97 * day + INSTANT_SECOND) {
+        g_auto(Arena) arena = {0};
+        assert_true(instant_parse(instant_format(&arena, instant), &read));
+        assert_int_equal(read, instant);
+    }
+}
+
 TEST(cache_lets_the_least_recently_used_go_and_keeps_the_pinned)
 {
     Cache cache = {0};
@@ -147,6 +184,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(table_finds_what_is_left_after_removals_that_collide),
         cmocka_unit_test(symbol_lives_as_long_as_a_reference),
+        cmocka_unit_test(a_kept_symbol_outlasts_every_reference),
+        cmocka_unit_test(hash_takes_the_last_bytes_as_one_number),
+        cmocka_unit_test(instant_reads_what_the_c_library_writes_for_any_day),
         cmocka_unit_test(cache_lets_the_least_recently_used_go_and_keeps_the_pinned),
         cmocka_unit_test(bitset_walks_and_selects_across_words),
         cmocka_unit_test(instant_reads_rfc_3339_and_nothing_else),

@@ -43,6 +43,21 @@ TEST(stores_what_the_server_stores)
         assert_string_equal(quantity_stored_text(&arena, test_value(&arena, "%s", cases[i].yaml)), cases[i].stored);
 }
 
+/* A fraction rules out the short way. */
+TEST(a_whole_number_reads_as_it_does_with_a_fraction)
+{
+    const char *const numbers[] = {"0", "1", "-250", "007", "999999999", "1000000000"};
+    const char *const suffixes[] = {"", "n", "u", "m", "k", "M", "G", "T", "E", "Ki", "Mi", "Gi", "Ti", "Ei", "e2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        for (size_t j = 0; j < G_N_ELEMENTS(suffixes); j++) {
+            g_auto(Arena) arena = {0};
+            Quantity whole = parsed(arena_printf(&arena, "%s%s", numbers[i], suffixes[j]));
+            Quantity with_fraction = parsed(arena_printf(&arena, "%s.0%s", numbers[i], suffixes[j]));
+            assert_true(whole.nanos == with_fraction.nanos && whole.format == with_fraction.format);
+        }
+    }
+}
+
 TEST(refuses_other_text)
 {
     static const char *const cases[] = {"",   " ",    "1K",    "1ki", "512MB", "1 Gi",
@@ -76,6 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stores_what_the_server_stores),
+        cmocka_unit_test(a_whole_number_reads_as_it_does_with_a_fraction),
         cmocka_unit_test(refuses_other_text),
         cmocka_unit_test(rounds_counts_up),
         cmocka_unit_test(saturates_so_that_sums_cannot_overflow),
