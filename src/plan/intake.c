@@ -329,23 +329,21 @@ static void assume_system_classes(Intake *intake)
     }
 }
 
-static void admit_kind(Intake *intake, Kind kind)
-{
-    Ahead *ahead = kind == KIND_POD ? intake_ahead_start(intake) : NULL;
-    SPAN_EACH (entry, intake->of_kind[kind]) {
-        if (intake->faults->errors.n > 0) /* Each further one would be found twice. */
-            g_clear_pointer(&ahead, intake_ahead_stop);
-        intake_admit(intake, *entry, intake_ahead_take(ahead, *entry));
-        intake_drop_drafts(*entry);
-        arena_reset(&intake->scratch);
-    }
-    intake_ahead_stop(ahead);
-}
-
 static void admit_kinds(Intake *intake, Kind first, Kind last)
 {
-    for (Kind kind = first; kind <= last; kind++)
-        admit_kind(intake, kind);
+    Ahead *ahead = NULL;
+    for (Kind kind = first; kind <= last; kind++) {
+        SPAN_EACH (entry, intake->of_kind[kind]) {
+            if (intake->faults->errors.n > 0) /* Each further one would be found twice. */
+                g_clear_pointer(&ahead, intake_ahead_stop);
+            intake_admit(intake, *entry, intake_ahead_take(ahead, *entry));
+            intake_drop_drafts(*entry);
+            arena_reset(&intake->scratch);
+        }
+        if (kind == LAST_KIND_OF_POLICY)
+            ahead = intake_ahead_start(intake);
+    }
+    intake_ahead_stop(ahead);
 }
 
 static void hand_over_stored(Intake *intake)

@@ -2,7 +2,7 @@
  * or a count. Whichever thread is free does the next batch, so all goes on if there is only one. */
 #include "plan/intake_ahead.h"
 
-enum { BATCH_SIZE = 32, N_BATCHES = 8, FEWEST_PODS = 4 * BATCH_SIZE };
+enum { BATCH_SIZE = 32, N_BATCHES = 32, FEWEST_PODS = 4 * BATCH_SIZE };
 
 typedef struct {
     Arena arena;
@@ -82,11 +82,10 @@ static void *work(void *context)
 
 static void copy_policies(Ahead *ahead, const Catalog *catalog)
 {
-    static const Kind kinds[] = {KIND_NAMESPACE, KIND_PRIORITY_CLASS, KIND_RUNTIME_CLASS, KIND_LIMIT_RANGE};
     ahead->policies = catalog_new();
     ahead->names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        CATALOG_EACH (Object, object, catalog_all(catalog, kinds[i])) {
+    for (Kind kind = 0; kind <= LAST_KIND_OF_POLICY; kind++) {
+        CATALOG_EACH (Object, object, catalog_all(catalog, kind)) {
             object_unref(catalog_put(ahead->policies, object));
             g_hash_table_add(ahead->names, (char *)object->name);
             g_hash_table_add(ahead->names, (char *)object->namespace);

@@ -6,10 +6,13 @@
 
 typedef struct Ahead Ahead;
 
-/* For intake->first_of_bodies, once all that admission looks up is in the catalog. NULL if they are too few. */
+/* The admission of a pod looks up the kinds up to this one. */
+#define LAST_KIND_OF_POLICY KIND_LIMIT_RANGE
+
+/* For intake->first_of_bodies, once those kinds are in the catalog. NULL if they are too few. */
 Ahead *intake_ahead_start(const Intake *intake);
 void intake_ahead_stop(Ahead *ahead); /* Accepts NULL. */
 
-/* Call it for every pod's entry in turn, before changing that. Gives what creating the pod would, but for its identity,
+/* Call it for every entry in turn, before changing that. Gives what creating the pod would, but for its identity,
  * or NULL. That is valid until the next call. ahead may be NULL. */
 const PodDigest *intake_ahead_take(Ahead *ahead, const Entry *entry);

@@ -58,15 +58,15 @@ TEST(hash_takes_the_last_bytes_as_one_number)
 {
     const unsigned char bytes[] = "\xf1 bytes of any length \xfe";
     for (size_t size = 0; size < sizeof bytes; size++) {
-        uint64_t state = hash_mix(0, size), word;
+        uint64_t hash = hash_mix(0, size), word;
         size_t i = 0;
         for (; i + sizeof word <= size; i += sizeof word) {
             memcpy(&word, bytes + i, sizeof word);
-            state = hash_mix(state, word);
+            hash = hash_mix(hash, word);
         }
         for (word = 0; i < size; i++)
             word = word << 8 | bytes[i];
-        assert_int_equal(hash_bytes(bytes, size), hash_mix(state, word));
+        assert_int_equal(hash_bytes(bytes, size), hash_mix(hash, word));
     }
 }
 

@@ -164,9 +164,10 @@ static size_t expect_the_same(uint64_t seed, size_t n_sound, size_t n_doubtful)
     return n_errors;
 }
 
+/* More pods differ than the second thread has room for at once. */
 TEST(shortcuts_give_the_same_objects)
 {
-    assert_int_equal(expect_the_same(1, 1000, 0), 0);
+    assert_int_equal(expect_the_same(1, 3600, 0), 0);
 }
 
 TEST(shortcuts_give_the_same_faults)
