@@ -18,10 +18,10 @@ void arena_grow(Arena *arena, size_t size)
 {
     size_t planned = arena->blocks ? MIN(arena->blocks->next_size, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
     size = MAX(size + 8, planned);
-    /* An object's arena begins with its document, and the view that follows needs less. */
+    /* An object's arena begins with its document, or is sized to fit, and what follows needs far less. */
     bool begins_large = !arena->blocks && size > planned;
     ArenaBlock *block = g_malloc(sizeof *block + size);
-    *block = (ArenaBlock){.older = arena->blocks, .size = size, .next_size = begins_large ? size / 2 : 2 * size};
+    *block = (ArenaBlock){.older = arena->blocks, .size = size, .next_size = begins_large ? size / 8 : 2 * size};
     arena->blocks = block;
     arena->next = block->bytes;
     arena->room = size;
