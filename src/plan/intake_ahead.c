@@ -1,6 +1,8 @@
 /* The second thread reads drafts, which wait unchanged, and a catalog of its own. It never touches the table of symbols
- * or a count. Whichever thread is free does the next batch, so all goes on if there is only one. */
+ * or a count. Whichever thread is free does the next batch. */
 #include "plan/intake_ahead.h"
+
+#include "base/side_thread.h"
 
 enum { BATCH_SIZE = 32, N_BATCHES = 32, FEWEST_PODS = 4 * BATCH_SIZE };
 
@@ -15,7 +17,7 @@ struct Ahead {
     Catalog *policies;
     GHashTable *names;
     Instant now;
-    GThread *thread; /* May be NULL. */
+    SideThread thread;
 
     GMutex lock;
     GCond changed;
@@ -93,6 +95,18 @@ static void copy_policies(Ahead *ahead, const Catalog *catalog)
     }
 }
 
+static void free_ahead(Ahead *ahead)
+{
+    g_cond_clear(&ahead->changed);
+    g_mutex_clear(&ahead->lock);
+    for (size_t i = 0; i < N_BATCHES; i++)
+        arena_clear(&ahead->batches[i].arena);
+    arena_clear(&ahead->scratch);
+    g_hash_table_unref(ahead->names);
+    catalog_free(ahead->policies);
+    g_free(ahead);
+}
+
 Ahead *intake_ahead_start(const Intake *intake)
 {
     if (intake->first_of_bodies.n < FEWEST_PODS)
@@ -103,8 +117,10 @@ Ahead *intake_ahead_start(const Intake *intake)
     copy_policies(ahead, intake->catalog);
     g_mutex_init(&ahead->lock);
     g_cond_init(&ahead->changed);
-    ahead->thread = g_thread_try_new("admit", work, ahead, NULL);
-    return ahead;
+    if (side_thread_start(&ahead->thread, work, ahead))
+        return ahead;
+    free_ahead(ahead);
+    return NULL;
 }
 
 void intake_ahead_stop(Ahead *ahead)
@@ -115,16 +131,8 @@ void intake_ahead_stop(Ahead *ahead)
     ahead->is_stopping = true;
     g_cond_signal(&ahead->changed);
     g_mutex_unlock(&ahead->lock);
-    if (ahead->thread)
-        g_thread_join(ahead->thread);
-    g_cond_clear(&ahead->changed);
-    g_mutex_clear(&ahead->lock);
-    for (size_t i = 0; i < N_BATCHES; i++)
-        arena_clear(&ahead->batches[i].arena);
-    arena_clear(&ahead->scratch);
-    g_hash_table_unref(ahead->names);
-    catalog_free(ahead->policies);
-    g_free(ahead);
+    side_thread_join(&ahead->thread);
+    free_ahead(ahead);
 }
 
 static void await_batch(Ahead *ahead, size_t first)

@@ -9,7 +9,8 @@ typedef struct Ahead Ahead;
 /* The admission of a pod looks up the kinds up to this one. */
 #define LAST_KIND_OF_POLICY KIND_LIMIT_RANGE
 
-/* For intake->first_of_bodies, once those kinds are in the catalog. NULL if they are too few. */
+/* For intake->first_of_bodies, once those kinds are in the catalog. NULL if they are too few, or no
+ * second core is to be had. */
 Ahead *intake_ahead_start(const Intake *intake);
 void intake_ahead_stop(Ahead *ahead); /* Accepts NULL. */
 
