@@ -78,7 +78,6 @@ need_node_tools() {
 }
 
 need_test_build_tools() {
->>>>>>> 4ffa257 (Test the installation on a Release build of a clone, and make CI cheaper)
     need_library cmocka libcmocka-dev
     need_program ninja ninja-build
     need_program python3
