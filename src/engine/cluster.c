@@ -78,10 +78,17 @@ static void count_resident(Cluster *cluster, Host *host, Resident *resident, int
     touch(cluster, host);
 }
 
+/* One allocation each would be a good part of what a binding costs. */
+static Resident *resident_new(Cluster *cluster)
+{
+    Residents *spare = &cluster->spare_residents;
+    return spare->n > 0 ? spare->items[--spare->n] : arena_take(&cluster->arena, sizeof(Resident));
+}
+
 static void add_pod(Cluster *cluster, Host *host, const Pod *pod)
 {
     g_auto(Arena) arena = {0};
-    Resident *resident = g_new(Resident, 1);
+    Resident *resident = resident_new(cluster);
     *resident = (Resident){.pod = pod, .shape = shape_get(cluster, pod, &arena), .slot = host->slot};
     cache_pin(&cluster->shapes, &resident->shape->entry);
     span_push(*list_for(host, pod), resident);
@@ -90,10 +97,11 @@ static void add_pod(Cluster *cluster, Host *host, const Pod *pod)
 
 static void remove_resident(Cluster *cluster, Host *host, Resident **place)
 {
-    g_autofree Resident *resident = *place;
+    Resident *resident = *place;
     span_drop(*list_for(host, resident->pod), place);
     count_resident(cluster, host, resident, -1);
     cache_unpin(&cluster->shapes, &resident->shape->entry);
+    span_push(cluster->spare_residents, resident);
 }
 
 static Resident **place_of(Host *host, const Pod *pod)
@@ -341,10 +349,8 @@ void cluster_trim(Cluster *cluster)
 
 static void free_residents(Cluster *cluster, Residents residents)
 {
-    SPAN_EACH (resident, residents) {
+    SPAN_EACH (resident, residents)
         cache_unpin(&cluster->shapes, &(*resident)->shape->entry);
-        g_free(*resident);
-    }
     g_free(residents.items);
 }
 
@@ -359,6 +365,7 @@ void cluster_free(Cluster *cluster)
     cache_unpin(&cluster->columns, &cluster->memory->entry);
     cache_unpin(&cluster->columns, &cluster->pod_count->entry);
     trim(cluster, true);
+    g_free(cluster->spare_residents.items);
     load_tree_free(cluster->load_tree);
     table_clear(&cluster->hosts_by_name, NULL);
     groups_clear(&cluster->taint_groups);

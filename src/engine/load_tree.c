@@ -63,32 +63,41 @@ static void write_row(Rows *rows, size_t row, const Point *point, uint32_t word,
 
 /* Keys. */
 
-enum { SIZE_DIGITS = 11, LOAD_DIGITS = 10, SLOT_DIGITS = 64 - AXES * (SIZE_DIGITS + LOAD_DIGITS) };
+/* A key deals out the digits of four numbers in turn, so that nodes with near keys are near in all four: the size and
+ * the load of each resource. Twice the size counts as much as 2% more load, about what it makes of a common request. */
+enum { SLOT_DIGITS = 16 };
 
-/* The exponent and first digits: sizes within about a tenth of each other mostly agree. */
+/* The exponent and the first four digits: a logarithm, in sixteenths. */
 static uint64_t spell_size(float per_unit)
 {
     uint32_t bits;
     memcpy(&bits, &per_unit, sizeof bits);
-    return bits >> (31 - SIZE_DIGITS);
+    return bits >> 19;
 }
 
-/* In eighths of a percent, with a gap after each digit for that of the other axis. */
+/* In eighths of a percent. */
 static uint64_t spell_load(float percent)
 {
-    uint64_t digits = (uint64_t)CLAMP(percent * 8, 0, (1 << LOAD_DIGITS) - 1);
-    digits = (digits | digits << 8) & 0x00ff00ff;
-    digits = (digits | digits << 4) & 0x0f0f0f0f;
-    digits = (digits | digits << 2) & 0x33333333;
-    return (digits | digits << 1) & 0x55555555;
+    return (uint64_t)CLAMP(percent * 8, 0, 1023);
+}
+
+/* Leaves three free places after each digit. */
+static uint64_t spaced(uint64_t digits)
+{
+    digits = (digits | digits << 24) & 0x000000ff000000ff;
+    digits = (digits | digits << 12) & 0x000f000f000f000f;
+    digits = (digits | digits << 6) & 0x0303030303030303;
+    return (digits | digits << 3) & 0x1111111111111111;
 }
 
 /* The slot ends it, so the keys of a leaf's rows are never all equal. */
 static uint64_t key_of(const Point *point, size_t slot)
 {
-    const float *sizes = point->figures[FIGURE_PER_UNIT], *loads = point->figures[FIGURE_SCORED];
-    uint64_t key = spell_size(sizes[AXIS_CPU]) << SIZE_DIGITS | spell_size(sizes[AXIS_MEMORY]);
-    key = key << AXES * LOAD_DIGITS | spell_load(loads[AXIS_CPU]) << 1 | spell_load(loads[AXIS_MEMORY]);
+    uint64_t key = 0;
+    for (Axis axis = 0; axis < AXES; axis++) {
+        key |= spaced(spell_size(point->figures[FIGURE_PER_UNIT][axis])) << (AXES + axis);
+        key |= spaced(spell_load(point->figures[FIGURE_SCORED][axis])) << axis;
+    }
     return key << SLOT_DIGITS ^ slot;
 }
 
