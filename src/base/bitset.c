@@ -81,6 +81,14 @@ COUNTS_BITS size_t bitset_count(Bitset set)
     return count;
 }
 
+COUNTS_BITS bool bitset_exceeds(Bitset set, size_t count)
+{
+    size_t seen = 0;
+    for (size_t i = 0; i < set.n_words && seen <= count; i++)
+        seen += __builtin_popcountll(set.words[i]);
+    return seen > count;
+}
+
 COUNTS_BITS size_t bitset_select(Bitset set, size_t rank)
 {
     size_t i = 0;

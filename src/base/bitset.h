@@ -67,5 +67,8 @@ Overlap bitset_overlap(Bitset set, Bitset other);
 bool bitset_meets(Bitset a, Bitset b);
 size_t bitset_count(Bitset set);
 
+/* Counts no further than it must. */
+bool bitset_exceeds(Bitset set, size_t count);
+
 /* The member that has rank others below it. There must be one. */
 size_t bitset_select(Bitset set, size_t rank);

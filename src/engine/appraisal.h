@@ -8,8 +8,9 @@
 typedef struct {
     Cycle *cycle;
     Scorers scorers;
-    const Planes *planes; /* Every node's score, once it is at hand. */
-    size_t n_searches;
+    const int32_t *column; /* This and the next hold every node's score, once it is at hand in that form. */
+    const Planes *planes;
+    size_t n_searches, n_scans;
 } Appraisal;
 
 /* Returns false where the weights are too large for a column. */

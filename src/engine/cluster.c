@@ -42,6 +42,12 @@ Slots cluster_changed_since(const Cluster *cluster, uint64_t seen, Arena *arena)
     return slots;
 }
 
+static void put_counting(Bitset set, size_t *count, size_t slot, bool is_member)
+{
+    *count += (size_t)is_member - bitset_has(set, slot);
+    bitset_put(set, slot, is_member);
+}
+
 /* Pods. */
 
 static bool is_bound(const Pod *pod)
@@ -74,7 +80,7 @@ static void count_resident(Cluster *cluster, Host *host, Resident *resident, int
         host->n_volumes += sign * (int)(spec->claims.n + spec->disks.n);
         cluster->lowest_priority = MIN(cluster->lowest_priority, spec->priority);
     }
-    bitset_put(cluster->with_nominees, host->slot, host->nominees.n > 0);
+    put_counting(cluster->with_nominees, &cluster->n_with_nominees, host->slot, host->nominees.n > 0);
     touch(cluster, host);
 }
 
@@ -181,7 +187,7 @@ static void set_node(Cluster *cluster, Host *host, const Node *node)
     host->name = node ? node->meta.name : NULL;
     host->labels = node ? node->meta.labels : NULL;
     bitset_put(cluster->present, host->slot, node != NULL);
-    bitset_put(cluster->cordoned, host->slot, node && node->unschedulable);
+    put_counting(cluster->cordoned, &cluster->n_cordoned, host->slot, node && node->unschedulable);
     columns_read_node(cluster, host);
     topologies_read_node(cluster, host);
     scopes_read_node(cluster, host);

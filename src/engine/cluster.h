@@ -54,8 +54,9 @@ typedef struct {
     Host *hosts;
     Table hosts_by_name;
     Bitset present, cordoned, with_nominees;
-    Table taint_groups; /* By key, value and effect. */
-    Table image_groups; /* By name. The datum is the size. */
+    size_t n_cordoned, n_with_nominees; /* Mostly 0, which the sets are slow to tell. */
+    Table taint_groups;                 /* By key, value and effect. */
+    Table image_groups;                 /* By name. The datum is the size. */
     Column *cpu, *memory, *pod_count;
     int32_t lowest_priority; /* No resident's is lower. */
 
@@ -67,8 +68,8 @@ typedef struct {
     uint32_t change_log[CHANGE_LOG_SIZE];
     uint64_t n_changes;
 
-    LoadTree *load_tree; /* NULL until it pays. */
-    size_t passes_for_want_of_tree;
+    LoadTree *load_tree;                     /* NULL until it pays. */
+    size_t load_tree_rest, load_tree_rested; /* How many searches it is to sit out, and has. */
 
     Cache columns, topologies, scopes, tallies, shapes;
     Cache spec_memos, demands, preemption_memos;

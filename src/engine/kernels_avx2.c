@@ -303,6 +303,8 @@ AVX2 static void keep_at_least(Bitset nodes, const int32_t *column, int32_t leas
 {
     const __m256i wanted = _mm256_set1_epi32(least);
     for (size_t i = 0; i < nodes.n_words; i++) {
+        if (!nodes.words[i])
+            continue;
         uint64_t below = 0;
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < BITSET_WORD; lane += 8) {

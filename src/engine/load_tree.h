@@ -8,5 +8,7 @@
 LoadTree *load_tree_new(const Cluster *cluster);
 void load_tree_free(LoadTree *tree); /* Accepts NULL. */
 
-/* Keeps those of nodes that score highest, and returns the score. Where none reaches floor, it returns less. */
-int64_t load_tree_keep_best(LoadTree *tree, const Formula *formula, Bitset nodes, int64_t floor, Arena *arena);
+/* Keeps those of nodes that score highest, and sets *best to their score. Where none reaches floor, that is less.
+ * Returns false, and changes neither, where the bounds rule out so little that a pass over all nodes is quicker. */
+bool load_tree_keep_best(LoadTree *tree, const Formula *formula, Bitset nodes, int64_t floor, int64_t *best,
+                         Arena *arena);

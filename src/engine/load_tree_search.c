@@ -42,31 +42,28 @@ static void score_rows(const Search *search, const Rows *rows, int32_t *scores)
         search->kernels->balance(scores, width, formula->balance_factor, plain[AXIS_CPU], plain[AXIS_MEMORY]);
 }
 
+/* Which rows are asked about and which reach the best are toss-ups, so neither loop branches on that. */
 static void search_leaf(Search *search, const Rows *rows)
 {
-    const uint64_t *asked = search->nodes.words;
-    size_t first = 0, n = rows->n;
-    while (first < n && !(rows->members[first] & asked[rows->word[first]]))
-        first++;
-    if (first == n)
+    const size_t n = rows->n;
+    uint64_t members[LEAF_SIZE], any = 0;
+    for (size_t row = 0; row < n; row++)
+        any |= members[row] = rows->members[row] & search->nodes.words[rows->word[row]];
+    if (!any)
         return;
-    int32_t scores[LEAF_SIZE] = {0};
+    int32_t scores[LEAF_SIZE] = {0}, top = -1;
     score_rows(search, rows, scores);
-    /* Which rows reach the best is a toss-up, so choose them without a branch. */
-    uint32_t contenders = 0;
-    for (size_t row = first; row < n; row++)
-        contenders |= (uint32_t)(scores[row] >= search->best) << row;
-    for (; contenders; contenders &= contenders - 1) {
-        size_t row = __builtin_ctz(contenders);
-        uint64_t members = rows->members[row] & asked[rows->word[row]];
-        if (!members || scores[row] < search->best)
-            continue;
-        if (scores[row] > search->best && search->has_found)
-            bitset_clear(search->found);
-        search->best = scores[row];
-        search->has_found = true;
-        search->found.words[rows->word[row]] |= members;
-    }
+    for (size_t row = 0; row < n; row++)
+        top = MAX(top, scores[row] | -(int32_t)!members[row]);
+    if (top < search->best)
+        return;
+    if (top > search->best && search->has_found)
+        bitset_clear(search->found);
+    search->best = top;
+    search->has_found = true;
+    uint64_t *found = search->found.words;
+    for (size_t row = 0; row < n; row++)
+        found[rows->word[row]] |= members[row] & -(uint64_t)(scores[row] == top);
 }
 
 /* Waiting for memory is most of a search, so ask for a whole batch at once: of each short column, the first half. */
@@ -87,7 +84,7 @@ static Bitset leaves_to_try(const LoadTree *tree, Bitset nodes, size_t width, Ar
 {
     enum { NODES_PER_LEAF = 2 };
     Bitset leaves = bitset_new(arena, width);
-    if (bitset_count(nodes) > NODES_PER_LEAF * tree->leaves.n) {
+    if (bitset_exceeds(nodes, NODES_PER_LEAF * tree->leaves.n)) {
         memset(leaves.words, 0xff, leaves.n_words * sizeof *leaves.words);
         return leaves;
     }
@@ -96,8 +93,10 @@ static Bitset leaves_to_try(const LoadTree *tree, Bitset nodes, size_t width, Ar
     return leaves;
 }
 
-static void search_leaves(Search *search, const LoadTree *tree, Arena *arena)
+static bool search_leaves(Search *search, const LoadTree *tree, Arena *arena)
 {
+    enum { FEW_LEAVES = 16, NODES_PER_VISIT = 48 }; /* A visit to a leaf costs as much as so many nodes of a pass. */
+    size_t visits = 0, most_visits = FEW_LEAVES + tree->cluster->width / NODES_PER_VISIT;
     size_t n_leaves = tree->leaves.n, width = round_up(n_leaves, BITSET_WORD);
     int32_t *bounds = arena_take(arena, width * sizeof *bounds);
     search->kernels->bound(bounds, round_up(n_leaves, KERNEL_STRIDE), tree->boxes.items, search->formula);
@@ -112,6 +111,9 @@ static void search_leaves(Search *search, const LoadTree *tree, Arena *arena)
         bitset_assign(batch, left);
         search->kernels->keep_at_least(batch, bounds, (int32_t)level);
         bitset_subtract(left, batch);
+        visits += bitset_count(batch);
+        if (visits > most_visits)
+            return false;
         BITSET_EACH (number, batch)
             prefetch_rows(tree->leaves.items[number]->rows);
         BITSET_EACH (number, batch) {
@@ -119,9 +121,11 @@ static void search_leaves(Search *search, const LoadTree *tree, Arena *arena)
                 search_leaf(search, tree->leaves.items[number]->rows);
         }
     }
+    return true;
 }
 
-int64_t load_tree_keep_best(LoadTree *tree, const Formula *formula, Bitset nodes, int64_t floor, Arena *arena)
+bool load_tree_keep_best(LoadTree *tree, const Formula *formula, Bitset nodes, int64_t floor, int64_t *best,
+                         Arena *arena)
 {
     load_tree_catch_up(tree, arena);
     Search search = {
@@ -131,7 +135,9 @@ int64_t load_tree_keep_best(LoadTree *tree, const Formula *formula, Bitset nodes
         .best = MAX(floor, 0),
         .found = bitset_new(arena, tree->cluster->width),
     };
-    search_leaves(&search, tree, arena);
+    if (!search_leaves(&search, tree, arena))
+        return false;
     bitset_assign(nodes, search.found);
-    return search.has_found ? search.best : floor - 1;
+    *best = search.has_found ? search.best : floor - 1;
+    return true;
 }

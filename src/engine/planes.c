@@ -50,8 +50,10 @@ void planes_change(Planes *planes, const Group *group, int32_t from, int32_t to)
 void planes_read_column(Planes *planes, const Kernels *kernels, const int32_t *column)
 {
     uint32_t digits = 0;
-    for (size_t slot = 0; slot < planes->n_words * BITSET_WORD; slot++)
-        digits |= (uint32_t)column[slot];
+    for (size_t i = 0; i < planes->n_words; i++) {
+        for (size_t lane = 0; lane < BITSET_WORD; lane++) /* A loop of known length gets vectors. */
+            digits |= (uint32_t)column[i * BITSET_WORD + lane];
+    }
     make_room_for(planes, digits);
     for (size_t digit = 0; digit < planes->n; digit++)
         kernels->slice(planes_at(planes, digit), column, digit);

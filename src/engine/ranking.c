@@ -38,7 +38,7 @@ static void descend(Ranking *ranking, size_t ladder, Bitset nodes, int64_t sum)
         weigh_resources(ranking, nodes, sum);
         return;
     }
-    Bitset part = bitset_new(ranking->arena, nodes.n_words * BITSET_WORD);
+    Bitset part = {arena_take(ranking->arena, nodes.n_words * sizeof *nodes.words), nodes.n_words};
     SPAN_EACH (rung, ranking->ladders[ladder]) {
         if (sum + rung->score + ranking->reach[ladder + 1] < ranking->best_total)
             return;
@@ -63,7 +63,7 @@ static void keep_best_plainly(Cycle *cycle, Bitset feasible)
 void ranking_keep_best(Cycle *cycle, Bitset feasible)
 {
     const int64_t no_total = INT64_MIN / 2; /* Below any, and safe to subtract from. */
-    if (bitset_next(feasible, bitset_next(feasible, 0) + 1) == SIZE_MAX)
+    if (!bitset_exceeds(feasible, 1))
         return; /* One node needs no scores. */
     Appraisal appraisal;
     if (!appraisal_begin(&appraisal, cycle)) {

@@ -71,6 +71,8 @@ Bitset search_feasible(Cycle *cycle)
     search_narrow(cycle, BASIS_REQUESTS, nodes);
     search_narrow(cycle, BASIS_HOST, nodes);
     search_narrow(cycle, BASIS_CLUSTER, nodes);
+    if (cluster->n_with_nominees == 0)
+        return nodes;
     BITSET_EACH (slot, cluster->with_nominees) {
         if (bitset_has(nodes, slot))
             bitset_put(nodes, slot, cycle_judge_host(cycle, &cluster->hosts[slot]) == VERDICT_FITS);

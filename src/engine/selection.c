@@ -17,8 +17,13 @@ static void keep_by_label(Cluster *cluster, Bitset nodes, const Requirement *req
         keep_or_drop(nodes, topology->labelled, requirement);
         return;
     }
+    if (requirement->op == OP_NOT_IN) {
+        SPAN_EACH (value, requirement->values)
+            group_remove_from(topology_group(topology, *value), nodes);
+        return;
+    }
     Bitset named = bitset_new(arena, cluster->width);
-    if (requirement->op == OP_IN || requirement->op == OP_NOT_IN) {
+    if (requirement->op == OP_IN) {
         SPAN_EACH (value, requirement->values)
             group_add_to(topology_group(topology, *value), named);
     } else {
@@ -27,7 +32,7 @@ static void keep_by_label(Cluster *cluster, Bitset nodes, const Requirement *req
                 group_add_to(*domain, named);
         }
     }
-    keep_or_drop(nodes, named, requirement);
+    bitset_intersect(nodes, named);
 }
 
 static void keep_by_name(const Cluster *cluster, Bitset nodes, const Requirement *requirement, Arena *arena)
@@ -67,6 +72,10 @@ void keep_matching_any_term(Cluster *cluster, Bitset nodes, const NodeSelector *
 {
     if (!selector->given)
         return;
+    if (selector->n == 1) {
+        keep_matching_term(cluster, nodes, selector->items, arena);
+        return;
+    }
     Bitset matching = bitset_new(arena, cluster->width);
     SPAN_EACH (term, *selector) {
         Bitset matching_term = bitset_clone(arena, nodes);

@@ -11,7 +11,7 @@ static const Reason cordoned = {.text = "node(s) were unschedulable", .describe 
 
 static const void *prepare(Cycle *cycle)
 {
-    if (bitset_is_empty(cycle->cluster->cordoned))
+    if (cycle->cluster->n_cordoned == 0)
         return NULL;
     const Taint cordon = {symbol_in(cycle->arena, TAINT_UNSCHEDULABLE), SYMBOL_EMPTY, EFFECT_NO_SCHEDULE};
     return tolerations_match(cycle->spec->tolerations, &cordon) ? NULL : cycle;
