@@ -121,6 +121,8 @@ static bool search_tree(Appraisal *appraisal, Bitset nodes, int64_t floor, int64
 
 int64_t appraisal_keep_best(Appraisal *appraisal, Bitset nodes, int64_t floor)
 {
+    if (appraisal->scorers.n == 0)
+        return 0;
     Demand *demand = demand_of(appraisal->cycle);
     if (!appraisal->planes && !demand->is_frequent) {
         int64_t best;

@@ -54,16 +54,12 @@ void partition_by_tally(Partition *partition, Tally *tally)
         return;
     }
     /* Numbering the distinct counts takes fewer digits than the counts would. 0 keeps its number. */
-    int32_t counts[MOST_CELLS] = {0}, n_counts = 1;
+    int32_t *counts = arena_new(partition->arena, int32_t, tally->n_occupied + 1), n_counts = 1;
     g_auto(Planes) numbers = planes_new(width_of(partition));
     TALLY_EACH (item, tally) {
         int32_t number = 1;
         while (number < n_counts && counts[number] != item->count)
             number++;
-        if (number == MOST_CELLS) {
-            partition->is_too_fine = true;
-            return;
-        }
         counts[number] = item->count;
         n_counts += number == n_counts;
         topology_renumber(tally->topology, item->domain, &numbers, 0, number);

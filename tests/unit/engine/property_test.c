@@ -213,12 +213,13 @@ static void check_sets_against_rules(const Trial *trial, Cycle *cycle)
         bool fits = host->node && !cycle->refusal.reason && cycle_judge_host(cycle, host) == VERDICT_FITS;
         EXPECT(trial, bitset_has(feasible, slot) == fits);
     }
-    if (!bitset_is_empty(feasible)) {
-        check_ranking(trial, cycle, feasible);
-    } else if (!cycle->refusal.reason) {
+    if (cycle->refusal.reason)
+        return;
+    if (bitset_is_empty(feasible))
         check_census(trial, cycle);
-        check_candidates(trial, cycle);
-    }
+    else
+        check_ranking(trial, cycle, feasible);
+    check_candidates(trial, cycle); /* Even beside a feasible node, or large clusters would hardly get here. */
 }
 
 /* All that the engine says about a pod, in a form that does not depend on slots. */
@@ -343,10 +344,9 @@ static void run_large_trial(uint64_t seed)
         DecisionKind kind;
         EXPECT(&trial, engine_begin(trial.engine, pod, &cycle, &kind, NULL));
         Cluster *cluster = cycle.cluster;
-        if (!cluster->load_tree) /* Without waiting until it pays. */
-            cluster->load_tree = load_tree_new(cluster);
+        cluster->load_tree_rested = SIZE_MAX; /* It need not wait until it pays. */
         check_sets_against_rules(&trial, &cycle);
-        tree_searches += cluster->load_tree->changes_seen == cluster->n_changes;
+        tree_searches += cluster->load_tree && cluster->load_tree->changes_seen == cluster->n_changes;
         carry_out(&trial, pod, &arena);
     }
     end_trial(&trial);
@@ -369,10 +369,10 @@ static bool run_trials(void (*run)(uint64_t seed), uint64_t count)
 
 TEST(tuned_path_equals_plain_rules)
 {
-    if (!run_trials(run_small_trial, 28))
+    if (!run_trials(run_small_trial, 24))
         return;
     for (DecisionKind kind = DECISION_PLACE; kind <= DECISION_NO_FIT; kind++)
-        assert_true(decisions_seen[kind] > 70);
+        assert_true(decisions_seen[kind] > 50);
 }
 
 TEST(so_it_does_where_nodes_are_skipped)

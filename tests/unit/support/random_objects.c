@@ -227,6 +227,7 @@ const char *random_scheduler_config(Dice *dice)
         MAYBE(20, "{name: PodTopologySpread, args: {defaultingType: List, defaultConstraints: ["
                   "{maxSkew: 2, topologyKey: " ZONE ", whenUnsatisfiable: DoNotSchedule}]}}"));
     return TEXT("{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, profiles: [{"
-                "plugins: {score: {enabled: [{name: ImageLocality, weight: %s}]}}, pluginConfig: [%s]}]}",
-                PICK("1", "1", "1", "5", "2000000000"), arguments);
+                "plugins: {score: {enabled: [{name: %s, weight: %s}], disabled: [%s]}}, pluginConfig: [%s]}]}",
+                PICK("ImageLocality", "NodeResourcesFit"), PICK("1", "1", "1", "5", "2000000000"),
+                MAYBE(10, "{name: NodeResourcesBalancedAllocation}"), arguments);
 }
