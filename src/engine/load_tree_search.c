@@ -1,6 +1,9 @@
 /* Scores the leaves of the load tree from the highest bound down, until the bounds fall below the best score. */
 #include "engine/load_tree_parts.h"
 
+/* Costs, in nodes of a pass over the columns. */
+enum { COST_OF_VISIT = 12, COST_OF_SCORING = 36, LEAST_ALLOWANCE = 512 };
+
 typedef struct {
     const Kernels *kernels;
     const Formula *formula;
@@ -8,6 +11,7 @@ typedef struct {
     int64_t best; /* Or the floor, until a node reaches it. */
     Bitset found; /* The nodes that score that. */
     bool has_found;
+    int64_t allowance; /* What it may still cost. */
 } Search;
 
 static size_t round_up(size_t number, size_t step)
@@ -49,6 +53,7 @@ static void search_leaf(Search *search, const Rows *rows)
     uint64_t members[LEAF_SIZE], any = 0;
     for (size_t row = 0; row < n; row++)
         any |= members[row] = rows->members[row] & search->nodes.words[rows->word[row]];
+    search->allowance -= COST_OF_VISIT + (any ? COST_OF_SCORING : 0);
     if (!any)
         return;
     int32_t scores[LEAF_SIZE] = {0}, top = -1;
@@ -95,8 +100,6 @@ static Bitset leaves_to_try(const LoadTree *tree, Bitset nodes, size_t width, Ar
 
 static bool search_leaves(Search *search, const LoadTree *tree, Arena *arena)
 {
-    enum { FEW_LEAVES = 16, NODES_PER_VISIT = 48 }; /* A visit to a leaf costs as much as so many nodes of a pass. */
-    size_t visits = 0, most_visits = FEW_LEAVES + tree->cluster->width / NODES_PER_VISIT;
     size_t n_leaves = tree->leaves.n, width = round_up(n_leaves, BITSET_WORD);
     int32_t *bounds = arena_take(arena, width * sizeof *bounds);
     search->kernels->bound(bounds, round_up(n_leaves, KERNEL_STRIDE), tree->boxes.items, search->formula);
@@ -111,14 +114,13 @@ static bool search_leaves(Search *search, const LoadTree *tree, Arena *arena)
         bitset_assign(batch, left);
         search->kernels->keep_at_least(batch, bounds, (int32_t)level);
         bitset_subtract(left, batch);
-        visits += bitset_count(batch);
-        if (visits > most_visits)
-            return false;
         BITSET_EACH (number, batch)
             prefetch_rows(tree->leaves.items[number]->rows);
         BITSET_EACH (number, batch) {
             if (bounds[number] >= search->best)
                 search_leaf(search, tree->leaves.items[number]->rows);
+            if (search->allowance < 0)
+                return false;
         }
     }
     return true;
@@ -133,6 +135,7 @@ bool load_tree_keep_best(LoadTree *tree, const Formula *formula, Bitset nodes, i
         .formula = formula,
         .nodes = nodes,
         .best = MAX(floor, 0),
+        .allowance = LEAST_ALLOWANCE + (int64_t)tree->cluster->width,
         .found = bitset_new(arena, tree->cluster->width),
     };
     if (!search_leaves(&search, tree, arena))
