@@ -48,18 +48,14 @@ USES_VECTORS Bitset bitset_common(Arena *arena, Bitset a, Bitset b)
 
 USES_VECTORS Overlap bitset_overlap(Bitset set, Bitset other)
 {
-    /* A set that is cut at all mostly shows it in its first words. */
-    size_t head = set.n_words < 8 ? 0 : 4;
+    /* A set that is cut at all mostly shows it early, so look in stretches that grow. */
     uint64_t inside = 0, outside = 0;
-    for (size_t i = 0; i < head; i++) {
-        inside |= set.words[i] & other.words[i];
-        outside |= set.words[i] & ~other.words[i];
-    }
-    if (inside && outside)
-        return OVERLAP_PART;
-    for (size_t i = head; i < set.n_words; i++) {
-        inside |= set.words[i] & other.words[i];
-        outside |= set.words[i] & ~other.words[i];
+    for (size_t start = 0, end = 4; start < set.n_words && !(inside && outside); start = end, end = 2 * end + 96) {
+        end = MIN(end, set.n_words);
+        for (size_t i = start; i < end; i++) {
+            inside |= set.words[i] & other.words[i];
+            outside |= set.words[i] & ~other.words[i];
+        }
     }
     return !inside ? OVERLAP_NONE : outside ? OVERLAP_PART : OVERLAP_ALL;
 }

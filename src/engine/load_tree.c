@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "engine/load_tree_parts.h"
 
 static const Column *column_of(const LoadTree *tree, Axis axis)
@@ -220,9 +221,76 @@ static Branch *leaf_for(LoadTree *tree, const Point *point, uint64_t key)
     return branch;
 }
 
+static void cut_from_trie(LoadTree *tree, Branch *leaf)
+{
+    Branch *parent = leaf->parent;
+    if (!parent) {
+        tree->root = NULL;
+        return;
+    }
+    Branch *sibling = parent->children[parent->children[0] == leaf];
+    *link_to(tree, parent) = sibling;
+    sibling->parent = parent->parent;
+    g_free(parent);
+}
+
+static void free_leaf(LoadTree *tree, Branch *leaf)
+{
+    Branch *last = tree->leaves.items[--tree->leaves.n];
+    tree->leaves.items[leaf->number] = last;
+    last->number = leaf->number;
+    fit_box(tree, last);
+    g_free(leaf->crowd.words);
+    g_free(leaf);
+}
+
+/* Crowds. */
+
+enum { SMALLEST_CROWD = LEAF_SIZE / 2 };
+
+static uint64_t hash_point(const Point *point)
+{
+    return hash_bytes(point->amounts, sizeof point->amounts);
+}
+
+static bool crowd_is_at(const void *leaf, const void *point)
+{
+    return row_is_at(((const Branch *)leaf)->rows, 0, point);
+}
+
+static bool are_all_at(const Rows *rows, const Point *point)
+{
+    for (size_t row = 0; row < rows->n; row++) {
+        if (!row_is_at(rows, row, point))
+            return false;
+    }
+    return true;
+}
+
+static void make_crowd(LoadTree *tree, Branch *leaf, const Point *point)
+{
+    size_t n_words = tree->cluster->present.n_words;
+    cut_from_trie(tree, leaf);
+    leaf->crowd = (Bitset){g_new0(uint64_t, n_words), n_words};
+    for (size_t row = 0; row < leaf->rows->n; row++)
+        leaf->crowd.words[leaf->rows->word[row]] |= leaf->rows->members[row];
+    leaf->crowd_size = bitset_count(leaf->crowd);
+    leaf->rows->n = 1;
+    table_add(&tree->crowds, hash_point(point), leaf);
+}
+
+/* Nodes. */
+
 static void add_node(LoadTree *tree, size_t slot, const Point *point)
 {
-    Branch *leaf = tree->leaf_of[slot] = leaf_for(tree, point, key_of(point, slot));
+    Branch *leaf = table_find(&tree->crowds, hash_point(point), crowd_is_at, point);
+    if (leaf) {
+        tree->leaf_of[slot] = leaf;
+        bitset_put(leaf->crowd, slot, true);
+        leaf->crowd_size++;
+        return;
+    }
+    leaf = tree->leaf_of[slot] = leaf_for(tree, point, key_of(point, slot));
     Rows *rows = leaf->rows;
     uint32_t word = (uint32_t)(slot / BITSET_WORD);
     uint64_t member = UINT64_C(1) << slot % BITSET_WORD;
@@ -237,40 +305,37 @@ static void add_node(LoadTree *tree, size_t slot, const Point *point)
         fit_box(tree, leaf);
     else if (rows->n < LEAF_SIZE)
         widen_box(tree, leaf, point);
+    else if (are_all_at(rows, point))
+        make_crowd(tree, leaf, point);
     else
         split(tree, leaf);
 }
 
-static void remove_leaf(LoadTree *tree, Branch *leaf)
+/* One that has dwindled goes back into the trie, or memory could grow with the square of the nodes. */
+static void leave_crowd(LoadTree *tree, Branch *leaf, size_t slot)
 {
-    Branch *parent = leaf->parent;
-    if (parent) {
-        Branch *sibling = parent->children[parent->children[0] == leaf];
-        *link_to(tree, parent) = sibling;
-        sibling->parent = parent->parent;
-    } else {
-        tree->root = NULL;
-    }
-    Branch *last = tree->leaves.items[--tree->leaves.n];
-    tree->leaves.items[leaf->number] = last;
-    last->number = leaf->number;
-    fit_box(tree, last);
-    g_free(parent);
-    g_free(leaf);
+    bitset_put(leaf->crowd, slot, false);
+    if (--leaf->crowd_size >= SMALLEST_CROWD)
+        return;
+    Point point = point_of_row(leaf->rows, 0);
+    table_remove(&tree->crowds, hash_point(&point), leaf);
+    BITSET_EACH (member, leaf->crowd)
+        add_node(tree, member, &point);
+    free_leaf(tree, leaf);
 }
 
-static void remove_node(LoadTree *tree, size_t slot, size_t row)
+static void leave_row(LoadTree *tree, Branch *leaf, size_t row, size_t slot)
 {
-    Branch *leaf = tree->leaf_of[slot];
-    tree->leaf_of[slot] = NULL;
     leaf->rows->members[row] &= ~(UINT64_C(1) << slot % BITSET_WORD);
     if (leaf->rows->members[row])
         return;
     drop_row(leaf->rows, row);
-    if (leaf->rows->n == 0)
-        remove_leaf(tree, leaf);
-    else
+    if (leaf->rows->n > 0) {
         fit_box(tree, leaf);
+        return;
+    }
+    cut_from_trie(tree, leaf);
+    free_leaf(tree, leaf);
 }
 
 static size_t row_of(const Rows *rows, size_t slot)
@@ -285,12 +350,16 @@ static void read_node(LoadTree *tree, size_t slot)
 {
     bool is_present = bitset_has(tree->cluster->present, slot);
     Point point = point_of_node(tree, slot);
-    const Branch *leaf = tree->leaf_of[slot];
+    Branch *leaf = tree->leaf_of[slot];
     if (leaf) {
-        size_t row = row_of(leaf->rows, slot);
+        size_t row = leaf->crowd.words ? 0 : row_of(leaf->rows, slot);
         if (is_present && row_is_at(leaf->rows, row, &point))
             return;
-        remove_node(tree, slot, row);
+        tree->leaf_of[slot] = NULL;
+        if (leaf->crowd.words)
+            leave_crowd(tree, leaf, slot);
+        else
+            leave_row(tree, leaf, row, slot);
     }
     if (is_present)
         add_node(tree, slot, &point);
@@ -312,10 +381,14 @@ LoadTree *load_tree_new(const Cluster *cluster)
     return tree;
 }
 
-static void free_branch(Branch *branch)
+static void free_branch(void *untyped)
 {
-    for (size_t i = 0; branch && i < G_N_ELEMENTS(branch->children); i++)
+    Branch *branch = untyped;
+    if (!branch)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(branch->children); i++)
         free_branch(branch->children[i]);
+    g_free(branch->crowd.words);
     g_free(branch);
 }
 
@@ -324,6 +397,7 @@ void load_tree_free(LoadTree *tree)
     if (!tree)
         return;
     free_branch(tree->root);
+    table_clear(&tree->crowds, free_branch);
     g_free(tree->leaves.items);
     g_free(tree->boxes.items);
     g_free(tree->leaf_of);

@@ -7,8 +7,8 @@ enum { LEAF_SIZE = 32 };
 /* The exact amounts behind the figures, in the same order. */
 typedef enum { AMOUNT_ALLOCATABLE, AMOUNT_REQUESTED, AMOUNT_SCORED } AmountKind;
 
-/* Short columns, for the kernels. A row stands for nodes that share a word of a Bitset and have equal amounts, so that
- * thousands of empty nodes make few rows. The rows from n on hold leftovers, which are safe to score. */
+/* Short columns, for the kernels. A row stands for nodes that share a word of a Bitset and have equal amounts. The rows
+ * from n on hold leftovers, which are safe to score. */
 typedef struct {
     size_t n;
     uint32_t word[LEAF_SIZE];
@@ -25,12 +25,16 @@ typedef struct Branch {
     uint64_t key;    /* Its keys agree with this one above the digit. */
     unsigned digit;  /* That which chooses the child. */
     unsigned number; /* A leaf's place among the leaves and the boxes. */
-    Rows rows[];     /* One in a leaf, which is never empty. */
+    /* Thousands of nodes with equal amounts, such as empty ones, make a leaf of one row that is in no trie. */
+    Bitset crowd; /* Its nodes; no words in any other leaf. */
+    size_t crowd_size;
+    Rows rows[]; /* One in a leaf, which is never empty. */
 } Branch;
 
 struct LoadTree {
     const Cluster *cluster;
     Branch *root;
+    Table crowds; /* By their amounts. */
     SPAN(Branch *) leaves;
     SPAN(Boxes) boxes; /* Those beyond the leaves' hold leftovers, which are safe to bound. */
     Branch **leaf_of;  /* By slot. */

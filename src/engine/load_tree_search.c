@@ -46,8 +46,30 @@ static void score_rows(const Search *search, const Rows *rows, int32_t *scores)
         search->kernels->balance(scores, width, formula->balance_factor, plain[AXIS_CPU], plain[AXIS_MEMORY]);
 }
 
+/* Returns whether nodes of this score are among the best so far. */
+static bool admit(Search *search, int32_t score)
+{
+    if (score < search->best)
+        return false;
+    if (score > search->best && search->has_found)
+        bitset_clear(search->found);
+    search->best = score;
+    search->has_found = true;
+    return true;
+}
+
+static void search_crowd(Search *search, const Branch *leaf, Arena *arena)
+{
+    int32_t scores[KERNEL_STRIDE] = {0};
+    search->allowance -= COST_OF_VISIT + COST_OF_SCORING;
+    score_rows(search, leaf->rows, scores);
+    if (scores[0] >= search->best && bitset_overlap(leaf->crowd, search->nodes) != OVERLAP_NONE &&
+        admit(search, scores[0]))
+        bitset_unite(search->found, bitset_common(arena, leaf->crowd, search->nodes));
+}
+
 /* Which rows are asked about and which reach the best are toss-ups, so neither loop branches on that. */
-static void search_leaf(Search *search, const Rows *rows)
+static void search_rows(Search *search, const Rows *rows)
 {
     const size_t n = rows->n;
     uint64_t members[LEAF_SIZE], any = 0;
@@ -60,12 +82,8 @@ static void search_leaf(Search *search, const Rows *rows)
     score_rows(search, rows, scores);
     for (size_t row = 0; row < n; row++)
         top = MAX(top, scores[row] | -(int32_t)!members[row]);
-    if (top < search->best)
+    if (!admit(search, top))
         return;
-    if (top > search->best && search->has_found)
-        bitset_clear(search->found);
-    search->best = top;
-    search->has_found = true;
     uint64_t *found = search->found.words;
     for (size_t row = 0; row < n; row++)
         found[rows->word[row]] |= members[row] & -(uint64_t)(scores[row] == top);
@@ -117,8 +135,13 @@ static bool search_leaves(Search *search, const LoadTree *tree, Arena *arena)
         BITSET_EACH (number, batch)
             prefetch_rows(tree->leaves.items[number]->rows);
         BITSET_EACH (number, batch) {
-            if (bounds[number] >= search->best)
-                search_leaf(search, tree->leaves.items[number]->rows);
+            const Branch *leaf = tree->leaves.items[number];
+            if (bounds[number] < search->best)
+                continue;
+            if (leaf->crowd.words)
+                search_crowd(search, leaf, arena);
+            else
+                search_rows(search, leaf->rows);
             if (search->allowance < 0)
                 return false;
         }
