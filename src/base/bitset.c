@@ -10,6 +10,21 @@
 #define USES_VECTORS
 #endif
 
+size_t bitset_next_word(Bitset set, size_t word)
+{
+    enum { STRIDE = 8 };
+    if (word < set.n_words && set.words[word])
+        return word;
+    for (; word + STRIDE <= set.n_words; word += STRIDE) {
+        const uint64_t *next = set.words + word;
+        if (next[0] | next[1] | next[2] | next[3] | next[4] | next[5] | next[6] | next[7])
+            break;
+    }
+    while (word < set.n_words && !set.words[word])
+        word++;
+    return MIN(word, set.n_words);
+}
+
 void bitset_clear(Bitset set)
 {
     memset(set.words, 0, set.n_words * sizeof *set.words);
@@ -80,7 +95,7 @@ COUNTS_BITS size_t bitset_count(Bitset set)
 COUNTS_BITS bool bitset_exceeds(Bitset set, size_t count)
 {
     size_t seen = 0;
-    for (size_t i = 0; i < set.n_words && seen <= count; i++)
+    for (size_t i = 0; seen <= count && (i = bitset_next_word(set, i)) < set.n_words; i++)
         seen += __builtin_popcountll(set.words[i]);
     return seen > count;
 }

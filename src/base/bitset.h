@@ -31,15 +31,21 @@ static inline void bitset_put(Bitset set, size_t number, bool is_member)
     *word = (*word & ~(UINT64_C(1) << number % BITSET_WORD)) | (uint64_t)is_member << number % BITSET_WORD;
 }
 
+/* The first word from this one on that has a member, or n_words. */
+size_t bitset_next_word(Bitset set, size_t word);
+
 /* The least member that is not below number, or SIZE_MAX. */
 static inline size_t bitset_next(Bitset set, size_t number)
 {
-    uint64_t wanted = UINT64_MAX << number % BITSET_WORD;
-    for (size_t i = number / BITSET_WORD; i < set.n_words; i++, wanted = UINT64_MAX) {
-        if (set.words[i] & wanted)
-            return i * BITSET_WORD + __builtin_ctzll(set.words[i] & wanted);
+    size_t i = number / BITSET_WORD;
+    uint64_t word = i < set.n_words ? set.words[i] & UINT64_MAX << number % BITSET_WORD : 0;
+    if (!word) {
+        i = bitset_next_word(set, i + 1);
+        if (i == set.n_words)
+            return SIZE_MAX;
+        word = set.words[i];
     }
-    return SIZE_MAX;
+    return i * BITSET_WORD + __builtin_ctzll(word);
 }
 
 /* The loop may remove the member that it stands on. */

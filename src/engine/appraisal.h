@@ -9,7 +9,7 @@ typedef struct {
     Cycle *cycle;
     Scorers scorers;
     const int32_t *column; /* This and the next hold every node's score, once it is at hand in that form. */
-    const Planes *planes;
+    Planes *planes;
     size_t n_searches, n_scans;
 } Appraisal;
 

@@ -39,10 +39,34 @@ void partition_by_group(Partition *partition, const Group *group)
 }
 
 /* The high digits first: they cut less, and so there are fewer cells to try each digit on. */
+static void cut_by_digits(Partition *partition, const Planes *planes, uint32_t digits)
+{
+    for (size_t digit = planes->n; digit-- > 0;) {
+        if (digits >> digit & 1)
+            partition_by_set(partition, planes_at(planes, digit));
+    }
+}
+
 void partition_by_planes(Partition *partition, const Planes *planes)
 {
-    for (size_t digit = planes->n; digit-- > 0;)
-        partition_by_set(partition, planes_at(planes, digit));
+    cut_by_digits(partition, planes, UINT32_MAX);
+}
+
+/* Where the counts run high, most nodes may still share one, and then the few others say which digits matter. */
+static void cut_by_counts(Partition *partition, Planes *planes)
+{
+    enum { FEW_DIGITS = 2 };
+    if (planes->n <= FEW_DIGITS) {
+        partition_by_planes(partition, planes);
+        return;
+    }
+    planes_note_interest(planes, planes_get(planes, bitset_next(partition->items[partition->n - 1], 0)));
+    if (planes->at_mark.words)
+        partition_by_set(partition, planes->at_mark);
+    uint32_t digits = 0;
+    for (size_t i = 0; i < partition->n && digits != UINT32_MAX; i++)
+        digits |= planes_varying_digits(planes, partition->items[i]);
+    cut_by_digits(partition, planes, digits);
 }
 
 void partition_by_tally(Partition *partition, Tally *tally)
@@ -50,7 +74,7 @@ void partition_by_tally(Partition *partition, Tally *tally)
     if (partition->is_too_fine)
         return;
     if (tally_is_widespread(tally)) {
-        partition_by_planes(partition, tally_planes(tally));
+        cut_by_counts(partition, tally_planes(tally));
         return;
     }
     /* Numbering the distinct counts takes fewer digits than the counts would. 0 keeps its number. */

@@ -1,9 +1,16 @@
 #include "engine/planes.h"
 
-enum { SIGN_DIGIT = 31 };
+enum { SIGN_DIGIT = 31, WORDS_PER_LOOKUP = 16 };
+
+static void drop_mark(Planes *planes)
+{
+    g_clear_pointer(&planes->at_mark.words, g_free);
+    g_clear_pointer(&planes->above_mark.words, g_free);
+}
 
 void planes_clear(Planes *planes)
 {
+    drop_mark(planes);
     g_clear_pointer(&planes->words, g_free);
     planes->n = 0;
 }
@@ -33,6 +40,19 @@ void planes_set(Planes *planes, size_t slot, int32_t number)
     const Planes own = *planes; /* Or the compiler must fear that each write changes it. */
     for (size_t digit = 0; digit < own.n; digit++)
         bitset_put(planes_at(&own, digit), slot, (uint32_t)number >> digit & 1);
+    if (!own.at_mark.words)
+        return;
+    planes->n_above_mark += (size_t)(number > own.mark) - bitset_has(own.above_mark, slot);
+    bitset_put(own.at_mark, slot, number == own.mark);
+    bitset_put(own.above_mark, slot, number > own.mark);
+}
+
+static void put_group(Bitset set, const Group *group, bool was_in, bool is_in)
+{
+    if (is_in && !was_in)
+        group_add_to(group, set);
+    else if (was_in && !is_in)
+        group_remove_from(group, set);
 }
 
 void planes_change(Planes *planes, const Group *group, int32_t from, int32_t to)
@@ -40,11 +60,13 @@ void planes_change(Planes *planes, const Group *group, int32_t from, int32_t to)
     make_room_for(planes, to);
     for (uint32_t differing = from ^ to; differing; differing &= differing - 1) {
         size_t digit = __builtin_ctz(differing);
-        if ((uint32_t)to >> digit & 1)
-            group_add_to(group, planes_at(planes, digit));
-        else
-            group_remove_from(group, planes_at(planes, digit));
+        put_group(planes_at(planes, digit), group, (uint32_t)from >> digit & 1, (uint32_t)to >> digit & 1);
     }
+    if (!planes->at_mark.words)
+        return;
+    planes->n_above_mark += group->slots.n * ((size_t)(to > planes->mark) - (from > planes->mark));
+    put_group(planes->at_mark, group, from == planes->mark, to == planes->mark);
+    put_group(planes->above_mark, group, from > planes->mark, to > planes->mark);
 }
 
 void planes_read_column(Planes *planes, const Kernels *kernels, const int32_t *column)
@@ -55,30 +77,80 @@ void planes_read_column(Planes *planes, const Kernels *kernels, const int32_t *c
             digits |= (uint32_t)column[i * BITSET_WORD + lane];
     }
     make_room_for(planes, digits);
+    drop_mark(planes);
     for (size_t digit = 0; digit < planes->n; digit++)
         kernels->slice(planes_at(planes, digit), column, digit);
+}
+
+static Bitset on_heap(Bitset set)
+{
+    return (Bitset){g_memdup2(set.words, set.n_words * sizeof *set.words), set.n_words};
+}
+
+void planes_note_interest(Planes *planes, int32_t number)
+{
+    bool is_marked = planes->at_mark.words && number == planes->mark, is_repeated = number == planes->last_interest;
+    planes->last_interest = number;
+    if (is_marked || !is_repeated || planes->n > SIGN_DIGIT || number < 0)
+        return;
+    g_auto(Arena) arena = {0};
+    drop_mark(planes);
+    planes->mark = number;
+    planes->above_mark = on_heap(planes_above(planes, number, &arena));
+    planes->n_above_mark = bitset_count(planes->above_mark);
+    planes->at_mark = on_heap(planes_above(planes, (int64_t)number - 1, &arena));
+    bitset_subtract(planes->at_mark, planes->above_mark);
+}
+
+uint32_t planes_varying_digits(const Planes *planes, Bitset nodes)
+{
+    if (bitset_exceeds(nodes, 1 + planes->n_words / WORDS_PER_LOOKUP)) {
+        size_t first = bitset_next(nodes, 0);
+        bool are_at_mark = planes->at_mark.words && bitset_has(planes->at_mark, first) &&
+                           bitset_overlap(nodes, planes->at_mark) == OVERLAP_ALL;
+        return are_at_mark ? 0 : UINT32_MAX;
+    }
+    uint32_t in_any = 0, in_all = UINT32_MAX;
+    BITSET_EACH (slot, nodes) {
+        uint32_t number = (uint32_t)planes_get(planes, slot);
+        in_any |= number;
+        in_all &= number;
+    }
+    return in_any & ~in_all;
 }
 
 /* From the highest digit down, keeps the nodes that have the wanted value there, if any has. */
 static int32_t keep_extreme(const Planes *planes, Bitset nodes, bool wants_highest)
 {
-    uint32_t number = 0;
+    uint32_t varying = planes_varying_digits(planes, nodes);
     for (size_t digit = planes->n; digit-- > 0;) {
         Bitset plane = planes_at(planes, digit);
-        Overlap overlap = bitset_overlap(nodes, plane);
-        bool is_set = overlap == OVERLAP_PART ? wants_highest != (digit == SIGN_DIGIT) : overlap == OVERLAP_ALL;
-        if (overlap == OVERLAP_PART && is_set)
+        if (!(varying >> digit & 1) || bitset_overlap(nodes, plane) != OVERLAP_PART)
+            continue;
+        if (wants_highest != (digit == SIGN_DIGIT))
             bitset_intersect(nodes, plane);
-        else if (overlap == OVERLAP_PART)
+        else
             bitset_subtract(nodes, plane);
-        number |= (uint32_t)is_set << digit;
     }
-    return (int32_t)number;
+    return planes_get(planes, bitset_next(nodes, 0));
 }
 
-int32_t planes_keep_highest(const Planes *planes, Bitset nodes)
+static bool is_highest_at_mark(const Planes *planes, Bitset nodes)
 {
-    return keep_extreme(planes, nodes, true);
+    return planes->at_mark.words &&
+           (planes->n_above_mark == 0 || bitset_overlap(nodes, planes->above_mark) == OVERLAP_NONE) &&
+           bitset_overlap(nodes, planes->at_mark) != OVERLAP_NONE;
+}
+
+int32_t planes_keep_highest(Planes *planes, Bitset nodes)
+{
+    if (is_highest_at_mark(planes, nodes)) {
+        bitset_intersect(nodes, planes->at_mark);
+        return planes->last_interest = planes->mark;
+    }
+    int32_t highest = keep_extreme(planes, nodes, true);
+    planes_note_interest(planes, highest);
+    return highest;
 }
 
 int32_t planes_keep_lowest(const Planes *planes, Bitset nodes)

@@ -7,6 +7,12 @@ typedef struct {
     uint64_t *words; /* On the heap. */
     size_t n_words;  /* In each plane. */
     size_t n;        /* It grows with the numbers. A negative one takes all 32, in two's complement. */
+
+    /* Questions tend to be about one number again and again. Its two sets answer them without a look at the planes. */
+    int32_t mark;
+    Bitset at_mark, above_mark; /* No words while there is no mark. */
+    size_t n_above_mark;
+    int32_t last_interest;
 } Planes;
 
 /* Every node has 0. */
@@ -32,8 +38,14 @@ void planes_change(Planes *planes, const Group *group, int32_t from, int32_t to)
 void planes_read_column(Planes *planes, const Kernels *kernels, const int32_t *column);
 
 /* Each keeps, of nodes, those with the highest or the lowest number, and returns it. nodes must not be empty. */
-int32_t planes_keep_highest(const Planes *planes, Bitset nodes);
+int32_t planes_keep_highest(Planes *planes, Bitset nodes);
 int32_t planes_keep_lowest(const Planes *planes, Bitset nodes);
+
+/* Tells the planes that a question was about this number. If that keeps happening, it becomes the mark. */
+void planes_note_interest(Planes *planes, int32_t number);
+
+/* At least the digits in which the numbers of nodes differ. */
+uint32_t planes_varying_digits(const Planes *planes, Bitset nodes);
 
 /* The slots whose number is more than limit, where none is negative. */
 Bitset planes_above(const Planes *planes, int64_t limit, Arena *arena);

@@ -123,7 +123,7 @@ bool tally_is_widespread(const Tally *tally)
     return tally->n_occupied > FEW_DOMAINS + tally->cluster->width / WIDESPREAD_SHARE;
 }
 
-const Planes *tally_planes(Tally *tally)
+Planes *tally_planes(Tally *tally)
 {
     drop_stale_mirrors(tally);
     if (!tally->planes.words) {

@@ -78,7 +78,7 @@ Bitset tally_occupied(Tally *tally);
 bool tally_is_widespread(const Tally *tally);
 
 /* Each node has the count of its domain. */
-const Planes *tally_planes(Tally *tally);
+Planes *tally_planes(Tally *tally);
 
 /* Adds factor times its domain's count to each node's place in column. */
 void tally_add_to_column(Tally *tally, int32_t *column, int32_t factor);

@@ -112,6 +112,25 @@ TEST(bitset_walks_and_selects_across_words)
     }
     assert_int_equal(rank, G_N_ELEMENTS(members));
     assert_int_equal(bitset_count(set), rank);
+    assert_true(bitset_exceeds(set, rank - 1));
+    assert_false(bitset_exceeds(set, rank));
+}
+
+TEST(bitset_overlap_sees_a_member_in_any_word)
+{
+    enum { SIZE = 500 * BITSET_WORD };
+    g_auto(Arena) arena = {0};
+    Bitset set = bitset_new(&arena, SIZE), other = bitset_new(&arena, SIZE);
+    bitset_put(other, 0, true);
+    for (size_t member = 1; member < SIZE; member += BITSET_WORD) {
+        bitset_clear(set);
+        bitset_put(set, member, true);
+        assert_int_equal(bitset_overlap(set, other), OVERLAP_NONE);
+        assert_int_equal(bitset_overlap(set, set), OVERLAP_ALL);
+        bitset_put(set, 0, true);
+        assert_int_equal(bitset_overlap(set, other), OVERLAP_PART);
+        assert_int_equal(bitset_count(bitset_common(&arena, set, other)), 1);
+    }
 }
 
 TEST(instant_reads_rfc_3339_and_nothing_else)
@@ -189,6 +208,7 @@ int main(void)
         cmocka_unit_test(instant_reads_what_the_c_library_writes_for_any_day),
         cmocka_unit_test(cache_lets_the_least_recently_used_go_and_keeps_the_pinned),
         cmocka_unit_test(bitset_walks_and_selects_across_words),
+        cmocka_unit_test(bitset_overlap_sees_a_member_in_any_word),
         cmocka_unit_test(instant_reads_rfc_3339_and_nothing_else),
         cmocka_unit_test(micro_times_have_six_digits),
         cmocka_unit_test(durations_read_as_in_go),
