@@ -21,5 +21,5 @@ void key_demand(KeyWriter *writer, const Cycle *cycle);
 
 Demand *demand_of(Cycle *cycle);
 
-/* Whether to catch up node by node after having seen so many changes, rather than start again. */
+/* Whether what has seen so many changes should catch up node by node, rather than start again. */
 bool demand_is_worth_patching(const Cluster *cluster, uint64_t seen);

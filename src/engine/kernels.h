@@ -1,4 +1,4 @@
-/* The loops that run over every node. Each has an AVX2 form and a portable twin, which give the same integers.
+/* The loops that run over every node. Each has an AVX2 form and a portable twin, which give the same scores.
  * A column has a number for each slot, and is as long as the Bitset beside it. */
 #pragma once
 #include "base/bitset.h"
