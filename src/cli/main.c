@@ -95,8 +95,11 @@ static bool check_arguments(const Command *command, Texts arguments, GError **er
         if ((command->flags & FLAGS_INPUT) && files_has_manifest_extension(*word) &&
             g_file_test(*word, G_FILE_TEST_EXISTS))
             return error_set(error, BERTH_ERROR_USAGE, "unexpected argument \"%s\"; each file needs its own -f", *word);
-        if (word == arguments.items + command->most_arguments)
-            return error_set(error, BERTH_ERROR_USAGE, "unexpected argument \"%s\"", *word);
+        if (word < arguments.items + command->most_arguments)
+            continue;
+        bool is_folder = (command->flags & FLAGS_INPUT) && g_file_test(*word, G_FILE_TEST_IS_DIR);
+        return error_set(error, BERTH_ERROR_USAGE, "unexpected argument \"%s\"%s", *word,
+                         is_folder ? "; a folder needs -f before it" : "");
     }
     return true;
 }

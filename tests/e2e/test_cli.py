@@ -128,6 +128,7 @@ class Usage(TestCase):
             (("plan", *ZOOKEEPER, "--recursive=perhaps"), "true or false"),
             (("plan", *ZOOKEEPER, "zk"), 'unexpected argument "zk"'),
             (("why", "-f", EXAMPLE / "nodes.yaml", EXAMPLE / "zookeeper.yaml"), "needs its own -f"),
+            (("plan", EXAMPLE), "a folder needs -f"),
             (("plan", *ZOOKEEPER, "--config", "absent.yaml"), "absent.yaml: error"),
             (("validate", *ZOOKEEPER, "--scheduler-only"), "validate has no flag --scheduler-only"),
         ]:
