@@ -1,5 +1,6 @@
 #include "control/volume_binder.h"
 
+#include "api/default_class.h"
 #include "control/controller.h"
 #include "control/documents.h"
 
@@ -162,18 +163,14 @@ static const Volume *best_of(Pass *pass, Symbol reserved_for, const Claim *claim
 /* A claim that was made while there was no default class gets the one that comes later. */
 static void assign_default_class(Pass *pass, const Claim *claim)
 {
-    const StorageClass *newest = NULL;
-    CATALOG_EACH (StorageClass, class, catalog_all(pass->catalog, KIND_STORAGE_CLASS)) {
-        if (class->is_default && (!newest || object_compare_age(&class->meta, &newest->meta) > 0))
-            newest = class;
-    }
-    if (!newest || value_at(object_document(pass->arena, &claim->meta), "spec.storageClassName")) {
+    const StorageClass *class = default_storage_class(pass->catalog);
+    if (!class || value_at(object_document(pass->arena, &claim->meta), "spec.storageClassName")) {
         tell_wait(pass, claim, false, "FailedBinding",
                   "no persistent volumes available for this claim and no storage class is set");
         return;
     }
     Value *spec = document_map(pass->arena, pass_patch(pass, &claim->meta), "spec");
-    value_set_text(pass->arena, spec, "storageClassName", newest->meta.name);
+    value_set_text(pass->arena, spec, "storageClassName", class->meta.name);
 }
 
 static void ask_provisioner(Pass *pass, const Claim *claim, const StorageClass *class)

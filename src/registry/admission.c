@@ -1,5 +1,6 @@
 #include "registry/admission.h"
 
+#include "api/default_class.h"
 #include "api/policy.h"
 #include "api/storage.h"
 #include "base/spelling.h"
@@ -127,23 +128,14 @@ static const Value *class_of_claim(const Value *claim)
     return legacy ? legacy : value_at(claim, "spec.storageClassName");
 }
 
-static bool is_preferred_default(const Object *class, const Object *other)
-{
-    return class->created != other->created ? class->created > other->created : strcmp(class->name, other->name) < 0;
-}
-
 void admission_complete_claim(const Request *request, Value *claim)
 {
     if (class_of_claim(claim))
         return;
-    const Object *newest = NULL;
-    CATALOG_EACH (StorageClass, class, catalog_all(request->catalog, KIND_STORAGE_CLASS)) {
-        if (class->is_default && (!newest || is_preferred_default(&class->meta, newest)))
-            newest = &class->meta;
-    }
-    if (newest)
+    const StorageClass *class = default_storage_class(request->catalog);
+    if (class)
         value_set_text(request->arena, value_get(claim, "spec"), "storageClassName",
-                       arena_strdup(request->arena, newest->name));
+                       arena_strdup(request->arena, class->meta.name));
 }
 
 static void check_claim_growth(const Request *request, const Value *claim, const Value *old)

@@ -1,4 +1,5 @@
 /* Remedies that provide what a pod's claims lack. A claim's class and size cannot be changed, so none touches one. */
+#include "api/default_class.h"
 #include "base/spelling.h"
 #include "control/documents.h"
 #include "plan/fixes/remedy.h"
@@ -58,9 +59,9 @@ bool remedy_create_claims(Proposal *proposal, const Scene *scene, G_GNUC_UNUSED 
 /* The default class, or else the first that provisions volumes. NULL when there is neither. */
 static const StorageClass *usual_class(const Catalog *catalog)
 {
-    const StorageClass *best = NULL;
+    const StorageClass *best = default_storage_class(catalog);
     CATALOG_EACH (StorageClass, class, catalog_all(catalog, KIND_STORAGE_CLASS)) {
-        if (class->is_default || (!best && storage_class_provisions(class)))
+        if (!best && storage_class_provisions(class))
             best = class;
     }
     return best;

@@ -70,6 +70,17 @@ TEST(a_late_default_class_is_assigned_and_its_provisioner_asked)
     assert_string_equal(settled(rig, "none")->terms.class_name, "");
 }
 
+TEST(of_two_default_classes_of_one_age_the_first_by_name_is_assigned)
+{
+    g_autoptr(Rig) rig = rig_new();
+    rig_apply(rig, "{kind: PersistentVolumeClaim, metadata: {name: unset}, spec: {}}");
+    rig_apply(rig, "{kind: StorageClass, provisioner: p, "
+                   "metadata: {name: a, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}}");
+    rig_apply(rig, "{kind: StorageClass, provisioner: p, "
+                   "metadata: {name: b, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}}");
+    assert_string_equal(settled(rig, "unset")->terms.class_name, "a");
+}
+
 TEST(with_a_lagging_catalog_two_claims_do_not_share_a_volume)
 {
     g_autoptr(Rig) rig = rig_new();
@@ -98,6 +109,7 @@ int main(void)
         cmocka_unit_test(each_claim_takes_the_smallest_volume_that_is_left),
         cmocka_unit_test(a_claim_that_waits_for_its_consumer_takes_only_what_is_named),
         cmocka_unit_test(a_late_default_class_is_assigned_and_its_provisioner_asked),
+        cmocka_unit_test(of_two_default_classes_of_one_age_the_first_by_name_is_assigned),
         cmocka_unit_test(with_a_lagging_catalog_two_claims_do_not_share_a_volume),
         cmocka_unit_test(an_ephemeral_volume_has_a_claim_for_as_long_as_its_pod),
     };
