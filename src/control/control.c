@@ -1,5 +1,5 @@
 #include "control/controller.h"
-#include "control/ownership.h"
+#include "control/workloads/ownership.h"
 
 static const Controller *const planned[] = {
     &volume_controller,

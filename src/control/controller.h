@@ -3,9 +3,9 @@
 #include "api/workload.h"
 #include "base/hash.h"
 #include "control/agenda.h"
-#include "control/inventory.h"
-#include "control/roster.h"
-#include "control/zones.h"
+#include "control/cleanup/inventory.h"
+#include "control/nodes/zones.h"
+#include "control/workloads/roster.h"
 
 struct Control {
     const Catalog *catalog;

@@ -26,3 +26,10 @@ typedef struct {
 } Timings;
 
 Timings timings_with_defaults(Timings given);
+
+/* kube-controller-manager looks for pods to remove every 20 s, and a node must have been missing for 40 s: three looks
+ * in all. */
+static inline Duration timings_pod_gc_period(const Timings *timings)
+{
+    return timings->missing_node_grace_period / 3;
+}

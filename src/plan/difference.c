@@ -3,7 +3,7 @@
 #include "plan/difference.h"
 
 #include "base/table.h"
-#include "control/daemon_set.h"
+#include "control/workloads/daemon_set.h"
 #include "plan/outcome_parts.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* A simulated node starts each pod that it accepts, which is then Ready for good, and lets a terminating one go.
  * A lost one does neither. */
-#include "control/condition_taints.h"
-#include "control/node_lifecycle.h"
+#include "control/nodes/condition_taints.h"
+#include "control/nodes/node_lifecycle.h"
 #include "plan/world_state.h"
 #include "registry/node_admission.h"
 

@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "control/daemon_set.h"
+#include "control/workloads/daemon_set.h"
 #include "plan/limits.h"
 #include "plan/outcome_parts.h"
 

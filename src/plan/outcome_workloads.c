@@ -1,9 +1,9 @@
 /* A row for each workload, with the reason when it is not what it should be. */
 #include "base/table.h"
-#include "control/daemon_set.h"
-#include "control/deployment.h"
-#include "control/job.h"
-#include "control/revision.h"
+#include "control/jobs/job.h"
+#include "control/workloads/daemon_set.h"
+#include "control/workloads/deployment.h"
+#include "control/workloads/revision.h"
 #include "plan/outcome_parts.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Makes the volumes that a storage driver would. The input does not tell where a driver puts them, so each assumption
  * goes on the record. */
-#include "control/provisioning.h"
+#include "control/storage/provisioning.h"
 #include "plan/world_state.h"
 
 /* A StorageClass alone does not show that anything serves it. */

@@ -1,6 +1,6 @@
 #include "plan/question.h"
 
-#include "control/daemon_set.h"
+#include "control/workloads/daemon_set.h"
 #include "plan/outcome_parts.h"
 #include "plan/target.h"
 

@@ -1,4 +1,4 @@
-#include "control/volume_binder.h"
+#include "control/storage/volume_binder.h"
 #include "plan/world_state.h"
 
 /* Returns the new version, borrowed. */

@@ -1,4 +1,4 @@
-#include "control/node_lifecycle.h"
+#include "control/nodes/node_lifecycle.h"
 #include "plan/world_state.h"
 
 /* A toleration of years means "for ever". */

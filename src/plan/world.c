@@ -1,5 +1,5 @@
-#include "control/daemon_set.h"
-#include "control/job.h"
+#include "control/jobs/job.h"
+#include "control/workloads/daemon_set.h"
 #include "plan/history.h"
 #include "plan/limits.h"
 #include "plan/world_state.h"

@@ -1,5 +1,5 @@
 /* The calls for one object of a batch, and what their answers mean. */
-#include "control/storage_guards.h"
+#include "control/storage/storage_guards.h"
 #include "net/log.h"
 #include "runner/controllers_dispatch.h"
 

@@ -1,9 +1,9 @@
 #include "runner/janitor.h"
 
 #include "client/feed.h"
-#include "control/collector.h"
-#include "control/quota_status.h"
-#include "control/sweeper.h"
+#include "control/cleanup/collector.h"
+#include "control/cleanup/sweeper.h"
+#include "control/policy/quota_status.h"
 #include "net/log.h"
 
 enum { MOST_TRIPS = 64 };

@@ -1,7 +1,7 @@
 /* The runtime of a real node: it runs pods on containerd, through the Container Runtime Interface.
  * All that it makes carries the node's name as a label, and it touches nothing that does not. */
 #pragma once
-#include "agent/runtime/runtime.h"
+#include "agent/runtime.h"
 #include "agent/setup/setup.h"
 #include "base/ipv4.h"
 #include "net/grpc.h"

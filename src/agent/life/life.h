@@ -1,7 +1,7 @@
 /* One pod's life on its node, by the kubelet's rules: what to start, probe, stop and start again.
  * It does no I/O and reads no clock: it takes the pod and the runtime's news, and gives orders and events. */
 #pragma once
-#include "agent/runtime/runtime.h"
+#include "agent/runtime.h"
 #include "api/pod.h"
 
 typedef struct Life Life;

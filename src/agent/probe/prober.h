@@ -1,6 +1,6 @@
 /* Runs one probe or hook over the network, with the kubelet's requests and its words for what came of them. */
 #pragma once
-#include "agent/runtime/runtime.h"
+#include "agent/runtime.h"
 #include "net/loop.h"
 
 typedef struct ProbeCall ProbeCall;

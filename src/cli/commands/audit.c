@@ -8,14 +8,14 @@
 
 static Status run(const Options *options, Console *console)
 {
-    g_autoptr(PodDetails) details = pod_details_new(options_namespace(options));
-    g_auto(Input) input = {.on_read = pod_details_see, .context = details};
+    g_autoptr(PodManifests) manifests = pod_manifests_new(options_namespace(options));
+    g_auto(Input) input = {.on_read = pod_manifests_see, .context = manifests};
     if (!input_load_world(&input, options, console))
         return STATUS_ERROR;
     g_auto(Arena) arena = {0};
     g_autoptr(GError) error = NULL;
     Progress progress = progress_start(&console->err);
-    AuditOptions settings = {options->ignore, details, progress_count_scenarios, &progress};
+    AuditOptions settings = {options->ignore, manifests, progress_count_scenarios, &progress};
     const Audit *audit = audit_run(input.world, &settings, &arena, &error);
     progress_erase(&progress);
     if (!audit)

@@ -11,7 +11,7 @@
 #include "cli/host/seats.h"
 #include "cli/host/seed.h"
 #include "cli/scheduler_setup.h"
-#include "control/provisioning.h"
+#include "control/storage/provisioning.h"
 #include "doc/reader.h"
 #include "fleet/node_folder.h"
 #include "registry/access/deed.h"

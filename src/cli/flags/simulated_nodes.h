@@ -1,6 +1,6 @@
 /* The flags that create simulated nodes, for `up` and `agent`. */
 #pragma once
-#include "agent/simulation.h"
+#include "agent/simulation/simulation.h"
 #include "cli/settings.h"
 
 #define FLAG_SIMULATED_NODES "simulated-nodes"

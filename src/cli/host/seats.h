@@ -1,7 +1,7 @@
 /* The scheduler and the controllers of a `berth up` that shares its store. Each acts only while it holds its Lease. One
  * that loses it starts afresh and stands again, while the server beside it goes on. */
 #pragma once
-#include "agent/simulation.h"
+#include "agent/simulation/simulation.h"
 #include "cli/host/host.h"
 #include "runner/controllers.h"
 #include "runner/scheduler.h"

@@ -1,6 +1,6 @@
 #include "cli/host/seed.h"
 
-#include "agent/node_status.h"
+#include "agent/simulation/node_status.h"
 #include "api/condition.h"
 #include "cli/input.h"
 #include "plan/history.h"

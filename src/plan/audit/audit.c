@@ -3,9 +3,9 @@
 #include "plan/step.h"
 
 /* Before anything runs, since settling deletes some of the evidence, such as a pod on a missing node. */
-static void check_input(const Catalog *catalog, const PodDetails *details, Ledger *ledger)
+static void check_input(const Catalog *catalog, const PodManifests *manifests, Ledger *ledger)
 {
-    g_autoptr(Survey) survey = survey_new(catalog, details, ledger);
+    g_autoptr(Survey) survey = survey_new(catalog, manifests, ledger);
     typos_check(survey);
     SPAN_EACH (template, survey->templates) {
         placement_check(survey, template);
@@ -50,7 +50,7 @@ static void check_futures(World *world, const Outcome *outcome, const AuditOptio
 const Audit *audit_run(World *world, const AuditOptions *options, Arena *arena, GError **error)
 {
     g_auto(Ledger) ledger = ledger_new(arena);
-    check_input(world_catalog(world), options->pod_details, &ledger);
+    check_input(world_catalog(world), options->pod_manifests, &ledger);
     world_settle(world);
     g_auto(Arena) scratch = {0};
     const Outcome *outcome = outcome_new(world, &scratch, error);

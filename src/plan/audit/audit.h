@@ -1,7 +1,7 @@
 /* What is wrong with a cluster although Kubernetes accepts it, and what each single failure or routine change would
  * break. The result lives in its arena and borrows nothing from the world. */
 #pragma once
-#include "plan/audit/pod_details.h"
+#include "plan/audit/pod_manifests.h"
 #include "plan/outcome.h"
 
 #define ANNOTATION_AUDIT_IGNORE "berth/audit-ignore"
@@ -49,8 +49,8 @@ typedef struct {
 } Audit;
 
 typedef struct {
-    Words ignore;                  /* Rule ids and finding ids, in which * stands for any text. */
-    const PodDetails *pod_details; /* May be NULL. */
+    Words ignore;                      /* Rule ids and finding ids, in which * stands for any text. */
+    const PodManifests *pod_manifests; /* May be NULL. */
     /* If set, called after each scenario. */
     void (*on_progress)(void *context, size_t done, size_t total);
     void *context;

@@ -74,13 +74,13 @@ static void add_workload(Survey *survey, const Object *object)
                                object->kind == KIND_DAEMON_SET});
 }
 
-static void add_pod(Survey *survey, const Pod *pod, const PodDetails *details)
+static void add_pod(Survey *survey, const Pod *pod, const PodManifests *manifests)
 {
     if (!pod_is_active(pod) || has_owner_in_input(survey, &pod->meta))
         return;
     Arena *arena = &survey->arena;
     const char *subject = survey_subject_of(arena, survey->catalog, pod);
-    const Value *document = pod_details_of(details, pod, arena);
+    const Value *document = pod_manifests_of(manifests, pod, arena);
     ledger_waive(survey->ledger, subject, value_get(document, "metadata"));
     span_append(arena, survey->templates,
                 (Template){subject, pod->spec, value_get(document, "spec"), pod->node, survey_belongs_to_node(pod)});
@@ -125,7 +125,7 @@ static void read_waivers(Survey *survey, Kind kind)
                      value_get(object_document(arena, *object), "metadata"));
 }
 
-Survey *survey_new(const Catalog *catalog, const PodDetails *details, Ledger *ledger)
+Survey *survey_new(const Catalog *catalog, const PodManifests *manifests, Ledger *ledger)
 {
     Survey *survey = g_new(Survey, 1);
     *survey = (Survey){
@@ -144,7 +144,7 @@ Survey *survey_new(const Catalog *catalog, const PodDetails *details, Ledger *le
     }
     Objects pods = survey_by_name(catalog, KIND_POD, &survey->arena);
     SPAN_EACH (pod, pods)
-        add_pod(survey, (const Pod *)*pod, details);
+        add_pod(survey, (const Pod *)*pod, manifests);
     return survey;
 }
 

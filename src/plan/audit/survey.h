@@ -34,7 +34,7 @@ typedef struct {
 } Survey;
 
 /* Also gives the ledger every ignore annotation. */
-Survey *survey_new(const Catalog *catalog, const PodDetails *details, Ledger *ledger);
+Survey *survey_new(const Catalog *catalog, const PodManifests *manifests, Ledger *ledger);
 void survey_free(Survey *survey);
 
 /* NULL when no node has the key. */

@@ -4,7 +4,7 @@
  *   propose.c    turns the objections of the nearest nodes into proposals
  *   remedy_*.c   what can be done about each kind of objection
  *   proposal.c   a set of changes, as it grows
- *   draft.c      an edited spec, as a kubectl patch or as manifest lines
+ *   amendment.c      an edited spec, as a kubectl patch or as manifest lines
  *   trial.c      runs a proposal, and reads what came of it
  *   subject.c    the pods that a fix is for, and how they stand */
 #pragma once

@@ -24,10 +24,10 @@ Proposal *proposal_copy(Arena *arena, const Proposal *proposal)
     COPY_SPAN(arena, copy->clauses, proposal->clauses);
     COPY_SPAN(arena, copy->chores, proposal->chores);
     COPY_SPAN(arena, copy->commands, proposal->commands);
-    COPY_SPAN(arena, copy->drafts, proposal->drafts);
+    COPY_SPAN(arena, copy->amendments, proposal->amendments);
     COPY_SPAN(arena, copy->later_commands, proposal->later_commands);
-    SPAN_EACH (draft, copy->drafts)
-        draft->after = value_copy(arena, draft->after);
+    SPAN_EACH (amendment, copy->amendments)
+        amendment->after = value_copy(arena, amendment->after);
     return copy;
 }
 
@@ -45,14 +45,15 @@ bool proposal_add(Arena *arena, Proposal *proposal, Clause clause)
     return true;
 }
 
-Draft *proposal_draft(Arena *arena, Proposal *proposal, const Object *object)
+Amendment *proposal_amendment(Arena *arena, Proposal *proposal, const Object *object)
 {
-    SPAN_EACH (draft, proposal->drafts) {
-        if (draft->kind == object->kind && draft->namespace == object->namespace && draft->name == object->name)
-            return draft;
+    SPAN_EACH (amendment, proposal->amendments) {
+        if (amendment->kind == object->kind && amendment->namespace == object->namespace &&
+            amendment->name == object->name)
+            return amendment;
     }
-    span_append(arena, proposal->drafts, draft_new(arena, object));
-    return &proposal->drafts.items[proposal->drafts.n - 1];
+    span_append(arena, proposal->amendments, amendment_new(arena, object));
+    return &proposal->amendments.items[proposal->amendments.n - 1];
 }
 
 int proposal_cost(const Proposal *proposal)
@@ -60,8 +61,8 @@ int proposal_cost(const Proposal *proposal)
     int cost = 0;
     SPAN_EACH (clause, proposal->clauses)
         cost += costs[clause->kind] + clause->surcharge;
-    SPAN_EACH (draft, proposal->drafts)
-        cost += draft_is_patchable(draft) ? 0 : COST_OF_RECREATING;
+    SPAN_EACH (amendment, proposal->amendments)
+        cost += amendment_is_patchable(amendment) ? 0 : COST_OF_RECREATING;
     return cost;
 }
 

@@ -1,6 +1,6 @@
 /* A set of changes that may make a pod fit. It owns its text, so it outlasts the trial in which it was thought of. */
 #pragma once
-#include "plan/fixes/draft.h"
+#include "plan/fixes/amendment.h"
 #include "plan/fixes/fixes.h"
 
 /* Of proposals that make the same kinds of change, only the best is shown. */
@@ -49,7 +49,7 @@ typedef struct {
     SPAN(Clause) clauses;
     SPAN(Chore) chores;
     Lines commands;
-    SPAN(Draft) drafts;
+    SPAN(Amendment) amendments;
     Lines later_commands;
     const char *nudge; /* A command, or NULL. See scene_nudge. */
     const char *model_node;
@@ -64,8 +64,8 @@ Proposal *proposal_copy(Arena *arena, const Proposal *proposal);
 /* Returns false when the proposal says just that already, and so has the change. */
 bool proposal_add(Arena *arena, Proposal *proposal, Clause clause);
 
-/* The proposal's draft of object, begun if need be. Valid until the next is begun. */
-Draft *proposal_draft(Arena *arena, Proposal *proposal, const Object *object);
+/* The proposal's amendment of object, begun if need be. Valid until the next is begun. */
+Amendment *proposal_amendment(Arena *arena, Proposal *proposal, const Object *object);
 
 /* How invasive it is, before its effects are known. */
 int proposal_cost(const Proposal *proposal);

@@ -30,8 +30,8 @@ static Remedy *const general_remedies[] = {remedy_allow_unavailable, remedy_rais
 Value *scene_spec(const Scene *scene, Proposal *proposal)
 {
     const Subject *subject = scene->subject;
-    return draft_pod_spec(
-        proposal_draft(scene->arena, proposal, subject->workload ? &subject->workload->meta : &subject->pod->meta));
+    return amendment_pod_spec(
+        proposal_amendment(scene->arena, proposal, subject->workload ? &subject->workload->meta : &subject->pod->meta));
 }
 
 bool scene_nudge(const Scene *scene, Proposal *proposal)

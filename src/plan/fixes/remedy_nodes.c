@@ -1,7 +1,7 @@
 /* Remedies that change a node, or add some. */
-#include "control/condition_taints.h"
-#include "control/daemon_set.h"
 #include "control/documents.h"
+#include "control/nodes/condition_taints.h"
+#include "control/workloads/daemon_set.h"
 #include "plan/fixes/remedy.h"
 #include "plan/step.h"
 

@@ -1,7 +1,7 @@
 /* Remedies that take other pods out of the way, or let a controller make more. */
 #include "api/policy.h"
-#include "control/deployment.h"
 #include "control/documents.h"
+#include "control/workloads/deployment.h"
 #include "plan/fixes/remedy.h"
 #include "plan/step.h"
 
@@ -153,7 +153,7 @@ bool remedy_allow_unavailable(Proposal *proposal, const Scene *scene, G_GNUC_UNU
     int64_t count = MAX(scene->standing->desired - scene->standing->ready, 0) + 1;
     if (!is_daemon && count <= deployment_max_unavailable(workload))
         return false;
-    Value *rolling = document_map(arena, proposal_draft(arena, proposal, meta)->after,
+    Value *rolling = document_map(arena, proposal_amendment(arena, proposal, meta)->after,
                                   is_daemon ? "updateStrategy.rollingUpdate" : "strategy.rollingUpdate");
     value_set_int(arena, rolling, "maxUnavailable", count);
     if (is_daemon) /* It cannot have both. */

@@ -1,6 +1,6 @@
 /* Remedies that loosen a rule in a pod's spec. */
-#include "control/condition_taints.h"
 #include "control/documents.h"
+#include "control/nodes/condition_taints.h"
 #include "plan/fixes/remedy.h"
 #include "plan/step.h"
 
@@ -41,7 +41,7 @@ static bool tolerate(Proposal *proposal, const Scene *scene, const Taint *taint,
     };
     if (!proposal_add(arena, proposal, clause))
         return true;
-    Value *spec = only ? proposal_draft(arena, proposal, &only->meta)->after : scene_spec(scene, proposal);
+    Value *spec = only ? proposal_amendment(arena, proposal, &only->meta)->after : scene_spec(scene, proposal);
     Value *toleration = value_append(value_ensure(arena, spec, "tolerations", VALUE_LIST), value_new(arena, VALUE_MAP));
     value_set_text(arena, toleration, "key", taint->key);
     value_set_text(arena, toleration, "operator", *taint->value ? "Equal" : "Exists");
@@ -77,7 +77,7 @@ bool remedy_ungate(Proposal *proposal, const Scene *scene, G_GNUC_UNUSED const C
         return false;
     const char *gates = pod->spec->gates.n == 1 ? arena_printf(arena, "gate %s", pod->spec->gates.items[0]) : "gates";
     const char *holder = in_place ? arena_printf(arena, "pod %s", pod->meta.name) : scene_name(scene);
-    value_remove(in_place ? proposal_draft(arena, proposal, &pod->meta)->after : scene_spec(scene, proposal),
+    value_remove(in_place ? proposal_amendment(arena, proposal, &pod->meta)->after : scene_spec(scene, proposal),
                  "schedulingGates");
     return proposal_add(
         arena, proposal,
@@ -158,7 +158,7 @@ static bool relax_among_replicas(Proposal *proposal, const Scene *scene, const C
         return false;
     if (!subject_is(scene->subject, KIND_DEPLOYMENT) || workload->strategy != UPDATE_ROLLING)
         return true;
-    Value *strategy = document_map(arena, proposal_draft(arena, proposal, &workload->meta)->after, "strategy");
+    Value *strategy = document_map(arena, proposal_amendment(arena, proposal, &workload->meta)->after, "strategy");
     value_set_text(arena, strategy, "type", "Recreate");
     value_remove(strategy, "rollingUpdate");
     proposal_add(arena, proposal,
@@ -178,7 +178,7 @@ bool remedy_relax_other(Proposal *proposal, const Scene *scene, const Culprit *c
         return relax_among_replicas(proposal, scene, culprit);
     const char *text = arena_printf(arena, "%s in %s %s", softening_of(arena, culprit), kind_name(other->meta.kind),
                                     object_key(arena, &other->meta));
-    Value *spec = draft_pod_spec(proposal_draft(arena, proposal, &other->meta));
+    Value *spec = amendment_pod_spec(proposal_amendment(arena, proposal, &other->meta));
     Clause clause = {CHANGE_RELAX_OTHER, .text = text};
     clause.caveat =
         scene_nudge(scene, proposal) ? "If an old pod was still terminating, repeat the last command." : LATE_WAKING;

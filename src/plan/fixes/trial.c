@@ -78,21 +78,21 @@ static Value *with_spec(Arena *arena, const Object *object, const Value *spec)
 
 /* The pod's spec has been through admission, and may rest on classes that the input lacks. So the new one is refused
  * only where the old one would pass. */
-static bool recreate_pod(World *world, const Pod *pod, const Draft *draft)
+static bool recreate_pod(World *world, const Pod *pod, const Amendment *amendment)
 {
     Arena *arena = &world->scratch;
     AUTO_UNREF const Object *old = object_ref(&pod->meta);
-    Value *document = with_spec(arena, old, draft->after), *admitted = value_copy(arena, document);
+    Value *document = with_spec(arena, old, amendment->after), *admitted = value_copy(arena, document);
     if (is_admitted(world, KIND_POD, admitted))
         value_set(document, "spec", value_alias(arena, value_get(admitted, "spec")));
-    else if (is_admitted(world, KIND_POD, with_spec(arena, old, draft->before)))
+    else if (is_admitted(world, KIND_POD, with_spec(arena, old, amendment->before)))
         return false;
     world_remove(world, old);
     world_store(world, object_new(KIND_POD, document));
     return true;
 }
 
-static bool recreate_pods(Run *run, const Draft *draft)
+static bool recreate_pods(Run *run, const Amendment *amendment)
 {
     const Subject *subject = run->subject;
     const Owner *owner = &subject->pod->meta.owner;
@@ -103,11 +103,11 @@ static bool recreate_pods(Run *run, const Draft *draft)
                       : arena_printf(arena,
                                      "A pod cannot be changed so. Put these lines in the manifest of %s, delete "
                                      "the pod and create it again.",
-                                     draft->name),
-         draft_manifest(arena, draft));
+                                     amendment->name),
+         amendment_manifest(arena, amendment));
     SPAN_EACH (peer, subject->peers) {
-        const Pod *pod = catalog_get(run->world->catalog, KIND_POD, draft->namespace, (*peer)->meta.name);
-        if (pod && !*pod->node && !recreate_pod(run->world, pod, draft))
+        const Pod *pod = catalog_get(run->world->catalog, KIND_POD, amendment->namespace, (*peer)->meta.name);
+        if (pod && !*pod->node && !recreate_pod(run->world, pod, amendment))
             return false;
         arena_reset(&run->world->scratch);
     }
@@ -115,18 +115,19 @@ static bool recreate_pods(Run *run, const Draft *draft)
     return subject->peers.n > 0;
 }
 
-static bool recreate_job(Run *run, const Draft *draft)
+static bool recreate_job(Run *run, const Amendment *amendment)
 {
     Arena *arena = run->arena;
     tell(run,
          arena_printf(arena,
                       "A Job's template cannot be changed. Put these lines in the manifest of %s, delete the "
                       "Job and create it again.",
-                      draft->name),
-         draft_manifest(arena, draft));
-    AUTO_UNREF const Object *job = object_new(KIND_JOB, with_spec(arena, &run->subject->workload->meta, draft->after));
-    if (!run_step(run, arena_printf(arena, "delete job %s -n %s", step_quote(arena, draft->name),
-                                    step_quote(arena, draft->namespace))))
+                      amendment->name),
+         amendment_manifest(arena, amendment));
+    AUTO_UNREF const Object *job =
+        object_new(KIND_JOB, with_spec(arena, &run->subject->workload->meta, amendment->after));
+    if (!run_step(run, arena_printf(arena, "delete job %s -n %s", step_quote(arena, amendment->name),
+                                    step_quote(arena, amendment->namespace))))
         return false;
     world_put(run->world, job);
     world_settle(run->world);
@@ -135,12 +136,12 @@ static bool recreate_job(Run *run, const Draft *draft)
 
 /* A StatefulSet that starts its pods in order waits for a Pending one, even when its template has changed. A
  * ReplicaSet, and a set that updates OnDelete, replace no pod at all. */
-static bool delete_stale_pods(Run *run, const Draft *draft)
+static bool delete_stale_pods(Run *run, const Amendment *amendment)
 {
     const Subject *subject = run->subject;
-    if (!subject_is(subject, draft->kind) || draft->name != subject->workload->meta.name ||
-        draft->kind == KIND_DEPLOYMENT ||
-        value_equal(value_get(draft->before, "template"), value_get(draft->after, "template")))
+    if (!subject_is(subject, amendment->kind) || amendment->name != subject->workload->meta.name ||
+        amendment->kind == KIND_DEPLOYMENT ||
+        value_equal(value_get(amendment->before, "template"), value_get(amendment->after, "template")))
         return true;
     SubjectStanding standing = subject_standing(subject, run->world, run->arena);
     g_autoptr(GString) names = g_string_new(NULL);
@@ -151,16 +152,16 @@ static bool delete_stale_pods(Run *run, const Draft *draft)
             g_string_append_printf(names, " %s", step_quote(run->arena, (*pod)->meta.name));
     }
     return count == 0 || run_command(run, arena_printf(run->arena, "kubectl delete pod%s -n %s", names->str,
-                                                       step_quote(run->arena, draft->namespace)));
+                                                       step_quote(run->arena, amendment->namespace)));
 }
 
-static bool run_draft(Run *run, const Draft *draft)
+static bool run_amendment(Run *run, const Amendment *amendment)
 {
-    if (!draft_is_changed(draft))
+    if (!amendment_is_changed(amendment))
         return true;
-    if (draft_is_patchable(draft))
-        return run_command(run, draft_command(run->arena, draft)) && delete_stale_pods(run, draft);
-    return draft->kind == KIND_JOB ? recreate_job(run, draft) : recreate_pods(run, draft);
+    if (amendment_is_patchable(amendment))
+        return run_command(run, amendment_command(run->arena, amendment)) && delete_stale_pods(run, amendment);
+    return amendment->kind == KIND_JOB ? recreate_job(run, amendment) : recreate_pods(run, amendment);
 }
 
 static bool add_nodes(Run *run, const Proposal *proposal)
@@ -184,8 +185,8 @@ static bool run_all(Run *run, const Proposal *proposal)
         ok = ok && run_chore(run, chore);
     SPAN_EACH (command, proposal->commands)
         ok = ok && run_command(run, *command);
-    SPAN_EACH (draft, proposal->drafts)
-        ok = ok && run_draft(run, draft);
+    SPAN_EACH (amendment, proposal->amendments)
+        ok = ok && run_amendment(run, amendment);
     SPAN_EACH (command, proposal->later_commands)
         ok = ok && run_command(run, *command);
     ok = ok && (!proposal->nudge || run_command(run, proposal->nudge));
@@ -255,12 +256,12 @@ static void finish(Run *run, const Proposal *proposal)
         if (clause->caveat)
             add_caveat(run, clause->caveat);
     }
-    SPAN_EACH (draft, proposal->drafts) {
-        const Object *object = catalog_get(run->world->catalog, draft->kind, draft->namespace, draft->name);
-        if (object && *object->owner.name && !subject_is(run->subject, KIND_JOB) && draft_is_patchable(draft))
+    SPAN_EACH (amendment, proposal->amendments) {
+        const Object *object = catalog_get(run->world->catalog, amendment->kind, amendment->namespace, amendment->name);
+        if (object && *object->owner.name && !subject_is(run->subject, KIND_JOB) && amendment_is_patchable(amendment))
             add_caveat(run,
                        arena_printf(run->arena, "%s belongs to %s %s: make the change there too, or it will not last.",
-                                    draft->name, object->owner.kind_name, object->owner.name));
+                                    amendment->name, object->owner.kind_name, object->owner.name));
     }
 }
 

@@ -1,7 +1,7 @@
 /* kubectl delete */
 #include "api/storage.h"
 #include "control/documents.h"
-#include "control/garbage.h"
+#include "control/storage/claim_protection.h"
 #include "plan/steps/verb.h"
 #include "registry/deletion.h"
 
@@ -59,7 +59,7 @@ static void delete_namespace(const Run *run, const Object *namespace)
 static bool is_protected(const Catalog *catalog, const Object *object, Arena *arena)
 {
     if (object->kind == KIND_CLAIM)
-        return garbage_claim_is_in_use(catalog, object, arena);
+        return claim_is_in_use(catalog, object, arena);
     const Volume *volume = object->kind == KIND_VOLUME ? (const Volume *)object : NULL;
     return volume && catalog_get(catalog, KIND_CLAIM, volume->claim_namespace, volume->claim_name);
 }

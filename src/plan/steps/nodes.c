@@ -1,6 +1,6 @@
 /* berth's own steps: fail nodes and add nodes */
-#include "control/condition_taints.h"
 #include "control/documents.h"
+#include "control/nodes/condition_taints.h"
 #include "plan/steps/verb.h"
 
 enum { MOST_NEW_NODES = 10000, LONGEST_STEM = 48 }; /* A stem and its suffix must fit in a label value. */

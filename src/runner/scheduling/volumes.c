@@ -1,7 +1,7 @@
 /* Reserves volumes for a placed pod's waiting claims, and sees the claims bound: by the volume controller where a
  * volume was chosen, by a provisioner where none was. What has been written is not taken back. */
 #include "control/documents.h"
-#include "control/volume_binder.h"
+#include "control/storage/volume_binder.h"
 #include "doc/patch.h"
 #include "runner/scheduling/messages.h"
 #include "runner/scheduling/state.h"

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "agent/agent.h"
-#include "agent/runtime/simulated.h"
+#include "agent/simulation/runtime.h"
 #include "client/script.h"
 #include "doc/patch.h"
 #include "doc/writer.h"

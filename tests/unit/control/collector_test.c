@@ -1,4 +1,4 @@
-#include "control/collector.h"
+#include "control/cleanup/collector.h"
 #include "support/expect.h"
 #include "support/test.h"
 

@@ -1,4 +1,4 @@
-#include "control/deployment.h"
+#include "control/workloads/deployment.h"
 #include "support/rig.h"
 
 static Rig *running(int replicas, const char *more)

@@ -1,4 +1,4 @@
-#include "control/node_lifecycle.h"
+#include "control/nodes/node_lifecycle.h"
 #include "support/rig.h"
 
 #define PREFIX "node.kubernetes.io/"

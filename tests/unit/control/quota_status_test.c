@@ -1,4 +1,4 @@
-#include "control/quota_status.h"
+#include "control/policy/quota_status.h"
 #include "support/rig.h"
 
 static Rig *with_quota(Inventory *inventory)

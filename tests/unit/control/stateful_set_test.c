@@ -1,4 +1,4 @@
-#include "control/stateful_set.h"
+#include "control/workloads/stateful_set.h"
 #include "support/rig.h"
 
 static void change(Rig *rig, const char *spec)

@@ -1,4 +1,4 @@
-#include "control/sweeper.h"
+#include "control/cleanup/sweeper.h"
 #include "support/test.h"
 
 #define DOOMED(uid) \

@@ -2,9 +2,9 @@
 
 #include "api/cron_job.h"
 #include "api/defaults/defaults.h"
-#include "control/daemon_set.h"
 #include "control/documents.h"
-#include "control/storage_guards.h"
+#include "control/storage/storage_guards.h"
+#include "control/workloads/daemon_set.h"
 #include "doc/patch.h"
 
 typedef struct {
