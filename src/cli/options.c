@@ -3,6 +3,7 @@
 #include <argp.h>
 #include <errno.h>
 
+#include "api/validation/syntax.h"
 #include "base/error.h"
 #include "base/spelling.h"
 #include "plan/limits.h"
@@ -21,7 +22,6 @@ enum {
     KEY_REQUEST_TIMEOUT,
     FIRST_SETTING_KEY,
 };
-enum { LONGEST_NAMESPACE = 63 };
 
 static const Flag shared_flags[] = {
     {"filename", "PATH", 'f', FLAGS_INPUT,
@@ -154,13 +154,11 @@ static bool set_request_timeout(Options *options, const char *text, GError **err
 /* An empty one is the same as none, as for kubectl. */
 static bool set_namespace(Options *options, const char *text, GError **error)
 {
-    size_t length = strlen(text);
-    if (length > LONGEST_NAMESPACE || text[strspn(text, G_CSET_a_2_z G_CSET_DIGITS "-")] || *text == '-' ||
-        g_str_has_suffix(text, "-"))
+    if (*text && syntax_dns_label(text))
         return error_set(error, BERTH_ERROR_USAGE,
                          "-n takes a namespace (up to 63 lower-case letters, digits and inner hyphens), not \"%s\"",
                          text);
-    options->namespace = length ? text : NULL;
+    options->namespace = *text ? text : NULL;
     return true;
 }
 

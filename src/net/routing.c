@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "net/file.h"
 #include "net/netlink.h"
 
 enum { OWN_PROTOCOL = 98, OWN_METRIC = 500, LOOPBACK_LINK = 1, USUAL_MTU = 1500 };
@@ -124,12 +125,24 @@ int routing_set_forwarding(const char *link, bool is_on)
 NameServers routing_name_servers(Arena *arena, const char *path)
 {
     NameServers servers = {0};
-    g_autofree char *text = NULL;
-    g_auto(GStrv) lines = g_strsplit(g_file_get_contents(path, &text, NULL, NULL) ? text : "", "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(file_read(arena, path, NULL) ?: "", "\n", -1);
     for (char **line = lines; *line; line++) {
         char address[64];
         if (sscanf(*line, "nameserver %63[^ \t\r#;]", address) == 1 && g_hostname_is_ip_address(address))
             span_append(arena, servers, arena_strdup(arena, address));
     }
     return servers;
+}
+
+/* The kernel lists the best route first. */
+const char *routing_default_link(Arena *arena)
+{
+    enum { LINK, MASK = 7 };
+    g_auto(GStrv) rows = g_strsplit(file_read(arena, "/proc/net/route", NULL) ?: "", "\n", -1);
+    for (char **row = rows; *row; row++) {
+        g_auto(GStrv) columns = g_strsplit(*row, "\t", -1);
+        if (g_strv_length(columns) > MASK && g_str_equal(columns[MASK], "00000000"))
+            return arena_strdup(arena, columns[LINK]);
+    }
+    return "";
 }

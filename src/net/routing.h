@@ -15,6 +15,9 @@ typedef SPAN(KernelRoute) KernelRoutes;
 /* Those of all tables, so the machine's own addresses too. */
 int routing_list(Arena *arena, KernelRoutes *routes);
 
+/* The name of the link that the default route leaves by, or "". */
+const char *routing_default_link(Arena *arena);
+
 /* berth's routes bear a mark, and give way to another's for the same subnet. */
 int routing_put(Subnet to, Address via);
 int routing_remove(Subnet to);

@@ -1,5 +1,6 @@
 #include "server/presence.h"
 
+#include "api/labels.h"
 #include "doc/reader.h"
 #include "net/log.h"
 #include "server/verbs.h"
@@ -204,7 +205,7 @@ static void impose_slice(Presence *presence, const char *name, const Cohort *coh
         value_append(value_get(wanted, "endpoints"), endpoint);
     }
     value_set(wanted, "ports", ports_of(cohort, arena));
-    impose(presence, KIND_ENDPOINT_SLICE, name, "kubernetes.io/service-name", "kubernetes", wanted, arena);
+    impose(presence, KIND_ENDPOINT_SLICE, name, LABEL_SERVICE_NAME, "kubernetes", wanted, arena);
 }
 
 /* The first port has the slice `kubernetes`, and each other one `kubernetes-port-NUMBER`. */

@@ -11,7 +11,6 @@
 
 #define CRI_LABEL_NODE "berth/node"
 #define CRI_LABEL_POD_UID "io.kubernetes.pod.uid"
-#define CRI_LABEL_CONTAINER "io.kubernetes.container.name"
 
 typedef struct Cri Cri;
 

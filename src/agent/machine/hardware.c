@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "api/object.h"
+#include "net/file.h"
 
 #define CGROUPS "/sys/fs/cgroup"
 #define HUGE_PAGES "/sys/kernel/mm/hugepages"
@@ -19,11 +20,8 @@ enum { KIBIBYTE = 1024 };
 /* "" for a file that cannot be read. */
 static const char *read_text(Arena *arena, const char *path)
 {
-    char *text;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return "";
-    arena_defer(arena, g_free, text);
-    return g_strstrip(text);
+    char *text = file_read(arena, path, NULL);
+    return text ? g_strstrip(text) : "";
 }
 
 /* 0 for a file that holds none, as a limit of "max" does. */

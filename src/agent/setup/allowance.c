@@ -2,10 +2,12 @@
 
 #include "agent/setup/messages.h"
 #include "api/container.h"
+#include "api/pod.h"
+#include "api/policy.h"
 #include "api/resources.h"
 
 enum { LEAST_SHARES = 2, MOST_SHARES = 262144, LEAST_QUOTA = 1000 };
-enum { OOM_SPARED = -997, OOM_FIRST = 1000, NODE_CRITICAL_PRIORITY = 2000000000 };
+enum { OOM_SPARED = -997, OOM_FIRST = 1000 };
 
 int64_t allowance_shares(int64_t millicores)
 {
@@ -82,8 +84,8 @@ static int64_t oom_score(const Subject *pod, const Value *container)
 {
     const char *class = resources_qos_class(pod->spec);
     if (g_str_equal(class, "Guaranteed") ||
-        (value_text_is(value_get(pod->spec, "priorityClassName"), "system-node-critical") &&
-         value_int(value_get(pod->spec, "priority"), 0) >= NODE_CRITICAL_PRIORITY))
+        (value_text_is(value_get(pod->spec, "priorityClassName"), PRIORITY_NODE_CRITICAL) &&
+         value_int(value_get(pod->spec, "priority"), 0) >= PRIORITY_LEAST_CRITICAL))
         return OOM_SPARED;
     if (g_str_equal(class, "BestEffort"))
         return OOM_FIRST;

@@ -5,50 +5,51 @@
 #include "api/defaults/image.h"
 #include "base/base64.h"
 
+/* Where an image comes from, or what a login is good for. */
 typedef struct {
     char *host;
     const char *port, *path;
-} Address;
+} Source;
 
 typedef struct {
     const char *key;
     RegistryLogin login;
 } Match;
 
-static Address split_address(Arena *arena, const char *text)
+static Source split_source(Arena *arena, const char *text)
 {
     size_t length = strcspn(text, "/");
-    Address address = {arena_strndup(arena, text, length), "", text + length};
-    char *colon = strrchr(address.host, ':');
+    Source source = {arena_strndup(arena, text, length), "", text + length};
+    char *colon = strrchr(source.host, ':');
     if (colon && !strchr(colon, ']')) {
         *colon = '\0';
-        address.port = colon + 1;
+        source.port = colon + 1;
     }
-    if (g_str_equal(address.host, "index." DEFAULT_REGISTRY))
-        address.host += strlen("index.");
-    return address;
+    if (g_str_equal(source.host, "index." DEFAULT_REGISTRY))
+        source.host += strlen("index.");
+    return source;
 }
 
-static Address address_of_image(Arena *arena, const char *image)
+static Source source_of_image(Arena *arena, const char *image)
 {
     size_t first = strcspn(image, "/");
     if (image[first] && (strcspn(image, ".:") < first || g_str_has_prefix(image, "localhost/")))
-        return split_address(arena, image);
-    return split_address(arena, arena_printf(arena, DEFAULT_REGISTRY "/%s%s", image[first] ? "" : "library/", image));
+        return split_source(arena, image);
+    return split_source(arena, arena_printf(arena, DEFAULT_REGISTRY "/%s%s", image[first] ? "" : "library/", image));
 }
 
 /* Docker writes its keys as URLs, some with the version of its protocol. */
-static Address address_of_key(Arena *arena, const char *key)
+static Source source_of_key(Arena *arena, const char *key)
 {
     const char *after_scheme = strstr(key, "://");
-    Address address = split_address(arena, after_scheme ? after_scheme + strlen("://") : key);
-    if (g_str_has_prefix(address.path, "/v1/") || g_str_has_prefix(address.path, "/v2/"))
-        address.path += strlen("/v1");
-    return address;
+    Source source = split_source(arena, after_scheme ? after_scheme + strlen("://") : key);
+    if (g_str_has_prefix(source.path, "/v1/") || g_str_has_prefix(source.path, "/v2/"))
+        source.path += strlen("/v1");
+    return source;
 }
 
 /* A * stands for part of one label of the host, never for more. */
-static bool covers(Address key, Address image)
+static bool covers(Source key, Source image)
 {
     g_auto(GStrv) patterns = g_strsplit(key.host, ".", -1), labels = g_strsplit(image.host, ".", -1);
     if (g_strv_length(patterns) != g_strv_length(labels))
@@ -89,7 +90,7 @@ static int compare_matches(const void *a, const void *b)
 RegistryLogins logins_for_image(Subject *pod, const char *image)
 {
     Arena *arena = pod->arena;
-    Address wanted = address_of_image(arena, image);
+    Source wanted = source_of_image(arena, image);
     g_autoptr(GArray) matches = g_array_new(false, false, sizeof(Match));
     const char *missing = NULL;
     VALUE_EACH (reference, value_get(pod->spec, "imagePullSecrets")) {
@@ -98,7 +99,7 @@ RegistryLogins logins_for_image(Subject *pod, const char *image)
         if (!secret && *name)
             missing = missing ? arena_printf(arena, "%s, %s", missing, name) : name;
         VALUE_EACH (entry, entries_of(arena, secret)) {
-            Address key = address_of_key(arena, entry->key);
+            Source key = source_of_key(arena, entry->key);
             const Match match = {arena_printf(arena, "%s%s", key.host, key.path), login_of(arena, entry)};
             if (covers(key, wanted))
                 g_array_append_val(matches, match);

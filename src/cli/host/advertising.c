@@ -4,6 +4,7 @@
 #include <ifaddrs.h>
 
 #include "base/error.h"
+#include "net/routing.h"
 
 bool advertising_suits_pods(const char *address)
 {
@@ -14,28 +15,13 @@ bool advertising_suits_pods(const char *address)
     return bytes[0] != 0 && bytes[0] != IN_LOOPBACKNET && !is_link_local;
 }
 
-/* "" if there is none. The kernel lists the best route first. */
-static const char *default_link(Arena *arena)
-{
-    enum { LINK, MASK = 7 };
-    g_autofree char *table = NULL;
-    g_file_get_contents("/proc/net/route", &table, NULL, NULL);
-    g_auto(GStrv) rows = g_strsplit(table ?: "", "\n", -1);
-    for (char **row = rows; *row; row++) {
-        g_auto(GStrv) columns = g_strsplit(*row, "\t", -1);
-        if (g_strv_length(columns) > MASK && g_str_equal(columns[MASK], "00000000"))
-            return arena_strdup(arena, columns[LINK]);
-    }
-    return "";
-}
-
 /* With no default route, the first link's will do. */
 static const char *own_address(Arena *arena)
 {
     struct ifaddrs *all;
     if (getifaddrs(&all) != 0)
         return NULL;
-    const char *link = default_link(arena), *best = NULL;
+    const char *link = routing_default_link(arena), *best = NULL;
     for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
         char text[INET_ADDRSTRLEN];
         if (!one->ifa_addr || one->ifa_addr->sa_family != AF_INET ||

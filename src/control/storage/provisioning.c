@@ -43,7 +43,7 @@ static const char *pin_within_class(Arena *arena, Value *volume, const StorageCl
     return "can be reached from every node that the class allows, though a zonal disk lands in one zone";
 }
 
-const char *provisioning_name(Arena *arena, const Claim *claim)
+static const char *volume_name_for(Arena *arena, const Claim *claim)
 {
     return arena_printf(arena, "pvc-%s", claim->meta.uid);
 }
@@ -51,7 +51,7 @@ const char *provisioning_name(Arena *arena, const Claim *claim)
 Value *provisioning_volume(Arena *arena, const Claim *claim, const StorageClass *class, const Node *node,
                            const char **reach)
 {
-    const char *name = provisioning_name(arena, claim), *driver = storage_provisioner_driver(class->provisioner);
+    const char *name = volume_name_for(arena, claim), *driver = storage_provisioner_driver(class->provisioner);
     Value *volume = document_new(arena, KIND_VOLUME, "", name, NULL), *spec = document_map(arena, volume, "spec");
     const Value *wish = value_get(object_document(arena, &claim->meta), "spec");
     static const char *const shared[] = {"accessModes", "volumeMode", "volumeAttributesClassName"};
@@ -123,7 +123,7 @@ static void provision(Pass *pass, const Object *object)
     Arena *arena = pass->arena;
     const Claim *claim = (const Claim *)object;
     const StorageClass *class = class_to_simulate(pass->catalog, claim);
-    if (!class || catalog_find(pass->catalog, KIND_VOLUME, "", provisioning_name(arena, claim)))
+    if (!class || catalog_find(pass->catalog, KIND_VOLUME, "", volume_name_for(arena, claim)))
         return;
     const Node *node = catalog_get(pass->catalog, KIND_NODE, SYMBOL_EMPTY, claim->selected_node);
     if (!node && *claim->selected_node) {
