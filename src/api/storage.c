@@ -1,5 +1,7 @@
 #include "api/storage.h"
 
+#include "api/storage_class.h"
+
 static const struct {
     const char *source, *id_field, *provisioner, *driver, *zone_label;
 } migrations[] = {
@@ -46,10 +48,8 @@ static StorageTerms read_terms(Object *object, const Value *document, const char
 {
     static const char *const modes[] = {"ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"};
     const Value *spec = value_get(document, "spec");
-    const Value *old_class = annotation(document, "volume.beta.kubernetes.io/storage-class");
     StorageTerms terms = {
-        .class_name =
-            symbol_in(&object->arena, value_text(old_class ? old_class : value_get(spec, "storageClassName"))),
+        .class_name = symbol_in(&object->arena, value_text(storage_class_named_by(document))),
         .attributes_class = read_symbol(object, spec, "volumeAttributesClassName"),
         .bytes = quantity_units(quantity_of(value_at(spec, size_path))),
         .is_block = value_text_is(value_get(spec, "volumeMode"), "Block"),
@@ -195,8 +195,7 @@ void storage_class_read(Object *object, const Value *document)
     class->provisioner = read_symbol(object, document, "provisioner");
     class->allowed_topologies = read_topologies(&object->arena, value_get(document, "allowedTopologies"));
     class->waits_for_consumer = value_text_is(value_get(document, "volumeBindingMode"), "WaitForFirstConsumer");
-    class->is_default = value_text_is(annotation(document, "storageclass.kubernetes.io/is-default-class"), "true") ||
-                        value_text_is(annotation(document, "storageclass.beta.kubernetes.io/is-default-class"), "true");
+    class->is_default = storage_class_is_default(document);
 }
 
 void csi_driver_read(Object *object, const Value *document)

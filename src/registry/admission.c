@@ -1,8 +1,8 @@
 #include "registry/admission.h"
 
-#include "api/default_class.h"
 #include "api/policy.h"
 #include "api/storage.h"
+#include "api/storage_class.h"
 #include "base/spelling.h"
 #include "base/text.h"
 
@@ -122,15 +122,9 @@ static void check_sole_default(const Request *request, const Value *class)
                     "PriorityClass %s is already marked as default. Only one default can exist", other->meta.name);
 }
 
-static const Value *class_of_claim(const Value *claim)
-{
-    const Value *legacy = value_get(value_at(claim, "metadata.annotations"), "volume.beta.kubernetes.io/storage-class");
-    return legacy ? legacy : value_at(claim, "spec.storageClassName");
-}
-
 void admission_complete_claim(const Request *request, Value *claim)
 {
-    if (class_of_claim(claim))
+    if (storage_class_named_by(claim))
         return;
     const StorageClass *class = default_storage_class(request->catalog);
     if (class)
@@ -144,7 +138,7 @@ static void check_claim_growth(const Request *request, const Value *claim, const
         FIELD(FIELD(FIELD(FIELD(&(Field){.value = claim}, "spec"), "resources"), "requests"), "storage");
     if (quantity_of(size->value).nanos <= quantity_of(value_at(old, "spec.resources.requests.storage")).nanos)
         return;
-    const char *name = value_text(class_of_claim(old));
+    const char *name = value_text(storage_class_named_by(old));
     const Object *class = catalog_find(request->catalog, KIND_STORAGE_CLASS, "", name);
     /* A class that the input leaves out may well allow it. */
     if (!*name ||

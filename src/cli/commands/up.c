@@ -1,4 +1,5 @@
 /* berth up */
+#include "api/storage_class.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/flags/daemon.h"
@@ -21,8 +22,7 @@
 enum { USUAL_NODES = 3 };
 
 static const char default_class[] = "{apiVersion: storage.k8s.io/v1, kind: StorageClass,"
-                                    " metadata: {name: standard, annotations: {"
-                                    "storageclass.kubernetes.io/is-default-class: 'true'}},"
+                                    " metadata: {name: standard, annotations: {" ANNOTATION_DEFAULT_CLASS ": 'true'}},"
                                     " provisioner: " PROVISIONER_SIMULATED ", volumeBindingMode: WaitForFirstConsumer}";
 
 static const Setting own_settings[] = {

@@ -1,6 +1,6 @@
 #include "control/storage/volume_binder.h"
 
-#include "api/default_class.h"
+#include "api/storage_class.h"
 #include "control/controller.h"
 #include "control/documents.h"
 

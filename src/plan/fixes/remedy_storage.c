@@ -1,10 +1,8 @@
 /* Remedies that provide what a pod's claims lack. A claim's class and size cannot be changed, so none touches one. */
-#include "api/default_class.h"
+#include "api/storage_class.h"
 #include "base/spelling.h"
 #include "control/documents.h"
 #include "plan/fixes/remedy.h"
-
-#define ANNOTATION_DEFAULT_CLASS "storageclass.kubernetes.io/is-default-class"
 
 enum { MOST_VOLUMES = 10, COST_OF_A_NEW_CLASS = 10, COST_OF_A_VOLUME = 20 };
 

@@ -1,4 +1,5 @@
 /* Volumes and devices, and the claims on them. */
+#include "api/storage_class.h"
 #include "server/tables/column.h"
 
 static Value *shows_phase(const Cell *cell)
@@ -38,15 +39,9 @@ static Value *shows_granted_size(const Cell *cell)
     return has_volume(cell) ? cell_text(cell, cell->value ? value_text(cell->value) : "0") : NULL;
 }
 
-static Value *annotation(const Cell *cell, const char *key)
-{
-    return value_get(value_at(cell->object, "metadata.annotations"), key);
-}
-
 static Value *shows_class(const Cell *cell)
 {
-    const Value *old_style = annotation(cell, "volume.beta.kubernetes.io/storage-class");
-    return cell_text(cell, value_text(old_style ? old_style : cell->value));
+    return cell_text(cell, value_text(storage_class_named_by(cell->object)));
 }
 
 static Value *shows_claim(const Cell *cell)
@@ -58,9 +53,8 @@ static Value *shows_claim(const Cell *cell)
 
 static Value *shows_class_name(const Cell *cell)
 {
-    bool is_default = value_text_is(annotation(cell, "storageclass.kubernetes.io/is-default-class"), "true") ||
-                      value_text_is(annotation(cell, "storageclass.beta.kubernetes.io/is-default-class"), "true");
-    return cell_printf(cell, "%s%s", value_text(cell->value), is_default ? " (default)" : "");
+    return cell_printf(cell, "%s%s", value_text(cell->value),
+                       storage_class_is_default(cell->object) ? " (default)" : "");
 }
 
 static Value *shows_audiences(const Cell *cell)
