@@ -6,9 +6,9 @@ install(TARGETS berth)
 list(TRANSFORM plugin_names PREPEND ${PROJECT_BINARY_DIR}/ OUTPUT_VARIABLE links)
 install(FILES ${links} TYPE BIN)
 
-install(FILES src/cli/shells/berth.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME berth)
-install(FILES src/cli/shells/berth.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _berth)
-install(FILES src/cli/shells/berth.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+install(FILES src/cli/help/shells/berth.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME berth)
+install(FILES src/cli/help/shells/berth.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _berth)
+install(FILES src/cli/help/shells/berth.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs examples deploy TYPE DOC PATTERN Containerfile EXCLUDE)

@@ -1,11 +1,11 @@
 /* Finds the command, parses its flags and runs it. */
 #include "base/error.h"
 #include "base/spelling.h"
-#include "cli/completer.h"
-#include "cli/files.h"
-#include "cli/help.h"
-#include "cli/live.h"
-#include "cli/manual.h"
+#include "cli/help/completer.h"
+#include "cli/help/help.h"
+#include "cli/help/manual.h"
+#include "cli/input/files.h"
+#include "cli/input/live.h"
 #include "cli/memory.h"
 #include "fleet/keeper.h"
 

@@ -1,6 +1,6 @@
 /* berth audit */
 #include "cli/command.h"
-#include "cli/input.h"
+#include "cli/input/input.h"
 #include "cli/progress.h"
 #include "report/audit_record.h"
 #include "report/audit_text.h"

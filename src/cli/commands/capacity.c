@@ -2,7 +2,7 @@
 #include "report/capacity.h"
 
 #include "cli/command.h"
-#include "cli/steps.h"
+#include "cli/input/steps.h"
 
 static Status run(const Options *options, Console *console)
 {

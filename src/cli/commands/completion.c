@@ -1,7 +1,7 @@
 /* berth completion */
 #include "cli/command.h"
 
-/* The files of cli/shells/. */
+/* The files of cli/help/shells/. */
 extern const char bash_completion[], zsh_completion[], fish_completion[];
 
 static const struct {

@@ -1,6 +1,6 @@
 /* berth plan */
 #include "cli/command.h"
-#include "cli/steps.h"
+#include "cli/input/steps.h"
 #include "report/html/html.h"
 #include "report/plan_record.h"
 #include "report/plan_text.h"

@@ -1,6 +1,6 @@
 /* berth validate */
 #include "cli/command.h"
-#include "cli/input.h"
+#include "cli/input/input.h"
 #include "report/census.h"
 #include "report/faults.h"
 

@@ -1,6 +1,6 @@
 /* berth why */
 #include "cli/command.h"
-#include "cli/steps.h"
+#include "cli/input/steps.h"
 #include "report/why_record.h"
 #include "report/why_text.h"
 

@@ -2,7 +2,7 @@
 
 #include "agent/simulation/node_status.h"
 #include "api/condition.h"
-#include "cli/input.h"
+#include "cli/input/input.h"
 #include "plan/history.h"
 #include "report/faults.h"
 

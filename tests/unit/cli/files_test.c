@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/files.h"
+#include "cli/input/files.h"
 
 static const struct {
     const char *path, *text;

@@ -1,4 +1,4 @@
-#include "cli/snapshot_header.h"
+#include "cli/input/snapshot_header.h"
 
 #define GROUP "berth/"
 #define FORMAT GROUP "v1"

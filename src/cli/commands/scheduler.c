@@ -2,7 +2,7 @@
 #include "runner/scheduler.h"
 #include "cli/command.h"
 #include "cli/daemon/daemon.h"
-#include "cli/scheduler_setup.h"
+#include "cli/daemon/scheduler_setup.h"
 #include "net/log.h"
 
 enum { USUAL_PORT = 10259, USUAL_QPS = 50, USUAL_BURST = 100 };

@@ -1,6 +1,6 @@
-#include "cli/manual.h"
+#include "cli/help/manual.h"
 
-#include "cli/help.h"
+#include "cli/help/help.h"
 
 typedef struct {
     const char *term, *meaning;

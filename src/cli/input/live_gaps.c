@@ -1,4 +1,4 @@
-#include "cli/live_gaps.h"
+#include "cli/input/live_gaps.h"
 
 #include "api/names.h"
 #include "report/text.h"

@@ -1,6 +1,6 @@
 /* What --do names. */
 #pragma once
-#include "cli/input.h"
+#include "cli/input/input.h"
 #include "plan/rehearsal.h"
 
 /* Call before input is read, so that a typo costs no wait. False after printing what is wrong with each. */

@@ -1,6 +1,6 @@
 /* The first item of a snapshot. It gives the version of the format, and what could not be read. */
 #pragma once
-#include "cli/live_gaps.h"
+#include "cli/input/live_gaps.h"
 
 Value *snapshot_header_new(Arena *arena, Gaps gaps, Instant now);
 

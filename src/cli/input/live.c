@@ -1,6 +1,6 @@
 /* All lists start together, so that they show nearly one moment. Pods are the bulk, and are handed over as they come.
  * The other kinds wait their turn packed. */
-#include "cli/live.h"
+#include "cli/input/live.h"
 
 #include "base/error.h"
 #include "cli/progress.h"

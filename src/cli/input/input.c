@@ -1,10 +1,10 @@
-#include "cli/input.h"
+#include "cli/input/input.h"
 
 #include "api/redaction.h"
-#include "cli/files.h"
-#include "cli/live.h"
+#include "cli/input/files.h"
+#include "cli/input/live.h"
+#include "cli/input/snapshot_header.h"
 #include "cli/progress.h"
-#include "cli/snapshot_header.h"
 #include "report/faults.h"
 
 #define CLUSTER_NAME "<cluster>"

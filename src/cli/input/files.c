@@ -1,4 +1,4 @@
-#include "cli/files.h"
+#include "cli/input/files.h"
 
 #include <dirent.h>
 #include <errno.h>

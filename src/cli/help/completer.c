@@ -1,4 +1,4 @@
-#include "cli/completer.h"
+#include "cli/help/completer.h"
 
 /* What the shell adds. The numbers are kubectl's. */
 typedef enum { OFFER_FILES = 0, OFFER_NOTHING = 4, OFFER_FOLDERS = 16 } Directive;

@@ -1,7 +1,7 @@
-#include "cli/scheduler_setup.h"
+#include "cli/daemon/scheduler_setup.h"
 
-#include "cli/files.h"
 #include "cli/flags/daemon.h"
+#include "cli/input/files.h"
 #include "report/faults.h"
 
 /* Who wins, as for kube-scheduler. With a file, that ignores --kubeconfig too, even where it has no other way in. */

@@ -1,6 +1,6 @@
 /* Reads, from the cluster of a kubeconfig, every kind that bears on scheduling. It sends nothing but GET. */
 #pragma once
-#include "cli/live_gaps.h"
+#include "cli/input/live_gaps.h"
 #include "cli/options.h"
 #include "doc/reader.h"
 

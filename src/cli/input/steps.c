@@ -1,6 +1,6 @@
-#include "cli/steps.h"
+#include "cli/input/steps.h"
 
-#include "cli/files.h"
+#include "cli/input/files.h"
 
 bool steps_parse(Steps *steps, Input *input, const Options *options, Console *console, Arena *arena)
 {

@@ -1,4 +1,4 @@
-#include "cli/help.h"
+#include "cli/help/help.h"
 
 enum { WIDEST_HELP = 100, SUMMARY_COLUMN = 15, HELP_COLUMN = 26 };
 
