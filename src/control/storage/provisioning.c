@@ -1,7 +1,6 @@
 #include "control/storage/provisioning.h"
 
 #include "api/validation/syntax.h"
-#include "control/controller.h"
 #include "control/documents.h"
 #include "control/storage/volume_binder.h"
 
@@ -22,14 +21,19 @@ static void require(Arena *arena, Value *term, const Requirement *requirement)
         value_append(value_ensure(arena, expression, "values", VALUE_LIST), value_new_text(arena, *value));
 }
 
+void provisioning_pin(Arena *arena, Value *volume, const char *label, const char *value)
+{
+    Value *term = value_append(required_terms(arena, volume), value_new(arena, VALUE_MAP));
+    require(arena, term, &(Requirement){label, OP_IN, {&value, 1}});
+}
+
 /* Each of the next two returns what it assumed. */
 static const char *pin_near(Arena *arena, Value *volume, const Claim *claim, const Node *node)
 {
     Symbol zone = labels_find(node->meta.labels, LABEL_ZONE), host = labels_find(node->meta.labels, LABEL_HOSTNAME);
     if (claim->terms.access_modes & ACCESS_READ_WRITE_MANY || (!zone && !host))
         return "can be reached from every node";
-    Value *term = value_append(required_terms(arena, volume), value_new(arena, VALUE_MAP));
-    require(arena, term, &(Requirement){zone ? LABEL_ZONE : LABEL_HOSTNAME, OP_IN, {zone ? &zone : &host, 1}});
+    provisioning_pin(arena, volume, zone ? LABEL_ZONE : LABEL_HOSTNAME, zone ?: host);
     return zone ? "stays in the zone of its first pod" : "stays on the node of its first pod";
 }
 
@@ -43,7 +47,7 @@ static const char *pin_within_class(Arena *arena, Value *volume, const StorageCl
     return "can be reached from every node that the class allows, though a zonal disk lands in one zone";
 }
 
-static const char *volume_name_for(Arena *arena, const Claim *claim)
+const char *provisioning_name(Arena *arena, const Claim *claim)
 {
     return arena_printf(arena, "pvc-%s", claim->meta.uid);
 }
@@ -51,7 +55,7 @@ static const char *volume_name_for(Arena *arena, const Claim *claim)
 Value *provisioning_volume(Arena *arena, const Claim *claim, const StorageClass *class, const Node *node,
                            const char **reach)
 {
-    const char *name = volume_name_for(arena, claim), *driver = storage_provisioner_driver(class->provisioner);
+    const char *name = provisioning_name(arena, claim), *driver = storage_provisioner_driver(class->provisioner);
     Value *volume = document_new(arena, KIND_VOLUME, "", name, NULL), *spec = document_map(arena, volume, "spec");
     const Value *wish = value_get(object_document(arena, &claim->meta), "spec");
     static const char *const shared[] = {"accessModes", "volumeMode", "volumeAttributesClassName"};
@@ -69,99 +73,3 @@ Value *provisioning_volume(Arena *arena, const Claim *claim, const StorageClass 
     *reach = node ? pin_near(arena, volume, claim, node) : pin_within_class(arena, volume, class);
     return volume;
 }
-
-static void follow_class(Arena *arena, Value *spec, const Claim *claim, const StorageClass *class)
-{
-    const Value *terms = object_document(arena, &class->meta);
-    const Value *size = value_at(object_document(arena, &claim->meta), "spec.resources.requests.storage");
-    const char *policy = value_text_at(terms, "reclaimPolicy");
-    value_set(value_get(spec, "capacity"), "storage", value_alias(arena, size));
-    value_set_text(arena, spec, "persistentVolumeReclaimPolicy", *policy ? policy : "Delete");
-    if (value_get(terms, "mountOptions"))
-        value_set(spec, "mountOptions", value_alias(arena, value_get(terms, "mountOptions")));
-}
-
-/* On a real node of berth's the volume is a folder, which that node makes, and removes once it is released. */
-static void keep_on_node(Arena *arena, Value *volume, const Node *node)
-{
-    const Value *annotations = value_at(object_document(arena, &node->meta), "metadata.annotations");
-    const char *folder = value_text(value_get(annotations, ANNOTATION_VOLUMES_DIR));
-    Symbol host = labels_find(node->meta.labels, LABEL_HOSTNAME);
-    if (*folder != '/' || !host || labels_find(node->meta.labels, LABEL_SIMULATED))
-        return;
-    Value *spec = value_get(volume, "spec");
-    value_remove(spec, "csi");
-    value_remove(spec, "nodeAffinity");
-    value_set_text(arena, document_map(arena, spec, "local"), "path",
-                   arena_printf(arena, "%s/%s", folder, value_text_at(volume, "metadata.name")));
-    Value *term = value_append(required_terms(arena, volume), value_new(arena, VALUE_MAP));
-    require(arena, term, &(Requirement){LABEL_HOSTNAME, OP_IN, {&host, 1}});
-    document_annotate(arena, volume, ANNOTATION_KEPT_ON, node->meta.name);
-}
-
-/* The class of a claim that waits for the simulated provisioner, or NULL. */
-static const StorageClass *class_to_simulate(const Catalog *catalog, const Claim *claim)
-{
-    if (!claim || claim->meta.deleted || *claim->volume_name || !*claim->provisioner)
-        return NULL;
-    const StorageClass *class = catalog_get(catalog, KIND_STORAGE_CLASS, SYMBOL_EMPTY, claim->terms.class_name);
-    bool is_simulated = class && (g_str_equal(class->provisioner, PROVISIONER_SIMULATED) ||
-                                  g_strcmp0(labels_find(class->meta.labels, LABEL_SIMULATED), "true") == 0);
-    return is_simulated && storage_class_provisions(class) ? class : NULL;
-}
-
-/* The scheduler chooses again when its choice is taken off the claim. */
-static void reject_node(Pass *pass, const Claim *claim)
-{
-    pass_confirm_gone(pass, KIND_NODE, "", claim->selected_node, "");
-    value_set(document_map(pass->arena, pass_patch(pass, &claim->meta), "metadata.annotations"),
-              ANNOTATION_SELECTED_NODE, value_new(pass->arena, VALUE_NULL));
-}
-
-static void provision(Pass *pass, const Object *object)
-{
-    Arena *arena = pass->arena;
-    const Claim *claim = (const Claim *)object;
-    const StorageClass *class = class_to_simulate(pass->catalog, claim);
-    if (!class || catalog_find(pass->catalog, KIND_VOLUME, "", volume_name_for(arena, claim)))
-        return;
-    const Node *node = catalog_get(pass->catalog, KIND_NODE, SYMBOL_EMPTY, claim->selected_node);
-    if (!node && *claim->selected_node) {
-        reject_node(pass, claim);
-        return;
-    }
-    if (class->waits_for_consumer && !node)
-        return;
-    const char *reach;
-    Value *volume = provisioning_volume(arena, claim, class, node, &reach);
-    follow_class(arena, value_get(volume, "spec"), claim, class);
-    document_annotate(arena, volume, ANNOTATION_PROVISIONED_BY, PROVISIONER_SIMULATED);
-    if (node)
-        keep_on_node(arena, volume, node);
-    pass_create(pass, KIND_VOLUME, volume, 1);
-    pass_on_success(pass, object, "ProvisioningSucceeded", "Successfully provisioned volume {name}");
-    pass_on_failure(pass, object, "ProvisioningFailed", "failed to provision volume with StorageClass \"%s\": {error}",
-                    class->meta.name);
-}
-
-static void mark_if_simulated(Control *control, const Claim *claim)
-{
-    if (class_to_simulate(control->catalog, claim))
-        agenda_mark(control->agenda, key_for(key_of(&claim->meta), DUTY_PROVISION));
-}
-
-static void observe(Control *control, G_GNUC_UNUSED const Object *before, const Object *after)
-{
-    if (after && after->kind == KIND_STORAGE_CLASS) {
-        CATALOG_EACH (Claim, claim, catalog_all(control->catalog, KIND_CLAIM))
-            mark_if_simulated(control, claim);
-    } else {
-        mark_if_simulated(control, (const Claim *)after);
-    }
-}
-
-const Controller simulated_provisioner = {
-    KIND_CLAIM,     provision,
-    observe,        WATCH(KIND_CLAIM) | WATCH(KIND_STORAGE_CLASS),
-    DUTY_PROVISION, PROVISIONER_SIMULATED,
-};
