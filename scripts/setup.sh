@@ -59,7 +59,7 @@ need_build_tools() {
     need_library yaml-0.1 libyaml-dev
     need_library libevent_openssl libevent-dev
     need_library openssl libssl-dev
-    need_library libcurl libcurl4-openssl-dev
+    need_library zlib zlib1g-dev
     need_library sqlite3 libsqlite3-dev
     need_library libnghttp2 libnghttp2-dev
     need_library libprotobuf-c libprotobuf-c-dev

@@ -17,7 +17,6 @@ typedef struct {
     bool wants_json;        /* Else answers are asked for as protobuf first. Bodies are always JSON. */
     bool wants_compression; /* Unless the kubeconfig forbids it. It pays over a long way. */
     bool is_read_only;      /* Any method but GET is then a bug, and aborts. */
-    bool is_lean;           /* Does without libcurl, and so without HTTP/2 and compression. */
     Metrics *metrics;       /* For rest_client_requests_total and the like, or NULL. */
 } ClientOptions;
 

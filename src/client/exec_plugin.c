@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,20 +10,19 @@
 #include "doc/input_limits.h"
 #include "doc/reader.h"
 #include "doc/writer.h"
+#include "net/process.h"
 
 /* Long enough to sign in with a browser. */
 #define PATIENCE (300 * INSTANT_SECOND)
-#define EXIT_POLL (INSTANT_SECOND / 200)
 
 struct PluginRun {
     const ExecPlugin *plugin;
     PluginHandler *on_result;
     void *context;
-    GPid pid;             /* 0 once it is reaped. */
+    Process *process;     /* NULL once it has ended. */
     struct event *output; /* NULL once it is closed. */
     GString *printed;
-    Timer *timer;
-    Duration deadline, poll;
+    Timer *timer; /* Concludes the run: at its deadline, or sooner. */
     const char *failure;
     Arena arena;
 };
@@ -50,9 +50,7 @@ static void close_output(PluginRun *run)
 static void stop(PluginRun *run)
 {
     close_output(run);
-    if (run->pid && kill(run->pid, SIGKILL) == 0)
-        waitpid(run->pid, NULL, 0);
-    run->pid = 0;
+    process_end(g_steal_pointer(&run->process), SIGKILL);
 }
 
 static const char *text_or_null(const Value *map, const char *key)
@@ -86,32 +84,31 @@ static PluginResult read_result(PluginRun *run)
     return result;
 }
 
-static bool has_exited(PluginRun *run)
+static void conclude(void *context)
 {
-    int status = 0;
-    if (waitpid(run->pid, &status, WNOHANG) == 0)
-        return false;
-    run->pid = 0;
+    PluginRun *run = context;
+    if (run->output || run->process)
+        fail(run, "gave no answer in %d minutes", (int)(PATIENCE / INSTANT_SECOND / 60));
+    stop(run);
+    PluginResult result = read_result(run);
+    run->on_result(run->context, run->failure ? &(PluginResult){run->failure} : &result);
+}
+
+static void conclude_if_over(PluginRun *run)
+{
+    if (run->failure || (!run->output && !run->process))
+        timer_soon(run->timer);
+}
+
+static void on_ended(void *context, int status, G_GNUC_UNUSED const char *output)
+{
+    PluginRun *run = context;
+    run->process = NULL;
     if (WIFSIGNALED(status))
         fail(run, "was ended by signal %d", WTERMSIG(status));
     else if (WEXITSTATUS(status) != 0)
         fail(run, "failed with exit status %d", WEXITSTATUS(status));
-    return true;
-}
-
-static void on_timer(void *context)
-{
-    PluginRun *run = context;
-    if (!run->failure && (run->output || !has_exited(run))) {
-        if (loop_uptime() < run->deadline) {
-            timer_start(run->timer, run->poll = CLAMP(2 * run->poll, EXIT_POLL, INSTANT_SECOND));
-            return;
-        }
-        fail(run, "gave no answer in %d minutes", (int)(PATIENCE / INSTANT_SECOND / 60));
-    }
-    stop(run);
-    PluginResult result = read_result(run);
-    run->on_result(run->context, run->failure ? &(PluginResult){run->failure} : &result);
+    conclude_if_over(run);
 }
 
 static void on_output(int fd, G_GNUC_UNUSED short what, void *context)
@@ -127,7 +124,7 @@ static void on_output(int fd, G_GNUC_UNUSED short what, void *context)
         fail(run, "printed more than a mebibyte");
     if (count <= 0 || run->failure) {
         close_output(run);
-        timer_soon(run->timer);
+        conclude_if_over(run);
     }
 }
 
@@ -149,6 +146,25 @@ static GStrv make_environment(PluginRun *run, bool is_interactive)
     return g_environ_setenv(environment, "KUBERNETES_EXEC_INFO", json->str, true);
 }
 
+/* Its output goes to a pipe, not to a file: one that never stops printing must be noticed. */
+static void launch(PluginRun *run, Loop *loop, const char *const *arguments, bool is_interactive)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        fail(run, "cannot be run: %s", g_strerror(errno));
+        return;
+    }
+    run->output = event_new(loop_base(loop), ends[0], EV_READ | EV_PERSIST, on_output, run);
+    event_add(run->output, NULL);
+    g_auto(GStrv) environment = make_environment(run, is_interactive);
+    g_autoptr(GError) error = NULL;
+    Launch how = {arguments, (const char *const *)environment, .output = ends[1], .shares_input = is_interactive};
+    run->process = process_start(loop, how, on_ended, run, &error);
+    close(ends[1]);
+    if (!run->process)
+        fail(run, "cannot be run: %s", error->message);
+}
+
 static void start(PluginRun *run, Loop *loop)
 {
     const ExecPlugin *plugin = run->plugin;
@@ -163,28 +179,17 @@ static void start(PluginRun *run, Loop *loop)
         fail(run, "is not installed, or not executable%s%s", hint ? ": " : "", hint ? hint : "");
         return;
     }
-    char **arguments = arena_new(&run->arena, char *, plugin->arguments.n + 1);
+    const char **arguments = arena_new(&run->arena, const char *, plugin->arguments.n + 1);
     memcpy(arguments, plugin->arguments.items, plugin->arguments.n * sizeof *arguments);
     arguments[0] = program;
-    g_auto(GStrv) environment = make_environment(run, is_interactive);
-    g_autoptr(GError) error = NULL;
-    GSpawnFlags flags = G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES;
-    int fd;
-    if (!g_spawn_async_with_pipes(NULL, arguments, environment,
-                                  flags | (is_interactive ? G_SPAWN_CHILD_INHERITS_STDIN : 0), NULL, NULL, &run->pid,
-                                  NULL, &fd, NULL, &error)) {
-        fail(run, "cannot be run: %s", error->message);
-        return;
-    }
-    run->output = event_new(loop_base(loop), fd, EV_READ | EV_PERSIST, on_output, run);
-    event_add(run->output, NULL);
+    launch(run, loop, arguments, is_interactive);
 }
 
 PluginRun *plugin_run_new(Loop *loop, const ExecPlugin *plugin, PluginHandler *on_result, void *context)
 {
     PluginRun *run = g_new(PluginRun, 1);
-    *run = (PluginRun){plugin, on_result, context, .printed = g_string_new(NULL), .deadline = loop_uptime() + PATIENCE};
-    run->timer = timer_new(loop, on_timer, run);
+    *run = (PluginRun){plugin, on_result, context, .printed = g_string_new(NULL)};
+    run->timer = timer_new(loop, conclude, run);
     start(run, loop);
     timer_start(run->timer, run->failure ? 0 : PATIENCE);
     return run;

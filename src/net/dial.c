@@ -8,7 +8,13 @@
 
 #include "base/error.h"
 #include "net/lookup.h"
+#include "net/passage.h"
 #include "net/tcp.h"
+
+/* An address that drops packets must leave time for the next. */
+static const struct timeval time_for_one_of_many = {.tv_sec = 3};
+
+enum { OPTIONS = BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS };
 
 struct Dial {
     Loop *loop;
@@ -16,7 +22,9 @@ struct Dial {
     Lookup *lookup;
     struct addrinfo *addresses, *next;
     struct event *connecting; /* Owns its socket. */
-    struct bufferevent *greeting;
+    Dial *to_proxy;
+    Passage passage;
+    struct bufferevent *greeting; /* While the proxy is asked, and while TLS shakes hands. */
     Timer *deadline;
     const char *failure; /* Of the last address. */
     DialHandler *on_done;
@@ -47,8 +55,10 @@ Destination destination_copy(Arena *arena, const Destination *destination)
 {
     if (destination->tls)
         SSL_CTX_up_ref(destination->tls);
-    return (Destination){arena_strdup(arena, destination->host), destination->port, destination->tls,
-                         arena_strdup(arena, destination->server_name ?: destination->host)};
+    Destination copy = *destination;
+    copy.host = arena_strdup(arena, destination->host);
+    copy.server_name = arena_strdup(arena, destination->server_name ?: destination->host);
+    return copy;
 }
 
 const char *destination_authority(Arena *arena, const Destination *destination)
@@ -65,11 +75,22 @@ static const char *errno_text(int number)
     return g_intern_string(text);
 }
 
+bool connection_speaks_http2(struct bufferevent *connection)
+{
+    const SSL *session = bufferevent_openssl_get_ssl(connection);
+    return session && tls_chose_http2(session);
+}
+
+static bool doubts_its_peer(const SSL *session)
+{
+    return session && SSL_get_verify_mode(session) != SSL_VERIFY_NONE && SSL_get_verify_result(session) != X509_V_OK;
+}
+
 const char *connection_failure(struct bufferevent *connection, short events)
 {
     int number = errno;
     const SSL *session = bufferevent_openssl_get_ssl(connection);
-    if (session && SSL_get_verify_mode(session) != SSL_VERIFY_NONE && SSL_get_verify_result(session) != X509_V_OK)
+    if (doubts_its_peer(session))
         return X509_verify_cert_error_string(SSL_get_verify_result(session));
     for (unsigned long code; session && (code = bufferevent_get_openssl_error(connection));) {
         if (ERR_GET_LIB(code) == ERR_LIB_SSL && ERR_reason_error_string(code))
@@ -91,6 +112,8 @@ void dial_cancel(Dial *dial)
 {
     if (!dial)
         return;
+    dial_cancel(dial->to_proxy);
+    passage_clear(&dial->passage);
     lookup_cancel(dial->lookup);
     g_clear_pointer(&dial->addresses, freeaddrinfo);
     if (dial->connecting)
@@ -119,27 +142,79 @@ static void on_greeted(struct bufferevent *connection, short events, void *conte
 {
     Dial *dial = context;
     if (!(events & BEV_EVENT_CONNECTED)) {
-        finish(dial, NULL, arena_printf(&dial->arena, "tls: %s", connection_failure(connection, events)));
+        const char *cause = connection_failure(connection, events);
+        bool is_doubted = doubts_its_peer(bufferevent_openssl_get_ssl(connection));
+        finish(dial, NULL,
+               arena_printf(&dial->arena, "tls: %s%s", is_doubted ? "cannot verify the certificate: " : "", cause));
         return;
     }
     bufferevent_setcb(connection, NULL, NULL, NULL, NULL);
     finish(dial, g_steal_pointer(&dial->greeting), NULL);
 }
 
+static SSL *new_session(const Dial *dial)
+{
+    return tls_client_session(dial->to.tls, dial->to.server_name, dial->to.offers_http2);
+}
+
+static void await_handshake(Dial *dial, struct bufferevent *connection)
+{
+    dial->greeting = connection;
+    bufferevent_openssl_set_allow_dirty_shutdown(connection, true);
+    bufferevent_setcb(connection, NULL, NULL, on_greeted, dial);
+}
+
 static void take_over(Dial *dial, int fd)
 {
     struct event_base *base = loop_base(dial->loop);
-    const int options = BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS;
     if (dial->to.port)
         tcp_tune(fd);
-    if (!dial->to.tls) {
-        finish(dial, bufferevent_socket_new(base, fd, options), NULL);
+    if (dial->to.tls)
+        await_handshake(
+            dial, bufferevent_openssl_socket_new(base, fd, new_session(dial), BUFFEREVENT_SSL_CONNECTING, OPTIONS));
+    else
+        finish(dial, bufferevent_socket_new(base, fd, OPTIONS), NULL);
+}
+
+static void fail_at_proxy(Dial *dial, const char *cause)
+{
+    finish(dial, NULL, arena_printf(&dial->arena, "through the proxy: %s", cause));
+}
+
+static void on_proxy_readable(struct bufferevent *connection, void *context)
+{
+    Dial *dial = context;
+    if (!passage_hear(&dial->passage, bufferevent_get_input(connection), bufferevent_get_output(connection)))
+        return;
+    dial->passage.to = NULL;
+    bufferevent_setcb(connection, NULL, NULL, NULL, NULL);
+    if (dial->passage.refusal)
+        fail_at_proxy(dial, dial->passage.refusal);
+    else if (dial->to.tls)
+        await_handshake(dial, bufferevent_openssl_filter_new(loop_base(dial->loop), connection, new_session(dial),
+                                                             BUFFEREVENT_SSL_CONNECTING, OPTIONS));
+    else
+        finish(dial, g_steal_pointer(&dial->greeting), NULL);
+}
+
+static void on_proxy_gone(struct bufferevent *connection, short events, void *dial)
+{
+    fail_at_proxy(dial, connection_failure(connection, events));
+}
+
+static void on_proxy_dialed(void *context, struct bufferevent *connection, const char *failure)
+{
+    Dial *dial = context;
+    dial->to_proxy = NULL;
+    if (!connection) {
+        fail_at_proxy(dial, failure);
         return;
     }
-    SSL *session = tls_client_session(dial->to.tls, dial->to.server_name);
-    dial->greeting = bufferevent_openssl_socket_new(base, fd, session, BUFFEREVENT_SSL_CONNECTING, options);
-    bufferevent_openssl_set_allow_dirty_shutdown(dial->greeting, true);
-    bufferevent_setcb(dial->greeting, NULL, NULL, on_greeted, dial);
+    dial->greeting = connection;
+    dial->passage.to = &dial->to;
+    passage_ask(&dial->passage, bufferevent_get_output(connection));
+    bufferevent_setcb(connection, on_proxy_readable, NULL, on_proxy_gone, dial);
+    bufferevent_enable(connection, EV_READ | EV_WRITE);
 }
 
 static void note_failure(Dial *dial, int number)
@@ -149,11 +224,13 @@ static void note_failure(Dial *dial, int number)
 
 static void try_next_address(Dial *dial);
 
-static void on_writable(int fd, G_GNUC_UNUSED short what, void *context)
+static void on_writable(int fd, short what, void *context)
 {
     Dial *dial = context;
     int number = 0;
     getsockopt(take_socket(dial), SOL_SOCKET, SO_ERROR, &number, &(socklen_t){sizeof number});
+    if (what & EV_TIMEOUT)
+        number = ETIMEDOUT;
     if (number == 0) {
         take_over(dial, fd);
         return;
@@ -173,7 +250,7 @@ static bool begin_connecting(Dial *dial, const struct sockaddr *address, socklen
         return false;
     }
     dial->connecting = event_new(loop_base(dial->loop), fd, EV_WRITE, on_writable, dial);
-    event_add(dial->connecting, NULL);
+    event_add(dial->connecting, dial->next ? &time_for_one_of_many : NULL);
     return true;
 }
 
@@ -200,7 +277,10 @@ static void on_found(void *context, struct addrinfo *addresses, const char *fail
 static void on_deadline(void *context)
 {
     Dial *dial = context;
-    finish(dial, NULL, dial->lookup || dial->connecting || dial->greeting ? "i/o timeout" : dial->failure);
+    if (dial->to_proxy || (dial->greeting && dial->passage.to))
+        fail_at_proxy(dial, "i/o timeout");
+    else
+        finish(dial, NULL, dial->lookup || dial->connecting || dial->greeting ? "i/o timeout" : dial->failure);
 }
 
 Dial *dial_start(Loop *loop, const Destination *destination, Duration timeout, DialHandler *on_done, void *context)
@@ -210,6 +290,10 @@ Dial *dial_start(Loop *loop, const Destination *destination, Duration timeout, D
     dial->to = destination_copy(&dial->arena, destination);
     dial->deadline = timer_new(loop, on_deadline, dial);
     timer_start(dial->deadline, timeout);
+    if (dial->to.proxy) {
+        dial->to_proxy = dial_start(loop, &dial->to.proxy->place, timeout, on_proxy_dialed, dial);
+        return dial;
+    }
     if (dial->to.port) {
         dial->lookup = lookup_start(loop, dial->to.host, dial->to.port, on_found, dial);
         return dial;

@@ -1,4 +1,5 @@
-/* Opens a connection: TCP or a unix socket, with or without TLS. Failures read as those of Kubernetes' programs. */
+/* Opens a connection: TCP or a unix socket, with or without TLS and a proxy. Failures read as those of Kubernetes'
+ * programs. */
 #pragma once
 #include <event2/bufferevent.h>
 #include <event2/event.h>
@@ -7,13 +8,22 @@
 #include "net/tls.h"
 
 typedef struct Dial Dial;
+typedef struct Proxy Proxy;
 
 typedef struct {
     const char *host; /* A name or an address; or, where port is 0, the path of a unix socket. */
     int port;
     SSL_CTX *tls;            /* From tls_client_new, or NULL for none. */
     const char *server_name; /* The name that the certificate must have, or NULL for host. */
+    const Proxy *proxy;      /* NULL for none. A copy borrows it. */
+    bool offers_http2;       /* Beside HTTP/1.1, for the server to choose. */
 } Destination;
+
+struct Proxy {
+    Destination place;
+    bool is_socks;
+    const char *user, *password; /* Both NULL for none. */
+};
 
 /* Reads unix:///PATH, /PATH, http://HOST[:PORT] or https://HOST[:PORT]. The caller gives the last one its tls. */
 bool destination_parse(Arena *arena, const char *url, Destination *destination, bool *needs_tls, GError **error);
@@ -30,6 +40,8 @@ typedef void DialHandler(void *context, struct bufferevent *connection, const ch
 /* Copies destination. on_done is called once, on a later turn of the loop, and the dial is then no more. */
 Dial *dial_start(Loop *loop, const Destination *destination, Duration timeout, DialHandler *on_done, void *context);
 void dial_cancel(Dial *dial); /* Accepts NULL. */
+
+bool connection_speaks_http2(struct bufferevent *connection);
 
 /* Why a connection has ended, for its event callback. The text lasts. */
 const char *connection_failure(struct bufferevent *connection, short events);

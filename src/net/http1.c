@@ -15,6 +15,7 @@ struct Http1 {
     Receiver receiver;
     AnswerReader reader;
     GString *request; /* Until it is sure that it need not be sent again. */
+    bool is_unused;   /* What waits on its socket may be the end of the handshake. */
     bool is_asking, is_repeatable, was_sent, has_head;
     bool is_reading, is_freed; /* What the receiver was given must outlast its call. */
     Arena arena;
@@ -131,17 +132,22 @@ static void transmit(Http1 *http)
     http->was_sent = true;
 }
 
+static void adopt(Http1 *http, struct bufferevent *connection)
+{
+    http->connection = connection;
+    bufferevent_setcb(connection, on_readable, NULL, on_event, http);
+    bufferevent_enable(connection, EV_READ);
+}
+
 static void on_connected(void *context, struct bufferevent *connection, const char *failure)
 {
     Http1 *http = context;
     http->dial = NULL;
-    http->connection = connection;
     if (failure) {
         conclude(http, failure);
         return;
     }
-    bufferevent_setcb(connection, on_readable, NULL, on_event, http);
-    bufferevent_enable(connection, EV_READ);
+    adopt(http, connection);
     transmit(http);
     drop_request(http);
 }
@@ -191,12 +197,14 @@ void http1_send(Http1 *http, const HttpRequest *request, Receiver receiver)
     http->reader.has_no_body = g_str_equal(request->method, "HEAD");
     http->is_repeatable = http->reader.has_no_body || g_str_equal(request->method, "GET");
     http->request = spell_request(http, request);
-    if (!http->connection || !is_quiet(http->connection)) {
+    bool was_unused = http->is_unused;
+    http->is_unused = false;
+    if (!http->connection || (!was_unused && !is_quiet(http->connection))) {
         connect_anew(http);
         return;
     }
     transmit(http);
-    if (!http->is_repeatable)
+    if (!http->is_repeatable || was_unused)
         drop_request(http);
 }
 
@@ -224,5 +232,13 @@ Http1 *http1_new(Loop *loop, const Destination *destination)
     Http1 *http = g_new(Http1, 1);
     *http = (Http1){loop};
     http->destination = destination_copy(&http->arena, destination);
+    return http;
+}
+
+Http1 *http1_over(Loop *loop, const Destination *destination, struct bufferevent *connection)
+{
+    Http1 *http = http1_new(loop, destination);
+    http->is_unused = true;
+    adopt(http, connection);
     return http;
 }

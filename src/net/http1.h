@@ -7,6 +7,7 @@ typedef struct Http1 Http1;
 
 /* Copies destination. */
 Http1 *http1_new(Loop *loop, const Destination *destination);
+Http1 *http1_over(Loop *loop, const Destination *destination, struct bufferevent *connection); /* Takes a new one. */
 void http1_free(Http1 *http); /* Accepts NULL. The receiver may call it too, and hears no more. */
 
 /* Copies request, and adds Host unless it has one, and the body's length. Failures are in Go's words. The next request

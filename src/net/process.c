@@ -36,7 +36,7 @@ static void arrange_files(posix_spawn_file_actions_t *files, const Launch *launc
     posix_spawn_file_actions_init(files);
     if (launch->input)
         posix_spawn_file_actions_adddup2(files, launch->input, STDIN_FILENO);
-    else
+    else if (!launch->shares_input)
         posix_spawn_file_actions_addopen(files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(files, launch->output ?: STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(files, launch->errors ?: STDERR_FILENO, STDERR_FILENO);

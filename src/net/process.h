@@ -12,6 +12,7 @@ typedef struct {
     const char *folder;             /* To start in, or NULL. */
     int input;                      /* 0 for /dev/null. */
     int output, errors;             /* Each 0 for this process's standard error. */
+    bool shares_input;              /* Reads this process's standard input instead. */
     bool is_detached;               /* From the terminal, and so from Ctrl-C. */
 } Launch;
 

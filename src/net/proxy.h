@@ -1,5 +1,5 @@
-/* Which proxy the environment names for a server, by the rules that kubectl follows. libcurl's differ: it would send
- * loopback through a proxy, obey ALL_PROXY, and match NO_PROXY against the TLS server name. */
+/* Which proxy the environment names for a server, by the rules that kubectl follows. So loopback never has one,
+ * and ALL_PROXY does not count. */
 #pragma once
 #include <glib.h>
 

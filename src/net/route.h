@@ -1,21 +1,22 @@
-/* An endpoint, checked and taken apart, also in libcurl's terms. */
+/* An endpoint, checked and taken apart: where to connect, and what each request must say to get there. */
 #pragma once
-#include "net/libcurl.h"
+#include "net/dial.h"
 #include "net/transport.h"
 
 typedef struct {
-    const char *base;  /* A request's URL, up to its target. */
-    const char *place; /* The server's host and port. */
-    const char *host, *server_name, *prefix;
-    int port;
-    const char *proxy; /* Empty for none. */
-    const char *authority;
-    /* With a server name the URL has that for its host, and this leads to the real one. Else NULL. */
-    struct curl_slist *connect_to;
-    bool is_secure, skips_verification;
+    Destination to;     /* Its tls changes with the identity. */
+    const char *place;  /* The server's host and port, for messages. */
+    const char *prefix; /* Of each target. */
+    Headers headers;    /* For each request. Host is the first. */
+    bool is_secure;
+    TlsClientOptions trust;
+    Proxy proxy;
+    Arena arena;
 } Route;
 
-bool route_plan(Route *route, Arena *arena, const Endpoint *endpoint, GError **error);
+/* Fills in a zeroed route, which must then stay in its place. Clear it also after a failure. */
+bool route_plan(Route *route, const Endpoint *endpoint, GError **error);
+void route_clear(Route *route);
 
-/* Sets what all requests share. certificate and key may be NULL. route must outlive easy. */
-void route_apply(const Route *route, CURL *easy, const char *certificate, const char *key);
+/* Sets the client certificate, or none. A failure changes nothing. */
+bool route_identify(Route *route, KeyPair identity, GError **error);

@@ -45,8 +45,3 @@ const char *tcp_own_end(Arena *arena, int fd)
                     NI_NUMERICHOST | NI_NUMERICSERV);
     return arena_printf(arena, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
 }
-
-void tcp_cork(int fd, bool is_on)
-{
-    setsockopt(fd, IPPROTO_TCP, TCP_CORK, &(int){is_on}, sizeof(int));
-}

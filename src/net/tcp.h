@@ -13,6 +13,3 @@ size_t tcp_unconfirmed(int fd);
 
 /* ADDRESS:PORT of this end. */
 const char *tcp_own_end(Arena *arena, int fd);
-
-/* While it is corked, a socket sends only full packets. */
-void tcp_cork(int fd, bool is_on);

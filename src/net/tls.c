@@ -1,5 +1,7 @@
 #include "net/tls.h"
 
+#include <openssl/err.h>
+
 #include "net/pem.h"
 
 static bool show_pair(SSL_CTX *context, const KeyPair *pair, bool is_serving, GError **error)
@@ -126,12 +128,34 @@ SSL_CTX *tls_client_new(const TlsClientOptions *options, GError **error)
     return g_steal_pointer(&context);
 }
 
-SSL *tls_client_session(SSL_CTX *context, const char *server_name)
+SSL *tls_client_session(SSL_CTX *context, const char *server_name, bool offers_http2)
 {
+    static const unsigned char either[] = "\2h2\10http/1.1";
     SSL *session = SSL_new(context);
     if (!session || !SSL_set1_host(session, server_name))
         g_error("cannot start TLS: out of memory");
     if (!g_hostname_is_ip_address(server_name))
         SSL_set_tlsext_host_name(session, server_name);
+    if (offers_http2)
+        SSL_set_alpn_protos(session, either, sizeof either - 1);
     return session;
+}
+
+bool tls_chose_http2(const SSL *session)
+{
+    const unsigned char *name;
+    unsigned size;
+    SSL_get0_alpn_selected(session, &name, &size);
+    return size == strlen("h2") && memcmp(name, "h2", size) == 0;
+}
+
+int tls_read_record(SSL *session, char record[static TLS_LARGEST_RECORD])
+{
+    ERR_clear_error();
+    int size = SSL_read(session, record, TLS_LARGEST_RECORD);
+    if (size > 0)
+        return size;
+    int cause = SSL_get_error(session, size);
+    ERR_clear_error();
+    return cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE ? 0 : -1;
 }

@@ -40,13 +40,9 @@ typedef struct {
     bool skips_verification;
 } Endpoint;
 
-/* HTTP/2 where the server has it, else HTTP/1.1. Follows no redirect, and repeats only a GET of its own accord.
- * The answer to a request with Accept-Encoding is decoded. */
+/* HTTP/2 where the server has it, else HTTP/1.1. Follows no redirect, and of its own accord repeats only what the
+ * server has not read, or a GET. The answer to a request with Accept-Encoding is freed of its gzip. */
 Transport *transport_to_server(Loop *loop, const Endpoint *endpoint, GError **error);
-
-/* The same over HTTP/1.1 alone, for a process that must stay small: it does without libcurl's 4 MiB, unless the way
- * leads through a proxy. Each transfer under way has a connection of its own. Answers are not compressed. */
-Transport *transport_direct(Loop *loop, const Endpoint *endpoint, GError **error);
 
 typedef Transport *TransportMaker(Loop *loop, const Endpoint *endpoint, GError **error);
 

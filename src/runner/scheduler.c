@@ -17,11 +17,6 @@ static const Kind followed[] = {
     KIND_REPLICA_SET, KIND_STATEFUL_SET,
 };
 
-bool scheduler_is_synced(const Scheduler *scheduler)
-{
-    return scheduler->engine != NULL;
-}
-
 bool scheduler_may_act(const Scheduler *scheduler)
 {
     return scheduler->should_lead && mirror_is_synced(scheduler->mirror) &&

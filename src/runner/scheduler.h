@@ -21,8 +21,6 @@ typedef struct {
 Scheduler *scheduler_new(Client *client, const SchedulerOptions *options);
 void scheduler_free(Scheduler *scheduler); /* Accepts NULL. Cancels its calls. */
 
-bool scheduler_is_synced(const Scheduler *scheduler);
-
 /* Schedules from when it is synced. With an election it must be synced already, and decides nothing unless that is
  * leading. */
 void scheduler_lead(Scheduler *scheduler, const Election *election);

@@ -51,7 +51,7 @@ class Reading(WithMock):
     def test_it_lists_the_kinds_that_bear_on_scheduling_and_does_nothing_else(self):
         self.answer("plan", "--live", "--do", "drain n1 --force", env=self.env)
         self.assertCountEqual(
-            [(r.method, r.plural) for r in self.mock.requests if r.path != "/version"], [("GET", p) for p in KIND_OF]
+            [(r.method, r.plural) for r in self.mock.requests], [("GET", p) for p in KIND_OF]
         )
 
     def test_pages(self):
@@ -103,10 +103,6 @@ class Reading(WithMock):
             with self.subTest(cause):
                 self.mock.script = lambda r, answer=answer: answer if is_later_page(r) else None
                 self.assert_refused(self.berth("plan", "--live"), cause)
-
-    def test_a_silent_connection_is_nudged(self):
-        self.mock.script = lambda r: r.plural == "pods" and not wait_for("a nudge", lambda: self.mock.asked("version"))
-        self.assertEqual(len(self.placed()), 5)
 
     def test_a_server_that_never_answers(self):
         self.mock.script = lambda request: self.mock.stay_silent()

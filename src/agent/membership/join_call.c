@@ -67,7 +67,7 @@ static void send_request(JoinCall *call, const Endpoint *endpoint, const HttpReq
     g_autoptr(GError) error = NULL;
     if (call->transport)
         call->transport->free(call->transport);
-    call->transport = transport_direct(call->loop, endpoint, &error);
+    call->transport = transport_to_server(call->loop, endpoint, &error);
     if (!call->transport) {
         fail(call, true, error->message);
         return;

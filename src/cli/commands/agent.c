@@ -107,7 +107,7 @@ static Status run_machine(Settings settings, Console *console)
         node.options.keys = papers.port_keys;
     }
     Component component = {
-        .client = {"agent", .most_in_flight = MACHINE_CALLS_IN_FLIGHT, .is_lean = true},
+        .client = {"agent", .most_in_flight = MACHINE_CALLS_IN_FLIGHT},
         .sync_check = "node-registered",
         .start = start_machine,
         .free = free_machine,

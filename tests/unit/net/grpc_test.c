@@ -271,7 +271,7 @@ TEST(a_dial_names_what_went_wrong)
     Listener *listener = listener_new(bench->loop, &(ListenerOptions){"127.0.0.1", .serving = serving}, NULL);
     int port = listener_port(listener);
     expect_dial(bench, (Destination){"127.0.0.1", port, trusting}, ample, "connected");
-    expect_dial(bench, (Destination){"127.0.0.1", port, trusting, "other.test"}, ample, "*: tls: hostname mismatch");
+    expect_dial(bench, (Destination){"127.0.0.1", port, trusting, "other.test"}, ample, "*: tls: *: hostname mismatch");
     expect_dial(bench, (Destination){"127.0.0.1", port, doubting}, ample, "*: tls: *certificate*");
     listener_free(listener);
 

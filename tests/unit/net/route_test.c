@@ -1,4 +1,5 @@
 /* How the transport to a server gets there, and what it says when it cannot. */
+#include <event2/event.h>
 #include <poll.h>
 
 #include "net/proxy.h"
@@ -25,7 +26,7 @@ TEST(verifies_the_authority_and_the_name)
     site_listen(&site, (ListenerOptions){0});
     for (size_t i = 0; i < G_N_ELEMENTS(doubted); i++) {
         site_connect(&site, doubted[i]);
-        expect_failure(&site, "cannot verify the certificate of 127.0.0.1:");
+        expect_failure(&site, "tls: cannot verify the certificate: ");
     }
     assert_int_equal(site.n_requests, 0);
     site_connect(&site, (Endpoint){.authority = authority, .server_name = "site.test"});
@@ -52,11 +53,12 @@ TEST(names_a_refusal)
     site_listen(&site, (ListenerOptions){0});
     int port, fd = socket_bound(&port);
     g_autofree char *deaf = g_strdup_printf("https://127.0.0.1:%d", port);
-    g_autofree char *failure = g_strdup_printf("cannot connect to 127.0.0.1:%d: Connection refused", port);
+    g_autofree char *failure = g_strdup_printf("dial tcp 127.0.0.1:%d: connect: connection refused", port);
     site_connect(&site, (Endpoint){deaf});
     expect_failure(&site, failure);
     site_connect(&site, (Endpoint){.proxy = deaf});
-    expect_failure(&site, "through the proxy: Connection refused");
+    expect_failure(&site, "through the proxy: dial tcp");
+    expect_failure(&site, failure);
     close(fd);
 }
 
@@ -101,7 +103,7 @@ TEST(repeats_only_a_get_when_a_connection_dies)
     await(&site, &site.is_holding);
     exchange_abort(site.held);
     await(&site, &heard.has_ended);
-    expect_within(heard.failure, "closed the connection without an answer");
+    expect_within(heard.failure, "broke: EOF");
     assert_int_equal(site.n_requests, 4);
 }
 
@@ -128,7 +130,7 @@ TEST(a_timeout_in_total_silence_gives_the_connections_up)
 typedef struct {
     int fd, site_port;
     char asked[512];
-} Proxy;
+} Middleman;
 
 static bool pass_on(int from, int to)
 {
@@ -137,7 +139,7 @@ static bool pass_on(int from, int to)
     return n > 0 && write(to, buffer, n) == n;
 }
 
-static bool greet(Proxy *proxy, int peer)
+static bool greet(Middleman *proxy, int peer)
 {
     static const char connected[] = "HTTP/1.1 200 OK\r\n\r\n", socks_connected[10] = {5, 0, 0, 1};
     if (read(peer, proxy->asked, sizeof proxy->asked - 1) <= 0)
@@ -153,7 +155,7 @@ static bool greet(Proxy *proxy, int peer)
 
 static void *run_proxy(void *context)
 {
-    Proxy *proxy = context;
+    Middleman *proxy = context;
     struct pollfd ends[] = {{accept(proxy->fd, NULL, NULL), POLLIN}, {socket_to(proxy->site_port), POLLIN}};
     for (bool is_open = greet(proxy, ends[0].fd); is_open && poll(ends, 2, -1) > 0;)
         is_open = ends[0].revents ? pass_on(ends[0].fd, ends[1].fd) : pass_on(ends[1].fd, ends[0].fd);
@@ -169,7 +171,7 @@ TEST(goes_through_a_proxy)
         g_auto(Site) site = {0};
         site_listen(&site, (ListenerOptions){0});
         int port;
-        Proxy proxy = {socket_bound(&port), listener_port(site.listener)};
+        Middleman proxy = {socket_bound(&port), listener_port(site.listener)};
         listen(proxy.fd, 1);
         GThread *thread = g_thread_new("proxy", run_proxy, &proxy);
         g_autofree char *url = g_strdup_printf("%s://127.0.0.1:%d", cases[i][0], port);
@@ -177,6 +179,7 @@ TEST(goes_through_a_proxy)
         site_connect(&site, (Endpoint){server, keys()->authority.certificate, "site.test", url});
         expect_alive(&site);
         site_hang_up(&site);
+        event_base_loop(loop_base(site.loop), EVLOOP_NONBLOCK); /* libevent closes a socket on its next turn. */
         g_thread_join(thread);
         close(proxy.fd);
         expect_within(proxy.asked, cases[i][1]);

@@ -18,7 +18,7 @@ typedef struct {
     Transport *transport;
     Exchange *held;
     int n_requests;
-    bool is_direct, is_holding, is_gone, is_drained;
+    bool is_holding, is_gone, is_drained;
 } Site;
 
 typedef struct {
@@ -134,7 +134,7 @@ static inline void site_connect(Site *site, Endpoint endpoint)
     g_autofree char *server = g_strdup_printf("https://127.0.0.1:%d", listener_port(site->listener));
     endpoint.server = endpoint.server ? endpoint.server : server;
     site_hang_up(site);
-    site->transport = (site->is_direct ? transport_direct : transport_to_server)(site->loop, &endpoint, NULL);
+    site->transport = transport_to_server(site->loop, &endpoint, NULL);
     assert_non_null(site->transport);
 }
 

@@ -1,25 +1,14 @@
-/* What all transports promise. Each test runs with libcurl, without it, and within the process. */
+/* What all transports promise. Each test runs over the network, and within the process. */
 #include "net/site.h"
 
 static const HttpRequest hold = {"GET", "/hold"}, stream = {"GET", "/stream"};
 
-static int open_network(void **state, bool is_direct)
+static int open_remote(void **state)
 {
     Site *site = *state = g_new0(Site, 1);
-    site->is_direct = is_direct;
     site_open(site, (ListenerOptions){0});
     site->transport->identify(site->transport, keys()->client.certificate, keys()->client.key);
     return 0;
-}
-
-static int open_remote(void **state)
-{
-    return open_network(state, false);
-}
-
-static int open_direct(void **state)
-{
-    return open_network(state, true);
 }
 
 static int open_local(void **state)
@@ -222,7 +211,7 @@ TEST(a_receiver_may_send_cancel_and_free)
 }
 
 #define EACH(test) \
-    {#test " (remote)", test, open_remote, close_site}, {#test " (direct)", test, open_direct, close_site}, \
+    {#test " (remote)", test, open_remote, close_site}, \
     { \
 #test " (local)", test, open_local, close_site \
     }

@@ -23,6 +23,7 @@ struct Stage {
     Recorder *recorder;
     SchedulerConfig *config;
     Scheduler *scheduler;
+    bool is_synced;
     SPAN(Exchanged *) exchanges;
     int64_t version;
     Arena arena;
@@ -134,6 +135,11 @@ static Exchanged *await(Stage *stage, Role role, const char *line)
     }
 }
 
+static void raise_flag(void *flag)
+{
+    *(bool *)flag = true;
+}
+
 Stage *stage_new(void)
 {
     Stage *stage = g_new(Stage, 1);
@@ -142,9 +148,10 @@ Stage *stage_new(void)
     stage->recorder = recorder_new(stage->client);
     stage->config = scheduler_config_new(NULL, NULL);
     stage->config->first_backoff = stage->config->longest_backoff = INSTANT_SECOND / 100;
-    stage->scheduler =
-        scheduler_new(stage->client, &(SchedulerOptions){stage->config, stage->recorder, stage->metrics});
-    for (Duration began = loop_uptime(); !scheduler_is_synced(stage->scheduler);)
+    SchedulerOptions options = {stage->config, stage->recorder, stage->metrics, .on_synced = raise_flag,
+                                &stage->is_synced};
+    stage->scheduler = scheduler_new(stage->client, &options);
+    for (Duration began = loop_uptime(); !stage->is_synced;)
         wait_a_little(stage, began, "the lists");
     return stage;
 }

@@ -1,4 +1,4 @@
-/* The transport without libcurl, against peers that misbehave. transport_test.c has what it shares with the others. */
+/* The transport over HTTP/1.1, against peers that misbehave. transport_test.c has what it shares with the others. */
 #include "net/answer_reader.h"
 #include "net/peer.h"
 
@@ -6,7 +6,6 @@
 
 static void connect_to_peer(Meeting *meeting, const char *prefix)
 {
-    meeting->site.is_direct = true;
     site_connect(&meeting->site,
                  (Endpoint){arena_printf(&meeting->arena, "http://127.0.0.1:%d%s", meeting->peer.port, prefix)});
 }
@@ -82,9 +81,10 @@ TEST(keeps_a_connection_until_the_server_says_close)
     peer_will(&meeting->peer, SAY_LAST(OK "\r\nc"));
     connect_to_peer(meeting, "/under/");
     expect_echo(&meeting->site, (HttpRequest){"GET", "/a", {&(Header){"Accept-Encoding", "gzip"}, 1}}, "a");
-    assert_string_equal(
-        meeting->peer.heard->str,
-        arena_printf(&meeting->arena, "GET /under/a HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n\r\n", meeting->peer.port));
+    assert_string_equal(meeting->peer.heard->str,
+                        arena_printf(&meeting->arena,
+                                     "GET /under/a HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nAccept-Encoding: gzip\r\n\r\n",
+                                     meeting->peer.port));
     expect_echo(&meeting->site, (HttpRequest){"HEAD", "/"}, "");
     expect_echo(&meeting->site, (HttpRequest){"POST", "/"}, "b");
     assert_int_equal(meeting->peer.n_connections, 1);
@@ -125,6 +125,42 @@ TEST(a_write_does_not_use_a_connection_that_the_server_has_closed)
     expect_echo(&meeting->site, (HttpRequest){"POST", "/"}, "b");
 }
 
+#define GZIP_START "\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b\x04\0"
+#define GZIP_OF_A GZIP_START "\x43\xbe\xb7\xe8\x01\0\0\0"
+#define ZIPPED(length) OK "Content-Encoding: gzip\r\nContent-Length: " length "\r\n\r\n"
+
+TEST(decodes_gzip_and_notices_its_damage)
+{
+    Meeting *meeting = *state;
+    const HttpRequest request = {"GET", "/", {&(Header){"Accept-Encoding", "gzip"}, 1}};
+    peer_will(&meeting->peer, SAY(ZIPPED("42") GZIP_OF_A GZIP_OF_A));
+    peer_will(&meeting->peer, SAY(ZIPPED("13") GZIP_START));
+    peer_will(&meeting->peer, SAY(ZIPPED("21") GZIP_START "12345678"));
+    connect_to_peer(meeting, "");
+    expect_echo(&meeting->site, request, "aa");
+    for (int i = 0; i < 2; i++) {
+        g_auto(Heard) heard = {0};
+        fetch(&meeting->site, &heard, request);
+        expect_within(heard.failure, "gzip is damaged or cut short");
+    }
+}
+
+TEST(hands_plain_http_to_a_proxy_and_names_a_refused_passage)
+{
+    Meeting *meeting = *state;
+    g_auto(Heard) heard = {0};
+    const char *proxy = arena_printf(&meeting->arena, "me:p%%40ss@127.0.0.1:%d", meeting->peer.port);
+    peer_will(&meeting->peer, SAY(OK "Content-Length: 1\r\n\r\na"));
+    peer_will(&meeting->peer, SAY("HTTP/1.1 407 Who\r\n\r\n"));
+    site_connect(&meeting->site, (Endpoint){"http://localhost/under", .proxy = proxy});
+    expect_echo(&meeting->site, (HttpRequest){"GET", "/a"}, "a");
+    assert_string_equal(meeting->peer.heard->str, "GET http://localhost/under/a HTTP/1.1\r\nHost: localhost\r\n"
+                                                  "Proxy-Authorization: Basic bWU6cEBzcw==\r\n\r\n");
+    site_connect(&meeting->site, (Endpoint){"https://localhost", .proxy = proxy, .skips_verification = true});
+    fetch(&meeting->site, &heard, (HttpRequest){"GET", "/"});
+    assert_string_equal(heard.failure, "dial tcp localhost:443: through the proxy: it answered with status 407");
+}
+
 static void expect_failure(Site *site, Endpoint endpoint, const char *failure)
 {
     g_auto(Heard) heard = {0};
@@ -136,7 +172,6 @@ static void expect_failure(Site *site, Endpoint endpoint, const char *failure)
 TEST(checks_the_certificate_and_its_name)
 {
     Site *site = *state;
-    site->is_direct = true;
     const char *authority = keys()->authority.certificate;
     expect_failure(site, (Endpoint){.authority = keys()->other_authority.certificate}, "tls: ");
     expect_failure(site, (Endpoint){.authority = authority, .server_name = "other.test"}, "hostname mismatch");
@@ -150,7 +185,6 @@ TEST(checks_the_certificate_and_its_name)
 TEST(a_new_identity_counts_from_the_next_request)
 {
     Site *site = *state;
-    site->is_direct = true;
     site_connect(site, (Endpoint){.authority = keys()->authority.certificate});
     const HttpRequest request = {"GET", "/echo"};
     expect_echo(site, request, "GET /echo: ");
@@ -170,6 +204,8 @@ int main(void)
         IN_MEETING(keeps_a_connection_until_the_server_says_close),
         IN_MEETING(repeats_only_a_get_that_a_kept_connection_left_unanswered),
         IN_MEETING(a_write_does_not_use_a_connection_that_the_server_has_closed),
+        IN_MEETING(decodes_gzip_and_notices_its_damage),
+        IN_MEETING(hands_plain_http_to_a_proxy_and_names_a_refused_passage),
         IN_MEETING(checks_the_certificate_and_its_name),
         IN_MEETING(a_new_identity_counts_from_the_next_request),
     };
