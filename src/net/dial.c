@@ -176,6 +176,14 @@ static void take_over(Dial *dial, int fd)
         finish(dial, bufferevent_socket_new(base, fd, OPTIONS), NULL);
 }
 
+static void shake_hands_through(Dial *dial, struct bufferevent *passage)
+{
+    await_handshake(dial, bufferevent_openssl_filter_new(loop_base(dial->loop), passage, new_session(dial),
+                                                         BUFFEREVENT_SSL_CONNECTING, OPTIONS));
+    /* libevent begins when the passage says that it can be written to, which one with its own TLS never does. */
+    bufferevent_trigger(passage, EV_WRITE, BEV_TRIG_IGNORE_WATERMARKS | BEV_TRIG_DEFER_CALLBACKS);
+}
+
 static void fail_at_proxy(Dial *dial, const char *cause)
 {
     finish(dial, NULL, arena_printf(&dial->arena, "through the proxy: %s", cause));
@@ -191,8 +199,7 @@ static void on_proxy_readable(struct bufferevent *connection, void *context)
     if (dial->passage.refusal)
         fail_at_proxy(dial, dial->passage.refusal);
     else if (dial->to.tls)
-        await_handshake(dial, bufferevent_openssl_filter_new(loop_base(dial->loop), connection, new_session(dial),
-                                                             BUFFEREVENT_SSL_CONNECTING, OPTIONS));
+        shake_hands_through(dial, connection);
     else
         finish(dial, g_steal_pointer(&dial->greeting), NULL);
 }

@@ -133,6 +133,7 @@ class Handler(BaseHTTPRequestHandler):
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
+    tls = None
 
     def __init__(self, handler):
         super().__init__(("127.0.0.1", 0), handler)
@@ -150,7 +151,8 @@ class Server(ThreadingHTTPServer):
             self.serve_connection(request, client_address)
 
     def serve_connection(self, connection, address):
-        self.RequestHandlerClass(connection, address, self)
+        with self.tls.wrap_socket(connection, server_side=True) if self.tls else connection as stream:
+            self.RequestHandlerClass(stream, address, self)
 
 
 class ApiMock(Server):
@@ -169,10 +171,6 @@ class ApiMock(Server):
         super().__init__(Handler)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.cluster = {"server": self.url, "certificate-authority-data": encoded("ca.crt")}
-
-    def serve_connection(self, connection, address):
-        with self.tls.wrap_socket(connection, server_side=True) if self.tls else connection as stream:
-            super().serve_connection(stream, address)
 
     def asked(self, plural):
         return [request for request in self.requests if request.plural == plural]
@@ -216,10 +214,11 @@ class Tunnel(BaseHTTPRequestHandler):
 class Proxy(Server):
     """Leads every CONNECT to one mock, whatever host it names."""
 
-    def __init__(self, mock):
+    def __init__(self, mock, tls=False):
         self.destination = mock.server_address
+        self.tls = mock.tls if tls else None
         super().__init__(Tunnel)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
 
 
 def stored(version, kind, name, namespace=None, meta=None, **fields):

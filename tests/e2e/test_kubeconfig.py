@@ -292,6 +292,11 @@ class SigningIn(TestCase):
             self.assert_refused(self.plan({"token": "t"}, cluster), self.mock.url, "certificate")
         self.assertEqual(self.mock.requests, [])
 
+    def test_a_proxy_may_have_tls_of_its_own(self):
+        with Proxy(self.mock, tls=True) as proxy:
+            self.assert_plans(self.plan(cluster={"server": "https://api.test:6443", "proxy-url": proxy.url}))
+        self.assertEqual(set(proxy.requests), {("api.test:6443", None)})
+
     def test_a_redirect_is_not_followed(self):
         elsewhere = self.enterContext(ApiMock())
         self.mock.script = lambda request: (302, b"", {"Location": elsewhere.url + request.path})
