@@ -4,7 +4,8 @@ set(BERTH_FUZZ_GUIDES "doc/*.c;api/selector_syntax.c;plan/steps/flags.c;plan/ste
     CACHE STRING "The sources that guide the fuzzers, as patterns under src/")
 find_program(CLANG clang REQUIRED)
 
-set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+# A trap needs nothing of UBSan's library, which the other compiler links only if its own code calls it.
+set(sanitizers -fsanitize=address,undefined -fsanitize-undefined-trap-on-error)
 set(libraries $<TARGET_PROPERTY:client,INTERFACE_INCLUDE_DIRECTORIES>)
 list(TRANSFORM BERTH_FUZZ_GUIDES PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE patterns)
 file(GLOB guides CONFIGURE_DEPENDS ${patterns})
