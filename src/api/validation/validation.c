@@ -1,5 +1,6 @@
 #include "api/validation/validation.h"
 
+#include "api/pod.h"
 #include "api/validation/areas.h"
 
 typedef struct {
@@ -154,8 +155,20 @@ void validation_check_part(Arena *arena, const Resource *resource, const char *s
         check_resize(&checker, spec);
 }
 
+/* The claim of such a volume is named after the pod, so whether the spec is valid depends on that name. */
+static bool has_ephemeral_volume(const Pod *pod)
+{
+    SPAN_EACH (claim, pod->spec->claims) {
+        if (claim->is_ephemeral)
+            return true;
+    }
+    return false;
+}
+
 bool validation_accepts_replica(const Object *model, const ReplicaIdentity *identity)
 {
+    if (model->kind == KIND_POD && has_ephemeral_volume((const Pod *)model))
+        return false;
     const LabelSet *labels = identity->labels;
     for (size_t i = 0; labels != model->labels && i < labels->n; i++) {
         if (labels->items[i].value != model->labels->items[i].value && syntax_label_value(labels->items[i].value))

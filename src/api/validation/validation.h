@@ -14,5 +14,5 @@ void validation_check_update(Arena *arena, const Resource *resource, const Value
 void validation_check_part(Arena *arena, const Resource *resource, const char *subresource, const Value *object,
                            const Value *old, Faults *faults);
 
-/* Whether an object that differs from a valid one only in this identity is valid too. */
+/* Whether an object that differs from a valid one only in this identity is sure to be valid too. */
 bool validation_accepts_replica(const Object *model, const ReplicaIdentity *identity);

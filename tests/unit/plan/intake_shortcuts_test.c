@@ -175,11 +175,34 @@ TEST(shortcuts_give_the_same_faults)
     assert_true(expect_the_same(2, 100, 600) > 100);
 }
 
+/* The last pod repeats the first, but its name makes `db-tmp` the claim of its own ephemeral volume. */
+TEST(a_replica_answers_for_the_claims_named_after_it)
+{
+    g_autoptr(GString) list = g_string_new("{'apiVersion':'v1','kind':'List','items':[\n");
+    const char *const names[] = {"web", "cache", "queue", "db"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        g_string_append_printf(
+            list,
+            "{'apiVersion':'v1','kind':'Node','metadata':{'name':'n%zu'}},\n"
+            "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'%s'},'spec':{'containers':[{'name':'a','image':'a'}],"
+            "'volumes':[{'name':'data','persistentVolumeClaim':{'claimName':'db-tmp'}},{'name':'tmp','ephemeral':{"
+            "'volumeClaimTemplate':{'spec':{'accessModes':['ReadWriteOnce'],"
+            "'resources':{'requests':{'storage':'1Gi'}}}}}}]}},\n",
+            i, names[i]);
+    g_string_append_printf(list, "%s]}", policies);
+    g_strdelimit(list->str, "'", '"');
+    size_t n_errors;
+    g_auto(GStrv) lines = take(list, true, &n_errors);
+    assert_int_equal(n_errors, 1);
+    assert_non_null(strstr(lines[0], "the claim of one of the pod's ephemeral volumes"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shortcuts_give_the_same_objects),
         cmocka_unit_test(shortcuts_give_the_same_faults),
+        cmocka_unit_test(a_replica_answers_for_the_claims_named_after_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
