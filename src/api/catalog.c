@@ -238,6 +238,11 @@ const void *catalog_get(const Catalog *catalog, Kind kind, Symbol namespace, Sym
     return entry ? entry->links[BY_KIND].object : NULL;
 }
 
+void catalog_expect(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name)
+{
+    table_prefetch(&catalog->entries, hash_entry((EntryKey){kind, namespace, name}));
+}
+
 const void *catalog_find(const Catalog *catalog, Kind kind, const char *namespace, const char *name)
 {
     return catalog_get(catalog, kind, symbol_find(namespace), symbol_find(name));

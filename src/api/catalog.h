@@ -38,7 +38,10 @@ const Object *catalog_remove(Catalog *catalog, const Object *object) G_GNUC_WARN
 /* A borrowed view of that kind, or NULL. namespace is SYMBOL_EMPTY for a cluster-wide kind. */
 const void *catalog_get(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name);
 
-/* The same, by text that need not be symbols. */
+/* Says that catalog_get or catalog_put will soon be asked for this. */
+void catalog_expect(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name);
+
+/* catalog_get, by text that need not be symbols. */
 const void *catalog_find(const Catalog *catalog, Kind kind, const char *namespace, const char *name);
 
 /* Objects that arrive from now on get a higher serial than this. */

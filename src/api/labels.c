@@ -64,8 +64,8 @@ const LabelSet *labels_new(const Value *map)
         map = NULL;
     Label few[FEW_LABELS];
     size_t count = value_count(map);
-    g_autofree Label *many = count > FEW_LABELS ? g_new(Label, count) : NULL;
-    LabelSet draft = {.items = many ? many : few};
+    g_auto(Arena) arena = {0};
+    LabelSet draft = {.items = count > FEW_LABELS ? arena_new(&arena, Label, count) : few};
     VALUE_EACH (member, map) {
         Label label = {symbol_new(member->key), symbol_new(value_text(member))};
         *span_next(draft) = label;

@@ -35,9 +35,15 @@ static inline void *span_make_room(Arena *arena, void *items, size_t n, size_t s
 
 /* Appends to a span whose items are on the heap, for one that also shrinks. Free them with g_free. */
 #define span_push(span, ...) \
-    ((span).items = (span).n & ((span).n - 1) ? (span).items \
-                                              : g_realloc_n((span).items, MAX(2 * (span).n, 4), sizeof *(span).items), \
+    ((span).items = span_make_heap_room((span).items, (span).n, sizeof *(span).items), \
      (span).items[(span).n] = (__VA_ARGS__), (span).n++)
+
+/* The capacity is implicit: a power of two, and four at least. */
+static inline void *span_make_heap_room(void *items, size_t n, size_t size)
+{
+    bool has_room = n < 4 ? items != NULL : n & (n - 1);
+    return has_room ? items : g_realloc_n(items, MAX(2 * n, 4), size);
+}
 
 /* Removes the element that item points at, by moving the last one into its place. */
 #define span_drop(span, item) (*(item) = (span).items[--(span).n])

@@ -29,6 +29,13 @@ static inline void *table_find(const Table *table, uint64_t hash, TableHasKey *h
     return NULL;
 }
 
+/* For a caller that knows what it will look for: waiting for memory is most of a search in a large table. */
+static inline void table_prefetch(const Table *table, uint64_t hash)
+{
+    if (table->n > 0)
+        __builtin_prefetch(&table->slots[hash & (table->capacity - 1)]);
+}
+
 /* No entry with the same key may be there. */
 void table_add(Table *table, uint64_t hash, void *entry);
 

@@ -59,7 +59,7 @@ Value *value_search_path(const Value *map, const char *dotted_path);
 /* Finds a null too. */
 static inline Value *value_member(const Value *map, const char *key)
 {
-    return value_is(map, VALUE_MAP) && !(map->lacks & value_key_bit(key)) ? value_search(map, key) : NULL;
+    return map && map->type == VALUE_MAP && !(map->lacks & value_key_bit(key)) ? value_search(map, key) : NULL;
 }
 
 /* A member that is null counts as absent, as it does for the API server. */

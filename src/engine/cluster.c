@@ -1,6 +1,7 @@
 #include "engine/cluster.h"
 
 #include "base/hash.h"
+#include "base/pool.h"
 #include "engine/column.h"
 #include "engine/load_tree.h"
 #include "engine/selection.h"
@@ -84,17 +85,10 @@ static void count_resident(Cluster *cluster, Host *host, Resident *resident, int
     touch(cluster, host);
 }
 
-/* One allocation each would be a good part of what a binding costs. */
-static Resident *resident_new(Cluster *cluster)
-{
-    Residents *spare = &cluster->spare_residents;
-    return spare->n > 0 ? spare->items[--spare->n] : arena_take(&cluster->arena, sizeof(Resident));
-}
-
 static void add_pod(Cluster *cluster, Host *host, const Pod *pod)
 {
     g_auto(Arena) arena = {0};
-    Resident *resident = resident_new(cluster);
+    Resident *resident = pool_new(Resident);
     *resident = (Resident){.pod = pod, .shape = shape_get(cluster, pod, &arena), .slot = host->slot};
     cache_pin(&cluster->shapes, &resident->shape->entry);
     span_push(*list_for(host, pod), resident);
@@ -107,7 +101,7 @@ static void remove_resident(Cluster *cluster, Host *host, Resident **place)
     span_drop(*list_for(host, resident->pod), place);
     count_resident(cluster, host, resident, -1);
     cache_unpin(&cluster->shapes, &resident->shape->entry);
-    span_push(cluster->spare_residents, resident);
+    pool_delete(resident);
 }
 
 static Resident **place_of(Host *host, const Pod *pod)
@@ -355,8 +349,10 @@ void cluster_trim(Cluster *cluster)
 
 static void free_residents(Cluster *cluster, Residents residents)
 {
-    SPAN_EACH (resident, residents)
+    SPAN_EACH (resident, residents) {
         cache_unpin(&cluster->shapes, &(*resident)->shape->entry);
+        pool_delete(*resident);
+    }
     g_free(residents.items);
 }
 
@@ -371,7 +367,6 @@ void cluster_free(Cluster *cluster)
     cache_unpin(&cluster->columns, &cluster->memory->entry);
     cache_unpin(&cluster->columns, &cluster->pod_count->entry);
     trim(cluster, true);
-    g_free(cluster->spare_residents.items);
     load_tree_free(cluster->load_tree);
     table_clear(&cluster->hosts_by_name, NULL);
     groups_clear(&cluster->taint_groups);

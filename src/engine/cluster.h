@@ -76,7 +76,6 @@ typedef struct {
     LabelIndex shapes_by_label, selecting_tallies, carried_tallies;
     bool indexes_shapes; /* shapes_by_label is empty until it is first asked. */
     uint64_t tallies_made;
-    Residents spare_residents;
     Symbol hostname_key;
     Arena arena;
 } Cluster;

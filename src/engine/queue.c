@@ -1,6 +1,7 @@
 #include "engine/queue.h"
 
 #include "base/hash.h"
+#include "base/pool.h"
 #include "base/table.h"
 #include "engine/wake.h"
 
@@ -120,7 +121,7 @@ static bool is_for_pod(const void *waiter, const void *pod)
 static void free_waiter(void *waiter)
 {
     pod_unref(((Waiter *)waiter)->pod);
-    g_free(waiter);
+    pool_give(waiter, sizeof(Waiter));
 }
 
 static bool is_waiting(const Pod *pod)
@@ -145,7 +146,7 @@ static void follow_pod(Queue *queue, const Pod *before, const Pod *after)
         free_waiter(waiter);
     }
     if (is_waiting(after)) {
-        waiter = g_new0(Waiter, 1);
+        waiter = pool_new(Waiter);
         waiter->pod = pod_ref(after);
         waiter->link.data = waiter;
         table_add(&queue->waiters, hash_pod(after), waiter);

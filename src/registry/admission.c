@@ -76,11 +76,12 @@ static void resolve_priority(const Request *request, Value *pod)
     }
     int32_t value = class ? class->value : 0;
     const char *preemption = class && class->never_preempts ? "Never" : "PreemptLowerPriority";
-    if (value_int(priority->value, value) != value)
+    int64_t given = value_int(priority->value, value);
+    if (given != value)
         fault_error(request->faults, priority,
                     "the integer value of priority (%" G_GINT64_FORMAT ") must not be provided in pod spec; "
                     "priority admission controller computed %d from the given PriorityClass name",
-                    priority->value->integer, value);
+                    given, value);
     if (policy->value && !value_text_is(policy->value, preemption))
         fault_error(request->faults, policy,
                     "the string value of PreemptionPolicy (%s) must not be provided in pod spec; "

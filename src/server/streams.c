@@ -206,7 +206,7 @@ static void on_refusal(Exchange *exchange, int status, const char *text)
 
 static void relay_to_node(Call *call, const char *node, const char *target, bool is_log)
 {
-    Destination destination;
+    Destination destination = {0};
     const char *own_certificate = "";
     if (!find_node(call, node, &destination, &own_certificate))
         return;

@@ -50,9 +50,7 @@ def is_later_page(request):
 class Reading(WithMock):
     def test_it_lists_the_kinds_that_bear_on_scheduling_and_does_nothing_else(self):
         self.answer("plan", "--live", "--do", "drain n1 --force", env=self.env)
-        self.assertCountEqual(
-            [(r.method, r.plural) for r in self.mock.requests], [("GET", p) for p in KIND_OF]
-        )
+        self.assertCountEqual([(r.method, r.plural) for r in self.mock.requests], [("GET", p) for p in KIND_OF])
 
     def test_pages(self):
         self.mock.page_size = 2
