@@ -40,9 +40,14 @@ static void retry_refused(Control *control, const Object *before, const Object *
         agenda_mark_refused(control->agenda, object->namespace);
 }
 
+bool control_may_evict(const Node *node)
+{
+    return node && taints_first_evicting(node->taints, (Tolerations){0});
+}
+
 static bool is_calm(const Object *node)
 {
-    return node && !taints_first_evicting(((const Node *)node)->taints, (Tolerations){0});
+    return node && !control_may_evict((const Node *)node);
 }
 
 static void note_calm(Control *control, const Object *before, const Object *after)

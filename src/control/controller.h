@@ -65,6 +65,7 @@ void control_mark_pods_on(Control *control, const Node *node);
 /* The pod's node exists and has no NoExecute taint. That holds for most pods, and is quicker to tell than the node is
  * to look up. */
 bool control_is_on_calm_node(const Control *control, const Pod *pod);
+bool control_may_evict(const Node *node); /* It has a NoExecute taint. Accepts NULL. */
 
 extern const Controller claim_protection, garbage_collector;
 

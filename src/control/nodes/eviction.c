@@ -77,14 +77,9 @@ static void observe_pod(Control *control, const Pod *before, const Pod *after)
     }
 }
 
-static bool may_evict(const Node *node)
-{
-    return node && taints_first_evicting(node->taints, (Tolerations){0});
-}
-
 static void observe_node(Control *control, const Node *before, const Node *after)
 {
-    if (control->counts[KIND_POD] == 0 || (!may_evict(before) && !may_evict(after)) ||
+    if (control->counts[KIND_POD] == 0 || (!control_may_evict(before) && !control_may_evict(after)) ||
         (before && after && taints_equal(before->taints, after->taints)))
         return;
     control_mark_pods_on(control, after ? after : before);
