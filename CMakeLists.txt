@@ -83,6 +83,7 @@ target_sources(fleet PRIVATE pause_program.c)
 
 add_executable(berth src/cli/main.c)
 target_link_libraries(berth PRIVATE cli)
+include(cmake/late_libraries.cmake)
 # Under these names it is a plugin of kubectl, and completes that plugin's words.
 set(plugin_names kubectl-berth kubectl_complete-berth)
 foreach(name IN LISTS plugin_names)

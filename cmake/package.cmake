@@ -17,6 +17,8 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${debian}/postinst ${debian}/prerm ${debi
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_BERTH_LATE_SONAMES ${late_sonames})
+set(CPACK_PROJECT_CONFIG_FILE ${debian}/depend_on_late_libraries.cmake)
 # For a kubeconfig that names no authority, and for the time zones of CronJobs.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, tzdata")
 # Only real nodes need these. apt would install them if they were recommended.

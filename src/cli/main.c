@@ -6,6 +6,7 @@
 #include "cli/help/manual.h"
 #include "cli/input/files.h"
 #include "cli/input/live.h"
+#include "cli/late_libraries.h"
 #include "cli/memory.h"
 #include "fleet/keeper.h"
 
@@ -123,6 +124,9 @@ static Status run_command(const Command *command, bool is_plugin, int argc, char
     }
     if (!check_arguments(command, options.arguments, &error) || !check_cluster_flags(&options, &error))
         return refuse(console, command, error->message);
+    bool only_reads_files = (command->flags & FLAGS_INPUT) && !options.wants_live;
+    if (!only_reads_files && !late_libraries_load(&error))
+        return console_fail(console, "%s", error->message);
     g_autoptr(Live) live = options.wants_live ? live_new(&options, &error) : NULL;
     options.live = live;
     if (error)
@@ -180,10 +184,19 @@ static Status run(int argc, char **argv, Console *console)
     return command ? run_command(command, is_plugin, argc - 1, argv + 1, console) : STATUS_ERROR;
 }
 
+static int run_keeper(char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    if (late_libraries_load(&error))
+        return keeper_run(argv[2], (const char *const *)argv + 3);
+    g_printerr("%s\n", error->message);
+    return STATUS_ERROR;
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 3 && g_str_equal(argv[1], KEEPER_COMMAND))
-        return keeper_run(argv[2], (const char *const *)argv + 3);
+        return run_keeper(argv);
     Console console = console_open();
     return (int)console_close(&console, run(argc, argv, &console));
 }
