@@ -43,17 +43,20 @@ static void release_symbols(const LabelSet *labels)
     }
 }
 
-/* Takes the references that draft's labels hold. */
-static const LabelSet *intern(const LabelSet *draft)
+/* Takes the references that the labels hold, which are sorted. */
+static const LabelSet *intern(Label *items, size_t n)
 {
-    const LabelSet *known = table_find(&interned, draft->hash, is_same_set, draft);
+    LabelSet draft = {items, n, .refs = 1};
+    SPAN_EACH (label, draft)
+        draft.hash += hash_pointer(hash_pointer(0, label->key), label->value);
+    const LabelSet *known = table_find(&interned, draft.hash, is_same_set, &draft);
     if (known) {
-        release_symbols(draft);
+        release_symbols(&draft);
         return labels_ref(known);
     }
-    LabelSet *labels = pool_take(sizeof *labels + draft->n * sizeof(Label));
-    *labels = (LabelSet){(Label *)(labels + 1), draft->n, draft->hash, .refs = 1};
-    memcpy(labels->items, draft->items, draft->n * sizeof(Label));
+    LabelSet *labels = pool_take(sizeof *labels + n * sizeof(Label));
+    *labels = draft;
+    labels->items = memcpy(labels + 1, items, n * sizeof(Label));
     table_add(&interned, labels->hash, labels);
     return labels;
 }
@@ -62,17 +65,32 @@ const LabelSet *labels_new(const Value *map)
 {
     if (!value_is(map, VALUE_MAP))
         map = NULL;
+    size_t count = value_count(map), n = 0;
     Label few[FEW_LABELS];
-    size_t count = value_count(map);
-    g_auto(Arena) arena = {0};
-    LabelSet draft = {.items = count > FEW_LABELS ? arena_new(&arena, Label, count) : few};
-    VALUE_EACH (member, map) {
-        Label label = {symbol_new(member->key), symbol_new(value_text(member))};
-        *span_next(draft) = label;
-        draft.hash += hash_pointer(hash_pointer(0, label.key), label.value);
+    g_autofree Label *many = count > FEW_LABELS ? g_new(Label, count) : NULL;
+    Label *items = many ? many : few;
+    VALUE_EACH (member, map)
+        items[n++] = (Label){symbol_new(member->key), symbol_new(value_text(member))};
+    sort_by_key(items, n);
+    return intern(items, n);
+}
+
+const LabelSet *labels_with_values(const LabelSet *like, const char *const *values)
+{
+    size_t n_same = 0;
+    while (n_same < like->n && text_equal(like->items[n_same].value, values[n_same]))
+        n_same++;
+    if (n_same == like->n)
+        return labels_ref(like);
+    Label few[FEW_LABELS];
+    g_autofree Label *many = like->n > FEW_LABELS ? g_new(Label, like->n) : NULL;
+    Label *items = many ? many : few;
+    for (size_t i = 0; i < like->n; i++) {
+        Label label = like->items[i];
+        bool is_same = i < n_same || (i > n_same && text_equal(label.value, values[i]));
+        items[i] = (Label){symbol_ref(label.key), is_same ? symbol_ref(label.value) : symbol_new(values[i])};
     }
-    sort_by_key(draft.items, draft.n);
-    return intern(&draft);
+    return intern(items, like->n);
 }
 
 const LabelSet *labels_in(Arena *arena, const Value *map)
@@ -104,6 +122,11 @@ Symbol labels_find(const LabelSet *labels, const char *key)
             return label->value;
     }
     return NULL;
+}
+
+const Label *labels_search(const LabelSet *labels, const char *key)
+{
+    return bsearch(&(Label){.key = key}, labels->items, labels->n, sizeof(Label), compare_keys);
 }
 
 bool labels_include(const LabelSet *labels, const LabelSet *subset)

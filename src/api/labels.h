@@ -30,6 +30,10 @@ typedef struct {
 /* From a map of strings; the empty set for NULL. */
 const LabelSet *labels_new(const Value *map);
 const LabelSet *labels_in(Arena *arena, const Value *map); /* The arena holds the reference. */
+
+/* The keys of like, with a value for each in turn. */
+const LabelSet *labels_with_values(const LabelSet *like, const char *const *values);
+
 const LabelSet *labels_ref(const LabelSet *labels);
 void labels_unref(const LabelSet *labels);
 
@@ -45,6 +49,9 @@ static inline Symbol labels_get(const LabelSet *labels, Symbol key)
 
 /* As labels_get, for a key that is not a symbol. */
 Symbol labels_find(const LabelSet *labels, const char *key);
+
+/* The label itself, by bisection. NULL when the key is absent. */
+const Label *labels_search(const LabelSet *labels, const char *key);
 
 bool labels_include(const LabelSet *labels, const LabelSet *subset);
 

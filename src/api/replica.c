@@ -1,10 +1,7 @@
 #include "api/replica.h"
 
-#include "base/pool.h"
-
-#include <stdlib.h>
-
 #include "api/pod.h"
+#include "base/pool.h"
 
 static Object *copy_node(const Node *model)
 {
@@ -36,16 +33,11 @@ const Object *replica_new(const Object *model, const ReplicaIdentity *identity)
     return replica;
 }
 
-static int compare_key(const void *key, const void *label)
-{
-    return strcmp(key, ((const Label *)label)->key);
-}
-
 void replica_set_labels(Value *metadata, const LabelSet *labels)
 {
     const Value *map = value_get(metadata, "labels");
     VALUE_EACH (member, value_is(map, VALUE_MAP) ? map : NULL) {
-        const Label *label = bsearch(member->key, labels->items, labels->n, sizeof(Label), compare_key);
+        const Label *label = labels_search(labels, member->key);
         if (label && value_is(member, VALUE_STRING) && strlen(member->text) == member->length) {
             member->text = label->value;
             member->length = strlen(label->value);

@@ -23,20 +23,17 @@ Value *form_fill(Arena *arena, const Filling *filling, Likeness *likeness)
     Value **blanks = arena_take(arena, n_blanks * sizeof(Value *));
     const char *entry = filling->entries.data;
     for (size_t i = 0; i < n_blanks; i++) {
-        EntryLength length;
-        memcpy(&length, entry, sizeof length);
-        const char *text = entry + sizeof length;
+        Bytes text = entry_take(&entry);
         Value *blank = blanks[i] = &values[form->blanks.items[i].index];
         if (form->blanks.items[i].is_key) {
-            blank->key = text;
+            blank->key = text.data;
         } else if (blank->type == VALUE_STRING) {
-            blank->text = text;
-            blank->length = length;
+            blank->text = text.data;
+            blank->length = text.size;
         } else {
-            number_set_json(blank, text, length);
+            number_set_json(blank, text.data, text.size);
         }
-        entry = text + length + 1;
     }
-    *likeness = form->has_blank_keys ? (Likeness){0} : (Likeness){&form->note, {blanks, n_blanks}};
+    *likeness = form->has_blank_keys ? (Likeness){0} : (Likeness){&form->note, {blanks, n_blanks}, filling->entries};
     return values;
 }

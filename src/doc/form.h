@@ -1,7 +1,7 @@
 /* A form is the tree of an object with its strings and integers left blank. Filling one in gives a new tree for little
  * more than a copy. */
 #pragma once
-#include "base/bytes.h"
+#include "doc/entries.h"
 #include "doc/flat_tree.h"
 #include "doc/likeness.h"
 
@@ -20,13 +20,11 @@ typedef struct {
     void *note;           /* See Likeness. */
 } Form;
 
-typedef uint32_t EntryLength;
-
 /* One object of a form. */
 typedef struct Filling {
     Form *form;
     uint32_t line;
-    Bytes entries; /* For each blank an EntryLength, not aligned, then that much text, and a NUL. */
+    Bytes entries;
 } Filling;
 
 /* The form of tree, with no blanks yet. It has its own keys, but still borrows the strings. */

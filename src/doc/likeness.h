@@ -2,6 +2,7 @@
  * same kind and apiVersion, keys, order, types, booleans and lines (counted from their own). They differ only in their
  * blanks, so whatever was worked out from the rest holds for both. */
 #pragma once
+#include "base/bytes.h"
 #include "base/span.h"
 #include "doc/value.h"
 
@@ -10,4 +11,18 @@ typedef struct {
     void **note;
     /* Every other string and integer of the tree, in the order of the text. None holds a NUL. */
     SPAN(Value *) blanks;
+    Bytes entries; /* What the input has in those: see entries.h. */
 } Likeness;
+
+/* An object of a form that has a note, before it has a tree. */
+typedef struct {
+    void *note;
+    uint32_t line;
+    Bytes entries;
+} Lookalike;
+
+/* Returns whether it has taken the object. If not, that goes to the ObjectSink, as a tree. arena is as for that. */
+typedef struct {
+    bool (*take)(void *context, const Lookalike *object, Arena *arena);
+    void *context;
+} LookalikeSink;

@@ -90,13 +90,22 @@ static void take_object(Taker *taker, Value *object)
     arena_reset(&taker->arena);
 }
 
+static void take_filling(Taker *taker, const Filling *filling)
+{
+    const LookalikeSink *shortcut = &taker->options->shortcut;
+    const Lookalike lookalike = {filling->form->note, filling->line, filling->entries};
+    if (shortcut->take && lookalike.note && shortcut->take(shortcut->context, &lookalike, &taker->arena))
+        arena_reset(&taker->arena);
+    else
+        take_object(taker, form_fill(&taker->arena, filling, taker->options->likeness));
+}
+
 static void take_record(Taker *taker, const Record *record, const char *content)
 {
     Arena *arena = &taker->arena;
     switch (record->type) {
     case RECORD_FILLING:
-        take_object(taker, form_fill(arena, &(Filling){record->form, record->line, {content, record->size}},
-                                     taker->options->likeness));
+        take_filling(taker, &(Filling){record->form, record->line, {content, record->size}});
         break;
     case RECORD_PACKED:
         take_object(taker, packed_open_at(arena, (Packed){(const uint8_t *)content, record->size}, record->line));

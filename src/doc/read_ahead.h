@@ -8,6 +8,7 @@ typedef struct {
     void *context;
     Likeness *likeness; /* Tells of each object while the sink has it. */
     bool wants_thread;  /* The source is then read on that thread, if one is to be had. Nothing else depends on it. */
+    LookalikeSink shortcut; /* May be zeroed. */
 } ReadAheadOptions;
 
 bool read_ahead(ByteSource source, const ReadAheadOptions *options, Faults *faults);

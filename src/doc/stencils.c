@@ -67,14 +67,11 @@ static inline Stretch *find_fitting(Stretch **first, const char *text, const cha
 /* Writes the entry for the hole at text to *out, and moves that on. Returns the end of the hole, or NULL. */
 static inline const char *take_entry(Hole hole, const char *text, const char *end, char **out)
 {
-    char *start = *out + sizeof(EntryLength), *stop = start;
+    char *stop = *out + sizeof(EntryLength);
     const char *after = hole == HOLE_INTEGER ? json_scan_integer(text) : json_scan_copy_string(text, end, &stop);
     if (hole == HOLE_INTEGER)
-        stop = mempcpy(start, text, after - text);
-    EntryLength length = stop - start;
-    memcpy(*out, &length, sizeof length);
-    *stop = '\0';
-    *out = stop + 1;
+        stop = mempcpy(stop, text, after - text);
+    *out = entry_close(*out, stop);
     return after;
 }
 

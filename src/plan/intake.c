@@ -60,24 +60,26 @@ Instant intake_now(const Intake *intake)
     return intake->latest ? (intake->latest / INSTANT_SECOND + 1) * INSTANT_SECOND : DEFAULT_NOW;
 }
 
-static void note_time(Intake *intake, const Value *time)
+static bool note_time(Intake *intake, const Value *time)
 {
     Instant instant = time ? value_instant(time) : INSTANT_UNSET;
     intake->latest = MAX(intake->latest, instant);
+    return time;
 }
 
-/* Not deletionTimestamp, which lies ahead. */
-static void note_times(Intake *intake, Kind kind, const Value *object)
+/* Not deletionTimestamp, which lies ahead. Returns whether the object has any. */
+static bool note_times(Intake *intake, Kind kind, const Value *object)
 {
     const Value *status = value_get(object, "status");
-    note_time(intake, value_get(value_get(object, "metadata"), "creationTimestamp"));
-    note_time(intake, value_get(status, "startTime"));
+    bool has_any = note_time(intake, value_get(value_get(object, "metadata"), "creationTimestamp"));
+    has_any |= note_time(intake, value_get(status, "startTime"));
     VALUE_EACH (condition, value_get(status, "conditions")) {
-        note_time(intake, value_get(condition, "lastTransitionTime"));
-        note_time(intake, value_get(condition, kind == KIND_NODE ? "lastHeartbeatTime" : "lastUpdateTime"));
+        has_any |= note_time(intake, value_get(condition, "lastTransitionTime"));
+        has_any |= note_time(intake, value_get(condition, kind == KIND_NODE ? "lastHeartbeatTime" : "lastUpdateTime"));
     }
     VALUE_EACH (taint, kind == KIND_NODE ? value_get(value_get(object, "spec"), "taints") : NULL)
-        note_time(intake, value_get(taint, "timeAdded"));
+        has_any |= note_time(intake, value_get(taint, "timeAdded"));
+    return has_any;
 }
 
 static bool is_text(const void *entry, const void *text)
@@ -227,15 +229,13 @@ static Arrival identify(Intake *intake, Value *object, bool is_stored, Arena *ar
     void **note = intake->options.likeness ? intake->options.likeness->note : NULL;
     FormNote *form = note ? *note : NULL;
     if (form)
-        return (Arrival){object, arena, form->resource, form->kind, form};
+        return (Arrival){object, NULL, object->line, arena, form->resource, form->kind, form};
     const Resource *resource = intake_identify(object, is_stored, arena, intake->faults);
     Kind kind = resource ? kind_named(resource->kind) : KIND_OTHER;
     /* Whether a version that is not served passes depends on the object's uid. */
     if (note && resource && value_text_is(value_get(object, "apiVersion"), resource->api_version))
-        *note = form = arena_copy(&intake->arena,
-                                  &(FormNote){resource, kind, registry_spec_takes_labels(value_get(object, "spec"))},
-                                  sizeof *form);
-    return (Arrival){object, arena, resource, kind, form};
+        *note = form = arena_copy(&intake->arena, &(FormNote){resource, kind}, sizeof *form);
+    return (Arrival){object, NULL, object->line, arena, resource, kind, form};
 }
 
 static void add_object(Intake *intake, Value *object, Arena *arena)
@@ -257,7 +257,9 @@ static void add_object(Intake *intake, Value *object, Arena *arena)
         return;
     }
     key.name = symbol_new(faults->name);
-    note_times(intake, key.kind, object);
+    bool has_times = note_times(intake, key.kind, object);
+    if (arrival.form)
+        arrival.form->needs_tree = has_times || value_get(metadata, "uid");
     note_namespace_hints(intake, &key);
     if (is_stored)
         add_stored(intake, &key, &arrival);
@@ -275,6 +277,26 @@ bool intake_add(void *context, Value *object, Arena *arena)
     add_object(intake, object, arena);
     faults->kind = faults->namespace = faults->name = NULL;
     return intake->n_pods <= MAX_PODS;
+}
+
+bool intake_add_lookalike(void *context, const Lookalike *object, Arena *arena)
+{
+    Intake *intake = context;
+    FormNote *form = object->note;
+    if (!form->anatomy || form->needs_tree || intake->n_pods >= MAX_PODS)
+        return false;
+    const Parts parts = anatomy_read(form->anatomy, object->entries, arena);
+    Entry key = {.resource = form->resource, .kind = form->kind, .namespace = SYMBOL_EMPTY};
+    if (form->resource->namespaced) {
+        key.is_placed_by_option = !*parts.namespace;
+        key.namespace = use_namespace(intake, key.is_placed_by_option ? intake->options.namespace : parts.namespace);
+    }
+    intake->n_pods += key.kind == KIND_POD;
+    key.name = symbol_new(parts.name);
+    note_namespace_hints(intake, &key);
+    add_draft(intake, &key, &(Arrival){NULL, &parts, object->line, arena, form->resource, form->kind, form});
+    symbol_unref(key.name);
+    return true;
 }
 
 void intake_put(Intake *intake, const Object *object)

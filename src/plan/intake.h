@@ -38,6 +38,9 @@ void intake_free(Intake *intake); /* Accepts NULL. */
 /* An ObjectSink, whose context is the Intake. faults->file names the object's file. False once a limit is passed. */
 bool intake_add(void *intake, Value *object, Arena *arena);
 
+/* For a LookalikeSink beside that. Takes only what cannot have a fault yet. */
+bool intake_add_lookalike(void *intake, const Lookalike *object, Arena *arena);
+
 /* Admits what was added. The caller owns the catalog, which lacks whatever had an error. NULL with a host. */
 Catalog *intake_finish(Intake *intake);
 

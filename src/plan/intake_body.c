@@ -4,16 +4,17 @@
 #include "base/hash.h"
 #include "plan/intake_state.h"
 
-/* Stands in a body for each text that is kept apart. */
-#define PLACEHOLDER "*"
+static void set_text(Value *value, const char *text)
+{
+    value->text = text;
+    value->length = strlen(text);
+}
 
 static void replace_text(Value *value, const char *text)
 {
     /* A text that holds a NUL stays, for validation to refuse. */
-    if (*value_text(value) && strlen(value->text) == value->length) {
-        value->text = text;
-        value->length = strlen(text);
-    }
+    if (*value_text(value) && strlen(value->text) == value->length)
+        set_text(value, text);
 }
 
 static Value *node_name_of(const Entry *entry, const Value *object)
@@ -21,7 +22,12 @@ static Value *node_name_of(const Entry *entry, const Value *object)
     return entry->kind == KIND_POD ? value_get(value_get(object, "spec"), "nodeName") : NULL;
 }
 
-static void take_identity(Draft *draft, const Entry *entry, Value *object, bool with_labels)
+static bool keeps_labels_apart(const Value *object)
+{
+    return !registry_spec_takes_labels(value_get(object, "spec"));
+}
+
+static void take_identity(Draft *draft, const Entry *entry, Value *object)
 {
     const Value *metadata = value_get(object, "metadata"), *labels = value_get(metadata, "labels");
     Value *node = node_name_of(entry, object);
@@ -29,7 +35,7 @@ static void take_identity(Draft *draft, const Entry *entry, Value *object, bool 
     draft->labels = labels_new(labels);
     replace_text(value_get(metadata, "name"), PLACEHOLDER);
     replace_text(node, PLACEHOLDER);
-    VALUE_EACH (label, with_labels && value_is(labels, VALUE_MAP) ? labels : NULL)
+    VALUE_EACH (label, value_is(labels, VALUE_MAP) && keeps_labels_apart(object) ? labels : NULL)
         replace_text(label, PLACEHOLDER);
 }
 
@@ -41,26 +47,28 @@ static Value *with_identity(const Entry *entry, const Draft *draft, Value *objec
         replace_text(node_name_of(entry, object), draft->node);
         replica_set_labels(metadata, draft->labels);
     }
-    if (entry->is_placed_by_option)
-        replace_text(value_get(metadata, "namespace"), entry->namespace);
+    Value *namespace = value_get(metadata, "namespace");
+    if (value_is(namespace, VALUE_STRING) && (entry->is_placed_by_option || namespace->length == 0))
+        set_text(namespace, entry->namespace);
     return object;
 }
 
 static bool is_same_body(const void *first, const void *second)
 {
     const Body *a = first, *b = second;
-    return a->specimen == b->specimen && packed_equal(a->bytes, b->bytes);
+    return a->specimen == b->specimen && a->bytes.size == b->bytes.size &&
+           memcmp(a->bytes.data, b->bytes.data, a->bytes.size) == 0;
 }
 
 static Body *keep_body(Intake *intake, Body body)
 {
-    body.bytes = packed_copy(&intake->arena, body.bytes);
+    body.bytes.data = arena_copy(&intake->arena, body.bytes.data, body.bytes.size);
     return arena_copy(&intake->arena, &body, sizeof body);
 }
 
 static Body *share_body(Intake *intake, Body wanted)
 {
-    uint64_t hash = hash_pointer(packed_hash(wanted.bytes), wanted.specimen);
+    uint64_t hash = hash_pointer(hash_bytes(wanted.bytes.data, wanted.bytes.size), wanted.specimen);
     Body *body = table_find(&intake->bodies, hash, is_same_body, &wanted);
     if (!body) {
         body = keep_body(intake, wanted);
@@ -69,30 +77,49 @@ static Body *share_body(Intake *intake, Body wanted)
     return body;
 }
 
-static Body read_body(Intake *intake, FormNote *form, const Value *object, Arena *arena)
+static void study_form(Intake *intake, const Entry *entry, FormNote *form, const Value *sample)
 {
     const Likeness *likeness = intake->options.likeness;
-    if (!form)
-        return (Body){.bytes = packed_with_lines(arena, object)};
-    if (!form->of_drafts)
-        form->of_drafts = specimen_new(&intake->arena, object, likeness, form->resource->message, DECODE_STRICT);
-    return (Body){.specimen = form->of_drafts, .bytes = specimen_changes(arena, form->of_drafts, likeness)};
+    form->of_drafts = specimen_new(&intake->arena, sample, likeness, form->resource->message, DECODE_STRICT);
+    if (kind_has_replicas(entry->kind))
+        form->anatomy =
+            anatomy_new(&intake->arena, sample, node_name_of(entry, sample), likeness, keeps_labels_apart(sample));
+}
+
+static Body packed_body(const Arrival *arrival)
+{
+    Packed packed = packed_with_lines(arrival->arena, arrival->object);
+    return (Body){.bytes = {(const char *)packed.bytes, packed.size}};
+}
+
+/* Gives the draft its identity, and returns the rest. */
+static Body take_apart(const Intake *intake, Draft *draft, const Entry *entry, const Arrival *arrival)
+{
+    const FormNote *form = arrival->form;
+    if (!form || !form->anatomy) {
+        take_identity(draft, entry, arrival->object);
+        return packed_body(arrival);
+    }
+    const Parts parts = arrival->parts ? *arrival->parts
+                                       : anatomy_read(form->anatomy, intake->options.likeness->entries, arrival->arena);
+    draft->node = symbol_new(parts.node);
+    draft->labels = anatomy_labels(form->anatomy, &parts);
+    return (Body){form->of_drafts, parts.body};
 }
 
 bool intake_keep_draft(Intake *intake, Entry *entry, const Arrival *arrival)
 {
-    Value *object = arrival->object;
+    FormNote *form = arrival->form;
+    if (form && !form->of_drafts)
+        study_form(intake, entry, form, arrival->object);
     size_t n_bodies = intake->bodies.n;
     Draft *draft = arena_take(&intake->arena, sizeof *draft);
-    *draft = (Draft){.resource = arrival->resource, .file = intake->file, .line = object->line};
-    if (kind_has_replicas(entry->kind)) {
-        const FormNote *form = arrival->form;
-        bool takes_labels = form ? form->takes_labels : registry_spec_takes_labels(value_get(object, "spec"));
-        take_identity(draft, entry, object, !takes_labels);
-        draft->body = share_body(intake, read_body(intake, arrival->form, object, arrival->arena));
-    } else {
-        draft->body = keep_body(intake, read_body(intake, arrival->form, object, arrival->arena));
-    }
+    *draft = (Draft){.resource = arrival->resource, .file = intake->file, .line = arrival->line};
+    if (kind_has_replicas(entry->kind))
+        draft->body = share_body(intake, take_apart(intake, draft, entry, arrival));
+    else
+        draft->body =
+            keep_body(intake, form ? (Body){form->of_drafts, intake->options.likeness->entries} : packed_body(arrival));
     *(entry->last ? &entry->last->later : &entry->first) = draft;
     entry->last = draft;
     return intake->bodies.n > n_bodies;
@@ -110,9 +137,10 @@ void intake_drop_drafts(Entry *entry)
 Value *intake_open_draft(Arena *arena, const Entry *entry, const Draft *draft)
 {
     const Body *body = draft->body;
+    const Packed packed = {(const uint8_t *)body->bytes.data, body->bytes.size};
     return with_identity(entry, draft,
                          body->specimen ? specimen_open(arena, body->specimen, body->bytes, draft->line)
-                                        : packed_open_at(arena, body->bytes, draft->line));
+                                        : packed_open_at(arena, packed, draft->line));
 }
 
 Value *intake_decode_draft(Arena *arena, const Entry *entry, const Draft *draft, Faults *faults)

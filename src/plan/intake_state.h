@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "doc/specimen.h"
 #include "plan/intake.h"
+#include "plan/intake_anatomy.h"
 #include "registry/quota.h"
 #include "registry/registry.h"
 
@@ -12,13 +13,16 @@
 typedef struct {
     const Resource *resource;
     Kind kind;
-    bool takes_labels;                     /* See registry_spec_takes_labels. */
+    bool needs_tree;                       /* It has a place for a uid or a time, which no anatomy tells. */
     const Specimen *of_drafts, *of_stored; /* NULL until there is one. */
+    Anatomy *anatomy; /* Comes with of_drafts in a kind that has replicas, unless a field has the wrong type. */
 } FormNote;
 
 /* An object of the input, while it is being added. */
 typedef struct {
-    Value *object;
+    Value *object; /* NULL for a Lookalike, which has parts instead. */
+    const Parts *parts;
+    uint32_t line;
     Arena *arena;
     const Resource *resource;
     Kind kind;
@@ -28,7 +32,7 @@ typedef struct {
 /* A document that waits for admission. Replicas share one. */
 typedef struct {
     const Specimen *specimen; /* May be NULL. */
-    Packed bytes;             /* Its changes to the specimen or, with none, the whole document with lines. */
+    Bytes bytes;              /* Its entries or, with no specimen, the document packed with lines. */
     const Object *model;      /* An object that it gave with no fault, which the others copy. */
 } Body;
 

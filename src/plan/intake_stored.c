@@ -53,8 +53,7 @@ static Value *decode_by_form(Intake *intake, const Arrival *arrival)
     }
     if (!form || !form->of_stored)
         return NULL;
-    Packed changes = specimen_changes(arrival->arena, form->of_stored, likeness);
-    return specimen_open_decoded(arrival->arena, form->of_stored, changes, arrival->object->line);
+    return specimen_open_decoded(arrival->arena, form->of_stored, likeness->entries, arrival->line);
 }
 
 /* NULL after an error. */

@@ -89,7 +89,7 @@ static void read_descriptor(Walk *walk, const char *name, int descriptor)
     file.size = is_regular ? status.st_size : 0;
     bool may_be_long = is_regular ? file.size >= SIZE_WORTH_A_THREAD : !isatty(descriptor);
     ByteSource source = {read_bytes, &file, is_regular ? restart : NULL};
-    ReadAheadOptions ahead = {pass_on, walk, walk->options->likeness, may_be_long};
+    ReadAheadOptions ahead = {pass_on, walk, walk->options->likeness, may_be_long, walk->options->shortcut};
     walk->faults->file = name;
     if (!(ahead.likeness ? read_ahead(source, &ahead, walk->faults) : reader_read(source, pass_on, walk, walk->faults)))
         walk->failed = true;

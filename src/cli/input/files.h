@@ -13,7 +13,8 @@ typedef struct {
     bool recursive;
     FileProgress *progress; /* May be NULL. */
     void *progress_context;
-    Likeness *likeness; /* If set, files are read ahead of the sink, and this tells it of each object. */
+    Likeness *likeness;     /* If set, files are read ahead of the sink, and this tells it of each object. */
+    LookalikeSink shortcut; /* See ReadAheadOptions. */
 } FileOptions;
 
 /* Gives sink each object in turn, while faults->file names its file; that is NULL again afterwards. A bad file does not

@@ -49,6 +49,12 @@ static bool take_object(void *context, Value *object, Arena *arena)
     return intake_add(input->intake, object, arena);
 }
 
+static bool take_lookalike(void *context, const Lookalike *object, Arena *arena)
+{
+    const Input *input = context;
+    return !input->has_snapshot && !input->on_read && intake_add_lookalike(input->intake, object, arena);
+}
+
 static void start_intake(Input *input, const Options *options)
 {
     IntakeOptions intake = {
@@ -98,8 +104,15 @@ static bool read_cluster(Input *input, const Options *options, Console *console)
 static void read_files(Input *input, const Options *options, Console *console)
 {
     Progress progress = progress_start(&console->err);
-    FileOptions files = {options->files.items, options->files.n, options->recursive,
-                         progress_update,      &progress,        &input->likeness};
+    FileOptions files = {
+        .paths = options->files.items,
+        .n_paths = options->files.n,
+        .recursive = options->recursive,
+        .progress = progress_update,
+        .progress_context = &progress,
+        .likeness = &input->likeness,
+        .shortcut = {take_lookalike, input},
+    };
     files_read(&files, take_object, input, &input->faults);
     progress_erase(&progress);
 }

@@ -137,7 +137,8 @@ static GStrv take(const GString *list, bool with_shortcuts, size_t *n_errors)
         with_shortcuts ? (IntakeOptions){.likeness = &likeness} : (IntakeOptions){.on_stored = ignore};
     g_autoptr(Intake) intake = intake_new(&options, &faults);
     Bytes unread = {list->str, list->len};
-    read_ahead(byte_source_of(&unread), &(ReadAheadOptions){intake_add, intake, &likeness}, &faults);
+    read_ahead(byte_source_of(&unread),
+               &(ReadAheadOptions){intake_add, intake, &likeness, .shortcut = {intake_add_lookalike, intake}}, &faults);
     g_autoptr(Catalog) catalog = intake_finish(intake);
     g_autoptr(GString) out = g_string_new(NULL);
     describe_faults(out, faults.errors);
