@@ -19,3 +19,6 @@ static inline bool condition_is_true(const Value *condition)
 {
     return value_text_is(value_get(condition, "status"), "True");
 }
+
+/* Returns the condition of that type, made if it is absent. Its lastTransitionTime moves only with its truth. */
+Value *condition_set(Arena *arena, Value *status, const char *type, const char *truth, Instant now);

@@ -1,5 +1,6 @@
 #include "control/documents.h"
 
+#include "api/condition.h"
 #include "base/hash.h"
 
 Value *document_map(Arena *arena, Value *document, const char *dotted_path)
@@ -81,13 +82,7 @@ Value *document_new(Arena *arena, Kind kind, const char *namespace, const char *
 
 Value *document_condition(Arena *arena, Value *status, Condition condition, Instant now)
 {
-    Value *list = value_ensure(arena, status, "conditions", VALUE_LIST);
-    Value *entry = value_find(list, "type", condition.type);
-    entry = entry ? entry : value_append(list, value_new(arena, VALUE_MAP));
-    if (!value_text_is(value_get(entry, "status"), condition.status))
-        value_set_text(arena, entry, "lastTransitionTime", instant_format(arena, now));
-    value_set_text(arena, entry, "type", condition.type);
-    value_set_text(arena, entry, "status", condition.status);
+    Value *entry = condition_set(arena, status, condition.type, condition.status, now);
     value_set_text(arena, entry, "reason", condition.reason);
     value_set_text(arena, entry, "message", condition.message);
     return entry;

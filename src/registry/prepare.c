@@ -1,6 +1,7 @@
 #include "registry/prepare.h"
 
 #include "api/apparmor.h"
+#include "api/condition.h"
 #include "api/defaults/defaults.h"
 #include "api/workload.h"
 
@@ -77,10 +78,7 @@ static void adopt_apparmor(Arena *arena, const Value *spec, const Value *contain
 static void mark_gated(const Request *request, Value *status)
 {
     Arena *arena = request->arena;
-    Value *condition = value_append(value_ensure(arena, status, "conditions", VALUE_LIST), value_new(arena, VALUE_MAP));
-    value_set_text(arena, condition, "type", "PodScheduled");
-    value_set_text(arena, condition, "status", "False");
-    value_set_text(arena, condition, "lastTransitionTime", instant_format(arena, request->now));
+    Value *condition = condition_set(arena, status, "PodScheduled", "False", request->now);
     value_set_text(arena, condition, "reason", "SchedulingGated");
     value_set_text(arena, condition, "message", "Scheduling is blocked due to non-empty scheduling gates");
 }

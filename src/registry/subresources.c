@@ -1,5 +1,6 @@
 #include "registry/subresources.h"
 
+#include "api/condition.h"
 #include "api/defaults/defaults.h"
 #include "api/selector_syntax.h"
 #include "api/validation/rule.h"
@@ -177,21 +178,15 @@ Value *scale_apply(Arena *arena, const Value *scale, const Value *workload)
     return scaled;
 }
 
-/* Replaces the condition of that type. It keeps its time of transition if it keeps its status. */
+/* Of an earlier one of that type only the time of transition may be left. */
 static Value *set_condition(const Request *request, Value *object, const char *type, const char *truth)
 {
+    static const char *const details[] = {"reason", "message", "lastProbeTime", "observedGeneration"};
     Arena *arena = request->arena;
-    Value *status = value_ensure(arena, object, "status", VALUE_MAP);
-    Value *conditions = value_ensure(arena, status, "conditions", VALUE_LIST);
-    Value *condition = value_find(conditions, "type", type);
-    const char *since =
-        value_text_is(value_get(condition, "status"), truth) ? value_text_at(condition, "lastTransitionTime") : "";
-    if (!condition)
-        condition = value_append(conditions, value_new(arena, VALUE_MAP));
-    condition->first = condition->last = NULL;
-    value_set_text(arena, condition, "type", type);
-    value_set_text(arena, condition, "status", truth);
-    value_set_text(arena, condition, "lastTransitionTime", *since ? since : instant_format(arena, request->now));
+    Value *condition =
+        condition_set(arena, value_ensure(arena, object, "status", VALUE_MAP), type, truth, request->now);
+    for (size_t i = 0; i < G_N_ELEMENTS(details); i++)
+        value_remove(condition, details[i]);
     return condition;
 }
 
