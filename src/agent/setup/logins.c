@@ -30,14 +30,6 @@ static Source split_source(Arena *arena, const char *text)
     return source;
 }
 
-static Source source_of_image(Arena *arena, const char *image)
-{
-    size_t first = strcspn(image, "/");
-    if (image[first] && (strcspn(image, ".:") < first || g_str_has_prefix(image, "localhost/")))
-        return split_source(arena, image);
-    return split_source(arena, arena_printf(arena, DEFAULT_REGISTRY "/%s%s", image[first] ? "" : "library/", image));
-}
-
 /* Docker writes its keys as URLs, some with the version of its protocol. */
 static Source source_of_key(Arena *arena, const char *key)
 {
@@ -90,7 +82,7 @@ static int compare_matches(const void *a, const void *b)
 RegistryLogins logins_for_image(Subject *pod, const char *image)
 {
     Arena *arena = pod->arena;
-    Source wanted = source_of_image(arena, image);
+    Source wanted = split_source(arena, image_with_registry(arena, image));
     g_autoptr(GArray) matches = g_array_new(false, false, sizeof(Match));
     const char *missing = NULL;
     VALUE_EACH (reference, value_get(pod->spec, "imagePullSecrets")) {

@@ -101,15 +101,21 @@ bool image_is_latest(const char *image)
     return is_latest && image_is_well_formed(image);
 }
 
+const char *image_with_registry(Arena *arena, const char *image)
+{
+    const char *slash = strchr(image, '/');
+    if (g_str_has_prefix(image, DEFAULT_REGISTRY "/"))
+        image = slash + 1;
+    else if (slash && (image + strcspn(image, ".:") < slash || g_str_has_prefix(image, "localhost/")))
+        return image;
+    return arena_printf(arena, DEFAULT_REGISTRY "/%s%s", strchr(image, '/') ? "" : "library/", image);
+}
+
 const char *image_full_name(Arena *arena, const char *image)
 {
     if (!image_is_well_formed(image))
         return NULL;
-    const char *digest = strchrnul(image, '@'), *slash = strchr(image, '/');
+    const char *digest = strchrnul(image, '@');
     const char *ending = find_tag(image, digest) || *digest ? "" : ":latest";
-    if (g_str_has_prefix(image, DEFAULT_REGISTRY "/"))
-        image = slash + 1;
-    else if (slash && (image + strcspn(image, ".:") < slash || g_str_has_prefix(image, "localhost/")))
-        return arena_printf(arena, "%s%s", image, ending);
-    return arena_printf(arena, DEFAULT_REGISTRY "/%s%s%s", strchr(image, '/') ? "" : "library/", image, ending);
+    return arena_printf(arena, "%s%s", image_with_registry(arena, image), ending);
 }

@@ -11,3 +11,6 @@ bool image_is_latest(const char *image);
 
 /* The name that a runtime looks for: with a registry, and a tag or a digest. NULL if image is malformed. */
 const char *image_full_name(Arena *arena, const char *image);
+
+/* Puts the registry in front of a name that has none, and "library/" if it is of one part. image may be malformed. */
+const char *image_with_registry(Arena *arena, const char *image);
