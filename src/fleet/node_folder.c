@@ -11,6 +11,7 @@
 #include "api/well_known.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "client/node_kubeconfig.h"
 #include "fleet/needs.h"
 #include "fleet/pause_image.h"
 #include "net/folder.h"
@@ -83,16 +84,6 @@ static const char *resolver_settings(Arena *arena)
     return text;
 }
 
-static const char *agent_kubeconfig(Arena *arena, const char *server)
-{
-    return arena_printf(arena,
-                        "apiVersion: v1\nkind: Config\ncurrent-context: node\n"
-                        "clusters: [{name: berth, cluster: {server: '%s', certificate-authority: ca.crt}}]\n"
-                        "users: [{name: node, user: {client-certificate: client.crt, client-key: client.key}}]\n"
-                        "contexts: [{name: node, context: {cluster: berth, user: node}}]\n",
-                        server);
-}
-
 /* Each start writes these anew, so none is worth a sync. */
 static bool put(const char *folder, const char *name, const char *text, GError **error)
 {
@@ -114,9 +105,9 @@ bool node_folder_furnish(const char *folder, const NodeIdentity *identity, GErro
            certificate_issue(&arena, &as_client, identity->authority, &client, error) &&
            certificate_issue(&arena, &as_server, identity->authority, &serving, error) &&
            put(folder, "ca.crt", identity->authority->certificate, error) &&
-           put(folder, "client.crt", client.certificate, error) && put(folder, "client.key", client.key, error) &&
+           put(folder, "client.crt", client.certificate, error) && put(folder, "node.key", client.key, error) &&
            put(folder, "serving.crt", serving.certificate, error) && put(folder, "serving.key", serving.key, error) &&
-           put(folder, "kubeconfig", agent_kubeconfig(&arena, identity->server), error) &&
+           put(folder, "kubeconfig", node_kubeconfig(&arena, identity->server), error) &&
            put(folder, "containerd.toml", runtime_settings(&arena, folder), error) &&
            put(folder, "resolv.conf", resolver_settings(&arena), error);
 }

@@ -2,8 +2,7 @@
 
 #include "agent/membership/join_call.h"
 #include "base/error.h"
-#include "doc/reader.h"
-#include "doc/writer.h"
+#include "client/node_kubeconfig.h"
 #include "net/folder.h"
 #include "net/log.h"
 
@@ -94,23 +93,14 @@ static bool save_certificates(Membership *membership, const NodeKeys *given, GEr
     return true;
 }
 
-/* The paths in it are from its own folder. */
 static bool save_servers(Membership *membership, GError **error)
 {
-    static const char outline[] =
-        "{apiVersion: v1, kind: Config, current-context: berth,"
-        " clusters: [{name: berth, cluster: {certificate-authority: ca.crt}}],"
-        " users: [{name: berth, user: {client-certificate: client.crt, client-key: node.key}}],"
-        " contexts: [{name: berth, context: {cluster: berth, user: berth}}]}";
     g_auto(Arena) arena = {0};
-    Value *config = reader_parse(&arena, outline, NULL);
-    value_set_text(&arena, value_get(value_first(value_get(config, "clusters")), "cluster"), "server",
-                   membership->servers.items[0]);
-    g_autoptr(GString) text = g_string_new(NULL), servers = g_string_new(NULL);
-    writer_yaml(text, config);
+    const char *kubeconfig = node_kubeconfig(&arena, membership->servers.items[0]);
+    g_autoptr(GString) servers = g_string_new(NULL);
     SPAN_EACH (server, membership->servers)
         g_string_append_printf(servers, "%s\n", *server);
-    return folder_write(membership->folder, "kubeconfig", text->str, error) &&
+    return folder_write(membership->folder, "kubeconfig", kubeconfig, error) &&
            folder_write(membership->folder, "servers", servers->str, error);
 }
 
