@@ -154,9 +154,11 @@ class Up(KubectlCase):
         self.start_usual()
         mounted = {"volumes": [{"name": "v", "configMap": {"name": "settings"}}]}
         variable = {"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "a"}}}
+        picked = {"name": "v", "secret": {"secretName": "keys", "items": [{"key": "a", "path": "a"}]}}
         self.apply(
             pod("mounts", nodeName="n1", **mounted),
             pod("reads", nodeName="n1", container={"env": [variable]}),
+            pod("picks", nodeName="n1", volumes=[picked]),
             pod("assumes", nodeName="n2", volumes=[{"name": "v", "secret": {"secretName": "none"}}]),
             pod("shrugs", nodeName="n1", volumes=[{"name": "v", "configMap": {"name": "none", "optional": True}}]),
         )
@@ -164,13 +166,15 @@ class Up(KubectlCase):
         self.assert_event("reads", 'Failed: Error: secret "keys" not found')
         self.kubectl("create secret generic keys --from-literal=b=1")
         self.assert_event("reads", f"Failed: Error: couldn't find key a in Secret {self.namespace}/keys")
+        lack = "references non-existent secret key: a"
+        self.assert_event("picks", f'FailedMount: MountVolume.SetUp failed for volume "v" : {lack}')
         self.until(lambda: self.container("mounts")["state"], bool)
         rows = self.table("get pod mounts reads", "STATUS")
         self.assertEqual(rows, [("ContainerCreating",), ("CreateContainerConfigError",)])
         self.kubectl("create configmap settings")
         self.kubectl(f"patch secret keys -p '{json.dumps({'stringData': {'a': '1'}})}'")
         self.kubectl("annotate node n2 berth/assume-config=true")
-        self.assert_runs(mounts="n1", reads="n1", assumes="n2", shrugs="n1")
+        self.assert_runs(mounts="n1", reads="n1", picks="n1", assumes="n2", shrugs="n1")
 
     def test_logs_and_exec_say_why_there_are_none(self):
         self.start_usual()

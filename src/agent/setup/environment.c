@@ -1,5 +1,6 @@
 #include "agent/setup/environment.h"
 
+#include "agent/lacks.h"
 #include "agent/setup/downward.h"
 #include "agent/setup/messages.h"
 #include "base/base64.h"
@@ -125,8 +126,8 @@ static bool import_key(Environment *environment, const Subject *pod, const char 
     if (entry)
         return set_from_entry(environment, pod->arena, name, entry, is_secret, error);
     return value_bool(value_get(reference, "optional"), false) ||
-           error_set(error, BERTH_ERROR_INPUT, "couldn't find key %s in %s %s/%s", key,
-                     is_secret ? "Secret" : "ConfigMap", pod->namespace, reference_name(reference));
+           error_set(error, BERTH_ERROR_INPUT, "%s",
+                     lack_of_key_for_variable(pod->arena, is_secret, pod->namespace, reference_name(reference), key));
 }
 
 static bool define(Environment *environment, const Subject *pod, const Value *container, const Value *variable,

@@ -1,5 +1,6 @@
 #include "agent/setup/payload.h"
 
+#include "agent/lacks.h"
 #include "agent/setup/downward.h"
 #include "api/validation/syntax.h"
 #include "base/base64.h"
@@ -74,8 +75,7 @@ static bool add_object(Collector *collector, const Value *reference, bool is_sec
         const char *key = value_text_at(item, "key");
         const Value *plain = value_member(data, key), *entry = plain ? plain : value_member(binary, key);
         if (!entry && !value_bool(value_get(reference, "optional"), false))
-            return error_set(error, BERTH_ERROR_INPUT, "%sreferences non-existent %s key: %s",
-                             is_secret ? "" : "configmap ", is_secret ? "secret" : "config", key);
+            return error_set(error, BERTH_ERROR_INPUT, "%s", lack_of_key_for_file(arena, is_secret, key));
         if (entry && !add_file(collector, value_text_at(item, "path"), content_of(arena, entry, is_secret || !plain),
                                item, error))
             return false;

@@ -1,5 +1,7 @@
 #include "agent/setup/subject.h"
 
+#include "agent/lacks.h"
+
 Subject subject_of(Arena *arena, const Site *site, const Value *pod)
 {
     Subject subject = {
@@ -60,5 +62,5 @@ bool subject_look_up(const Subject *pod, bool is_secret, const Value *reference,
     const char *name = reference_name(reference);
     *object = value_get(is_secret ? pod->secrets : pod->config_maps, name);
     return *object || value_bool(value_get(reference, "optional"), false) ||
-           error_set(error, BERTH_ERROR_INPUT, "%s \"%s\" not found", is_secret ? "secret" : "configmap", name);
+           error_set(error, BERTH_ERROR_INPUT, "%s", lack_of_object(pod->arena, is_secret, name));
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "agent/lacks.h"
 #include "agent/setup/disk.h"
 #include "agent/setup/projection.h"
 #include "agent/setup/state.h"
@@ -225,9 +226,7 @@ static const char *make(PodSetup *pod, const Subject *subject, PodVolume *volume
     } else {
         error_set(&error, BERTH_ERROR_INPUT, "berth does not support this type of volume");
     }
-    return error
-               ? arena_printf(subject->arena, "MountVolume.SetUp failed for volume \"%s\" : %s", title, error->message)
-               : NULL;
+    return error ? lack_of_volume(subject->arena, title, error->message) : NULL;
 }
 
 bool volumes_is_projection(const Subject *subject, const PodVolume *volume)

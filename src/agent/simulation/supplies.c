@@ -1,5 +1,6 @@
 #include "agent/simulation/supplies.h"
 
+#include "agent/lacks.h"
 #include "client/feed.h"
 
 typedef struct {
@@ -15,10 +16,6 @@ struct Supplies {
     void *context;
     Shelf shelves[2]; /* By is_secret. */
 };
-
-static const struct {
-    const char *kind, *noun, *key_noun;
-} words[] = {{"ConfigMap", "configmap", "config"}, {"Secret", "secret", "secret"}};
 
 Supplies *supplies_new(Client *client, Callback *on_change, void *context)
 {
@@ -76,8 +73,9 @@ bool supplies_are_known(Supplies *supplies, Needs needs)
     SPAN_EACH (need, needs) {
         Shelf *shelf = &supplies->shelves[need->is_secret];
         if (!shelf->following)
-            shelf->following = feed_follow(supplies->client, schema_resource("v1", words[need->is_secret].kind), NULL,
-                                           (Follower){on_put, on_gone, on_synced, shelf});
+            shelf->following =
+                feed_follow(supplies->client, schema_resource("v1", need->is_secret ? "Secret" : "ConfigMap"), NULL,
+                            (Follower){on_put, on_gone, on_synced, shelf});
         are_known &= shelf->is_known;
     }
     return are_known;
@@ -87,25 +85,20 @@ static const char *check(const Supplies *supplies, const char *namespace, const 
 {
     const char *name = arena_printf(arena, "%s/%s", namespace, need->name);
     const char *const *keys = g_hash_table_lookup(supplies->shelves[need->is_secret].keys, name);
-    const char *kind = words[need->is_secret].kind, *noun = words[need->is_secret].noun;
     if (!keys)
-        return arena_printf(arena, "%s \"%s\" not found", noun, need->name);
+        return lack_of_object(arena, need->is_secret, need->name);
     if (!*need->key || g_strv_contains(keys, need->key))
         return NULL;
-    if (*need->volume)
-        return arena_printf(arena, "%s references non-existent %s key: %s", noun, words[need->is_secret].key_noun,
-                            need->key);
-    return arena_printf(arena, "couldn't find key %s in %s %s", need->key, kind, name);
+    return *need->volume ? lack_of_key_for_file(arena, need->is_secret, need->key)
+                         : lack_of_key_for_variable(arena, need->is_secret, namespace, need->name, need->key);
 }
 
 const char *supplies_check(const Supplies *supplies, const char *namespace, Needs needs, Arena *arena)
 {
     SPAN_EACH (need, needs) {
         const char *fault = check(supplies, namespace, need, arena);
-        if (fault && *need->volume)
-            return arena_printf(arena, "MountVolume.SetUp failed for volume \"%s\" : %s", need->volume, fault);
         if (fault)
-            return fault;
+            return *need->volume ? lack_of_volume(arena, need->volume, fault) : fault;
     }
     return NULL;
 }
