@@ -70,21 +70,21 @@ static const char *const *read_list(Settings settings, const char *flag, Arena *
     return list.items;
 }
 
-static const char *read_extended(Arena *arena, Value *node, char *item)
+static const char *read_extended(Arena *arena, Value *node, const char *item)
 {
     g_autofree char *name = g_strndup(item, strcspn(item, "="));
     return resource_is_extended(name) ? node_read_amount(arena, node, item)
                                       : "its name needs a domain other than kubernetes.io, as example.com/dongle has";
 }
 
-static const char *read_own_label(Arena *arena, Value *node, char *item)
+static const char *read_own_label(Arena *arena, Value *node, const char *item)
 {
     g_autofree char *key = g_strndup(item, strcspn(item, "="));
     return node_may_set_label(key) ? node_read_label(arena, node, item)
                                    : "a node may not give itself that label; set it with kubectl label";
 }
 
-static const char *read_reservation(Arena *arena, Value *node, char *item)
+static const char *read_reservation(Arena *arena, Value *node, const char *item)
 {
     bool is_known = g_str_has_prefix(item, "cpu=") || g_str_has_prefix(item, "memory=") ||
                     g_str_has_prefix(item, "ephemeral-storage=");

@@ -11,8 +11,8 @@ typedef struct {
 extern const Setting node_timing_settings[];
 NodeTimings node_timings_read(Settings settings);
 
-/* Puts one item of a flag's list into a node's document, and may overwrite item. Returns NULL, or what is wrong. */
-typedef const char *ItemReader(Arena *arena, Value *node, char *item);
+/* Puts one item of a flag's list into a node's document. Returns NULL, or what is wrong. */
+typedef const char *ItemReader(Arena *arena, Value *node, const char *item);
 
 ItemReader node_read_amount; /* NAME=QUANTITY, into its capacity. */
 ItemReader node_read_label;  /* KEY=VALUE */

@@ -50,8 +50,8 @@ bool simulated_nodes_read(Settings settings, int64_t usual_count, Arena *arena, 
     Value *nodes = value_new(arena, VALUE_LIST);
     if (count > 0 && settings_switch(settings, "simulated-control-plane", count >= FEWEST_WITH_CONTROL_PLANE)) {
         Value *node = add_node(arena, nodes, template, "cp");
-        node_read_label(arena, node, arena_strdup(arena, CONTROL_PLANE "="));
-        node_read_taint(arena, node, arena_strdup(arena, CONTROL_PLANE ":NoSchedule"));
+        node_read_label(arena, node, CONTROL_PLANE "=");
+        node_read_taint(arena, node, CONTROL_PLANE ":NoSchedule");
         count--;
     }
     for (int64_t i = 1; i <= count; i++)

@@ -1,5 +1,5 @@
 /* kubectl taint */
-#include "api/validation/syntax.h"
+#include "api/pair_syntax.h"
 #include "base/spelling.h"
 #include "control/documents.h"
 #include "plan/steps/verb.h"
@@ -12,41 +12,28 @@ typedef struct {
 
 typedef SPAN(TaintChange) TaintChanges;
 
-static bool check_effect(const Parse *parse, const char *effect)
+static bool refuse_effect(const Parse *parse, const char *effect)
 {
     Spelling spelling = {.typed = effect};
-    for (Effect known = EFFECT_NO_SCHEDULE; known <= EFFECT_NO_EXECUTE; known++) {
-        if (g_str_equal(effect, effect_name(known)))
-            return true;
+    for (Effect known = EFFECT_NO_SCHEDULE; known <= EFFECT_NO_EXECUTE; known++)
         spelling_consider(&spelling, effect_name(known));
-    }
     return parse_fail(parse, "invalid taint effect \"%s\"%s", effect,
                       spelling.best ? step_suggestion(parse->arena, spelling.best)
                                     : ": it is NoSchedule, PreferNoSchedule or NoExecute");
 }
 
-static char *cut_at(char *text, char separator)
-{
-    char *found = strchr(text, separator);
-    if (found)
-        *found++ = '\0';
-    return found;
-}
-
 static bool parse_change(const Parse *parse, const char *word, TaintChange *change)
 {
     bool removes = g_str_has_suffix(word, "-");
-    char *key = arena_strndup(parse->arena, word, strlen(word) - removes);
-    const char *effect = cut_at(key, ':'), *value = cut_at(key, '=');
-    *change = (TaintChange){key, value ? value : "", effect ? effect : "", removes};
-    if (!effect && (!removes || value))
-        return parse_fail(parse, "invalid taint spec \"%s\": it needs an effect, as in %s=%s:NoSchedule%s", word, key,
-                          change->value, removes ? "-" : "");
-    const char *of_key = syntax_label_key(key), *of_value = syntax_label_value(change->value);
-    if (of_key || of_value)
-        return parse_fail(parse, "invalid taint spec \"%s\": its %s %s", word, of_key ? "key" : "value",
-                          of_key ? of_key : of_value);
-    return !effect || check_effect(parse, effect);
+    PairText pair = pair_split_taint(parse->arena, arena_strndup(parse->arena, word, strlen(word) - removes));
+    *change = (TaintChange){pair.key, pair.value ?: "", pair.effect ?: "", removes};
+    if (!pair.effect && (!removes || pair.value))
+        return parse_fail(parse, "invalid taint spec \"%s\": it needs an effect, as in %s=%s:NoSchedule%s", word,
+                          change->key, change->value, removes ? "-" : "");
+    const char *fault = pair_check(parse->arena, pair);
+    if (fault)
+        return parse_fail(parse, "invalid taint spec \"%s\": %s", word, fault);
+    return !pair.effect || pair_has_effect(pair) || refuse_effect(parse, pair.effect);
 }
 
 static bool concerns(const TaintChange *change, const char *key, const char *effect)
