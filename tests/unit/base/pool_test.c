@@ -1,4 +1,8 @@
-#include "base/pool.h"
+/* Under the sanitizers the program's pool leaves everything to malloc. This test has its own, which uses the bins. */
+#undef BERTH_CHECKS_LEAKS
+#define BERTH_CHECKS_LEAKS 0
+#include "base/pool.c" /* NOLINT(bugprone-suspicious-include) */
+
 #include "base/rng.h"
 #include "support/test.h"
 
@@ -34,8 +38,21 @@ TEST(things_never_overlap)
         check_and_give(&all[place], place);
 }
 
+TEST(things_of_one_size_lie_side_by_side_and_take_each_others_place)
+{
+    char *first = pool_take(32), *second = pool_take(32);
+    assert_ptr_equal(second, first + 32);
+    pool_give(first, 32);
+    assert_ptr_equal(pool_take(17), first);
+    pool_give(first, 17);
+    pool_give(second, 32);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(things_never_overlap)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(things_of_one_size_lie_side_by_side_and_take_each_others_place), /* While the bins are new. */
+        cmocka_unit_test(things_never_overlap),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
