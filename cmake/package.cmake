@@ -10,8 +10,10 @@ set(CPACK_PACKAGE_CONTACT ${BERTH_MAINTAINER})
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "plan, explain and run the scheduling of Kubernetes pods")
 set(CPACK_PACKAGE_DESCRIPTION_FILE ${debian}/description)
 set(CPACK_PRE_BUILD_SCRIPTS ${debian}/follow_policy.cmake)
+set(CPACK_POST_BUILD_SCRIPTS ${debian}/repack.cmake)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_COMPRESSION_TYPE none) # Until it is repacked.
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${debian}/postinst ${debian}/prerm ${debian}/postrm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -147,6 +147,10 @@ class FromThePackage(Installed, TestCase):
     def test_it_has_the_programs_version(self):
         self.assertEqual(self.field("Version"), json.loads(self.run_there("berth", "version", "-ojson"))["version"])
 
+    def test_its_installed_size_is_that_of_its_files(self):
+        taken = sum(path.lstat().st_size for path in self.prefix.rglob("*"))
+        self.assertAlmostEqual(int(self.field("Installed-Size")) * 1024 / taken, 1, delta=0.1)
+
     def test_it_depends_on_the_libraries_that_it_links_or_loads_and_no_more(self):
         named = set(re.findall(rb"\0(lib[\w.+-]+\.so\.\d+)(?=\0)", (self.prefix / "bin/berth").read_bytes()))
         files = {name: output("dpkg-query", "--listfiles", name).encode() for name in self.packages_in("Depends")}
