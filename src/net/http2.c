@@ -18,7 +18,7 @@ struct Http2 {
     nghttp2_session *session; /* It gathers requests while the dial is under way. */
     Dial *dial;
     struct bufferevent *connection;
-    Timer *flush;
+    Timer *flush, *doubt;
     Timer *news, *rest; /* NULL for one that dials. */
     GQueue streams;
     size_t n_unanswered;
@@ -49,6 +49,8 @@ static void note_answered(Http2 *http2, Http2Stream *stream)
 
 static void forget_stream(Http2 *http2, Http2Stream *stream)
 {
+    if (!http2_has_room(http2))
+        announce(http2);
     nghttp2_session_set_stream_user_data(http2->session, stream->id, NULL);
     g_queue_unlink(&http2->streams, &stream->link);
     stream->is_open = false;
@@ -70,6 +72,7 @@ void http2_reset(Http2 *http2, const char *failure)
     for (Http2Stream *stream; (stream = g_queue_peek_head(&http2->streams));)
         end_stream(http2, stream, failure);
     http2->is_ready = false;
+    timer_stop(http2->doubt);
     announce(http2);
     g_clear_pointer(&http2->dial, dial_cancel);
     g_clear_pointer(&http2->connection, bufferevent_free);
@@ -214,6 +217,7 @@ static void on_readable(struct bufferevent *connection, void *context)
 {
     Http2 *http2 = context;
     struct evbuffer *input = bufferevent_get_input(connection);
+    timer_stop(http2->doubt);
     for (struct evbuffer_iovec piece; evbuffer_get_length(input) && evbuffer_peek(input, -1, NULL, &piece, 1) > 0;) {
         if (!take_in(http2, piece.iov_base, piece.iov_len))
             return;
@@ -298,6 +302,20 @@ void http2_retire(Http2 *http2)
     http2->is_retired = true;
 }
 
+static void on_silence(void *http2)
+{
+    http2_reset(http2, "the server does not answer a ping");
+}
+
+void http2_doubt(Http2 *http2, Duration patience)
+{
+    if (timer_is_started(http2->doubt))
+        return;
+    nghttp2_submit_ping(http2->session, NGHTTP2_FLAG_NONE, NULL);
+    timer_soon(http2->flush);
+    timer_start(http2->doubt, patience);
+}
+
 void http2_open(Http2 *http2, Http2Stream *stream, Headers headers)
 {
     if (http2->session && !nghttp2_session_check_request_allowed(http2->session))
@@ -345,7 +363,8 @@ void http2_close(Http2 *http2, Http2Stream *stream)
 Http2 *http2_new(Loop *loop, const Destination *destination, Http2Reader reader)
 {
     Http2 *http2 = g_new(Http2, 1);
-    *http2 = (Http2){loop, destination, reader, .flush = timer_new(loop, flush, http2)};
+    *http2 = (Http2){loop, destination, reader, .flush = timer_new(loop, flush, http2),
+                     .doubt = timer_new(loop, on_silence, http2)};
     return http2;
 }
 
@@ -364,6 +383,7 @@ void http2_free(Http2 *http2)
 {
     http2_reset(http2, NULL);
     timer_free(http2->flush);
+    timer_free(http2->doubt);
     timer_free(http2->rest);
     g_free(http2);
 }

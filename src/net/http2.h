@@ -46,6 +46,9 @@ bool http2_is_greeting(const Http2 *http2);    /* The server has yet to say how 
 Duration http2_idle_since(const Http2 *http2); /* An uptime, or INSTANT_NEVER while it has a stream. */
 void http2_retire(Http2 *http2);               /* It never has room again. */
 
+/* For one that has an open stream. Sends a ping, and resets the connection if nothing at all comes within patience. */
+void http2_doubt(Http2 *http2, Duration patience);
+
 void http2_open(Http2 *http2, Http2Stream *stream, Headers headers);
 void http2_resume(Http2 *http2, Http2Stream *stream); /* More was added to out. */
 void http2_close(Http2 *http2, Http2Stream *stream);  /* Accepts one that has ended. */

@@ -127,3 +127,9 @@ bool http2_call_was_sent(const Http2Call *call)
 {
     return call->stream.was_sent;
 }
+
+void http2_call_doubt(const Http2Call *call)
+{
+    if (call->stream.is_open)
+        http2_doubt(call->http2, TRANSPORT_DEAD_SILENCE);
+}

@@ -14,3 +14,6 @@ void http2_call_free(Http2Call *call); /* Accepts NULL. The receiver may call it
 
 /* Whether the server may have acted on the request. */
 bool http2_call_was_sent(const Http2Call *call);
+
+/* It has timed out: finds out whether its connection is dead. */
+void http2_call_doubt(const Http2Call *call);

@@ -4,6 +4,9 @@
 #include "net/passage.h"
 #include "net/proxy.h"
 
+/* Of a name in TLS, and of a name, a user or a password in SOCKS. */
+enum { LONGEST_WORD = 255 };
+
 static bool has_scheme(GUri *uri, const char *scheme)
 {
     return g_str_equal(g_uri_get_scheme(uri), scheme);
@@ -14,9 +17,11 @@ static int usual_port(GUri *uri)
     return has_scheme(uri, "https") ? 443 : has_scheme(uri, "http") ? 80 : 1080;
 }
 
+/* OpenSSL would take a name that starts with a dot for any below it. */
 static bool is_host_name(const char *name)
 {
-    return name && *name && !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:%")];
+    return name && *name && *name != '.' && strlen(name) <= LONGEST_WORD &&
+           !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:%")];
 }
 
 static Destination destination_of(Arena *arena, GUri *uri)
@@ -57,6 +62,9 @@ static bool plan_proxy(Route *route, const char *url, GError **error)
     if (g_uri_get_user(uri)) {
         proxy->user = arena_strdup(arena, g_uri_get_user(uri));
         proxy->password = arena_strdup(arena, g_uri_get_password(uri) ?: "");
+        if (proxy->is_socks && MAX(strlen(proxy->user), strlen(proxy->password)) > LONGEST_WORD)
+            return error_set(error, BERTH_ERROR_INPUT, "a SOCKS proxy takes no user or password of over %d bytes",
+                             LONGEST_WORD);
     }
     if (has_scheme(uri, "https") && !(proxy->place.tls = tls_client_new(&route->trust, error)))
         return false;
@@ -87,13 +95,19 @@ static bool is_server(GUri *uri)
            !g_uri_get_fragment(uri);
 }
 
+static const char *without_password(Arena *arena, const char *url)
+{
+    const char *at = strrchr(url, '@');
+    return at ? arena_printf(arena, "...%s", at) : url;
+}
+
 bool route_plan(Route *route, const Endpoint *endpoint, GError **error)
 {
     Arena *arena = &route->arena;
     g_autoptr(GUri) uri = parse_url(endpoint->server, G_URI_FLAGS_ENCODED_PATH);
     if (!is_server(uri))
         return error_set(error, BERTH_ERROR_INPUT, "the server \"%s\" is not a URL like https://host:6443",
-                         endpoint->server);
+                         without_password(arena, endpoint->server));
     route->is_secure = has_scheme(uri, "https");
     route->to = destination_of(arena, uri);
     route->place = destination_authority(arena, &route->to);

@@ -128,14 +128,24 @@ SSL_CTX *tls_client_new(const TlsClientOptions *options, GError **error)
     return g_steal_pointer(&context);
 }
 
+/* No certificate has the dot that ends a full name, or the zone of an IPv6 address. */
+static char *name_in_certificate(const char *host)
+{
+    size_t length = strchr(host, ':') ? strcspn(host, "%") : strlen(host);
+    return g_strndup(host, length - (length > 1 && host[length - 1] == '.'));
+}
+
 SSL *tls_client_session(SSL_CTX *context, const char *server_name, bool offers_http2)
 {
     static const unsigned char either[] = "\2h2\10http/1.1";
+    g_autofree char *name = name_in_certificate(server_name);
     SSL *session = SSL_new(context);
-    if (!session || !SSL_set1_host(session, server_name))
+    if (!session || !SSL_set1_host(session, name))
         g_error("cannot start TLS: out of memory");
-    if (!g_hostname_is_ip_address(server_name))
-        SSL_set_tlsext_host_name(session, server_name);
+    /* As in Kubernetes. An authority that checks the hosts in what it signs may let any common name through. */
+    SSL_set_hostflags(session, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    if (!g_hostname_is_ip_address(name))
+        SSL_set_tlsext_host_name(session, name);
     if (offers_http2)
         SSL_set_alpn_protos(session, either, sizeof either - 1);
     return session;

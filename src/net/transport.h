@@ -15,7 +15,8 @@ typedef struct {
     void *context;
 } Receiver;
 
-/* If nothing at all has come for this long when a request times out, a transport over the network resets itself. */
+/* If nothing at all has come for this long when a request times out, a transport over the network resets itself. After
+ * any other timeout, the request's HTTP/2 connection has this long to answer a ping. */
 #define TRANSPORT_DEAD_SILENCE (4 * INSTANT_SECOND)
 
 struct Transport {

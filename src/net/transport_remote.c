@@ -117,6 +117,8 @@ static void on_deadline(void *context)
         if (trip->timeout >= TRANSPORT_DEAD_SILENCE && trip->n_arrivals_before == remote->n_arrivals &&
             !switchboard_is_dialing(remote->board))
             remote_reset(&remote->transport);
+        else if (trip->call) /* What has come may have come on another connection, or before this one froze. */
+            http2_call_doubt(trip->call);
     }
     report(trip);
 }

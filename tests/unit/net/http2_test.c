@@ -4,6 +4,7 @@
 #include <nghttp2/nghttp2.h>
 
 #include "net/dial.h"
+#include "net/middleman.h"
 #include "net/site.h"
 #include "net/socket.h"
 
@@ -26,6 +27,7 @@ struct Host {
     Site site;
     SSL_CTX *tls;
     struct evconnlistener *socket;
+    int port;
     Guest guests[MOST_GUESTS];
     Asked asked[4 * MOST_STREAMS];
     size_t n_guests, n_asked, n_taken;
@@ -100,10 +102,10 @@ static int host_open(void **state)
     site_listen(&host->site, (ListenerOptions){0});
     host->tls = tls_context_new(&keys()->serving, NULL, &(TlsPolicy){0}, NULL);
     SSL_CTX_set_alpn_select_cb(host->tls, choose_http2, NULL);
-    int port, fd = socket_bound(&port);
+    int fd = socket_bound(&host->port);
     evutil_make_socket_nonblocking(fd);
     host->socket = evconnlistener_new(loop_base(host->site.loop), on_accept, host, LEV_OPT_CLOSE_ON_FREE, 16, fd);
-    g_autofree char *server = g_strdup_printf("https://127.0.0.1:%d", port);
+    g_autofree char *server = g_strdup_printf("https://127.0.0.1:%d", host->port);
     site_connect(&host->site, (Endpoint){server, keys()->authority.certificate});
     return 0;
 }
@@ -221,6 +223,101 @@ TEST(a_new_identity_lets_streams_end_and_a_reset_does_not)
     assert_int_equal(host->n_guests, 3);
 }
 
+TEST(a_request_takes_the_room_that_another_leaves_while_a_dial_hangs)
+{
+    Host *host = *state;
+    Heard heard[MOST_STREAMS] = {0};
+    g_auto(Heard) late = {0};
+    for (size_t i = 0; i < MOST_STREAMS; i++)
+        post(host, &heard[i]);
+    evconnlistener_disable(host->socket);
+    start(&host->site, &late, (HttpRequest){"GET", "/"});
+    answer(host, host->asked[0], &heard[0]);
+    answer(host, next_asked(host), &late);
+    for (size_t i = 1; i < MOST_STREAMS; i++)
+        answer(host, host->asked[i], &heard[i]);
+}
+
+static void time_out(Host *host)
+{
+    g_auto(Heard) heard = {0};
+    Transport *transport = host->site.transport;
+    transport->send(transport, &(HttpRequest){"GET", "/"}, INSTANT_SECOND / 100, receiver_for(&heard));
+    await(&host->site, &heard.has_ended);
+    expect_within(heard.failure, "timed out");
+}
+
+TEST(a_timeout_ends_a_frozen_connection_and_spares_a_slow_one)
+{
+    Host *host = *state;
+    Transport *transport = host->site.transport;
+    g_auto(Heard) slow = {0}, frozen = {0};
+    Asked first = post(host, &slow);
+    time_out(host);
+    transport->identify(transport, keys()->client.certificate, keys()->client.key);
+    start(&host->site, &frozen, (HttpRequest){"GET", "/"});
+    while (next_asked(host).guest == first.guest)
+        continue;
+    bufferevent_disable(host->guests[1].connection, EV_READ);
+    time_out(host);
+    await(&host->site, &frozen.has_ended);
+    expect_within(frozen.failure, "the server does not answer a ping");
+    answer(host, first, &slow);
+    answer(host, post(host, &frozen), &frozen);
+}
+
+static ssize_t read_filler(G_GNUC_UNUSED nghttp2_session *session, G_GNUC_UNUSED int32_t id, uint8_t *buffer,
+                           size_t room, uint32_t *flags, nghttp2_data_source *source, G_GNUC_UNUSED void *context)
+{
+    size_t *left = source->ptr, size = MIN(room, *left);
+    memset(buffer, 'x', size);
+    *left -= size;
+    *flags |= *left ? 0 : NGHTTP2_DATA_FLAG_EOF;
+    return (ssize_t)size;
+}
+
+/* The request is larger than the server's window. */
+static void trade_large_bodies(Host *host, size_t size)
+{
+    g_auto(Heard) heard = {0};
+    g_autofree char *body = g_strnfill(100000, 'x');
+    start(&host->site, &heard, (HttpRequest){"PUT", "/", .body = bytes_of_text(body)});
+    Asked asked = next_asked(host);
+    size_t left = size;
+    nghttp2_nv status = {(uint8_t *)":status", (uint8_t *)"200", strlen(":status"), strlen("200")};
+    nghttp2_submit_response(asked.guest->session, asked.id, &status, 1,
+                            &(nghttp2_data_provider){{.ptr = &left}, read_filler});
+    speak(asked.guest);
+    await(&host->site, &heard.has_ended);
+    assert_string_equal(heard.failure, "");
+    assert_int_equal(strspn(heard.body->str, "x"), size);
+}
+
+TEST(an_answer_may_be_larger_than_the_window)
+{
+    trade_large_bodies(*state, 5 << 20);
+}
+
+TEST(shares_one_passage_through_a_proxy)
+{
+    Host *host = *state;
+    for (size_t kind = 0; kind < G_N_ELEMENTS(proxy_kinds); kind++) {
+        g_auto(Middleman) proxy = {0};
+        middleman_open(&proxy, &proxy_kinds[kind], &host->site, host->port);
+        host->n_asked = host->n_taken = 0;
+        Heard crowd[MOST_STREAMS - 1] = {0}; /* Enough to make the socket rest. */
+        for (size_t i = 0; i < G_N_ELEMENTS(crowd); i++)
+            post(host, &crowd[i]);
+        trade_large_bodies(host, 300000);
+        for (size_t i = 1; i < G_N_ELEMENTS(crowd); i++)
+            answer(host, host->asked[i], &crowd[i]);
+        middleman_hang_up(&proxy);
+        await(&host->site, &crowd->has_ended);
+        expect_within(crowd->failure, "broke");
+        heard_clear(crowd);
+    }
+}
+
 #define HOSTED(test) cmocka_unit_test_setup_teardown(test, host_open, host_close)
 
 int main(void)
@@ -230,6 +327,10 @@ int main(void)
         HOSTED(a_server_that_goes_away_ends_what_it_took_and_the_rest_goes_elsewhere),
         HOSTED(a_write_is_repeated_only_if_it_was_refused_and_not_for_ever),
         HOSTED(a_new_identity_lets_streams_end_and_a_reset_does_not),
+        HOSTED(a_request_takes_the_room_that_another_leaves_while_a_dial_hangs),
+        HOSTED(a_timeout_ends_a_frozen_connection_and_spares_a_slow_one),
+        HOSTED(an_answer_may_be_larger_than_the_window),
+        HOSTED(shares_one_passage_through_a_proxy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,5 @@
 /* How the transport to a server gets there, and what it says when it cannot. */
-#include <event2/event.h>
-#include <poll.h>
-
+#include "net/middleman.h"
 #include "net/proxy.h"
 #include "net/site.h"
 #include "net/socket.h"
@@ -38,13 +36,40 @@ TEST(verifies_the_authority_and_the_name)
     expect_failure(&site, "cannot use the client certificate");
 }
 
+TEST(reads_the_names_of_a_certificate_as_kubectl_does)
+{
+    static const struct {
+        const char *named, *wanted;
+        bool is_believed;
+    } cases[] = {
+        {"a.site.test", "A.site.test.", true},
+        {"*.site.test", "a.site.test", true},
+        {"*.site.test", "b.a.site.test", false},
+        {"a*.site.test", "ab.site.test", false},
+        {"127.0.0.1", "common.test", false},
+        {"127.0.0.2", NULL, false},
+        {"::1", "::1%lo", true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Arena) arena = {0};
+        g_auto(Site) site = {0};
+        CertificateRequest request = {USE_SERVER, "common.test", .hosts = (const char *[]){cases[i].named, NULL}};
+        site_listen(&site, (ListenerOptions){.serving = issue(&arena, request, &keys()->authority)});
+        site_connect(&site, (Endpoint){.authority = keys()->authority.certificate, .server_name = cases[i].wanted});
+        if (cases[i].is_believed)
+            expect_alive(&site);
+        else
+            expect_failure(&site, " mismatch");
+    }
+}
+
 TEST(keeps_the_prefix_of_the_server)
 {
     g_auto(Site) site = {0};
     site_listen(&site, (ListenerOptions){0});
-    g_autofree char *server = g_strdup_printf("https://127.0.0.1:%d/k8s/a%%20b/", listener_port(site.listener));
+    g_autofree char *server = g_strdup_printf("https://127.0.0.1:%d/k8s/a%%20b c\r\n/", listener_port(site.listener));
     site_connect(&site, (Endpoint){server, keys()->authority.certificate});
-    expect_echo(&site, (HttpRequest){"GET", "/echo"}, "GET /k8s/a%20b/echo: ");
+    expect_echo(&site, (HttpRequest){"GET", "/echo"}, "GET /k8s/a%20b%20c%0D%0A/echo: ");
 }
 
 TEST(names_a_refusal)
@@ -65,6 +90,8 @@ TEST(names_a_refusal)
 TEST(refuses_a_bad_endpoint)
 {
     const char *server = "https://127.0.0.1:1";
+    g_autofree char *long_word = g_strnfill(256, 'a');
+    g_autofree char *long_login = g_strdup_printf("socks5://me:%s@127.0.0.1", long_word);
     const struct {
         Endpoint endpoint;
         const char *error;
@@ -75,6 +102,10 @@ TEST(refuses_a_bad_endpoint)
         {{"https://127.0.0.1:99999"}, "is not a URL"},
         {{server, .authority = "x"}, "the certificate authority holds no PEM certificate"},
         {{server, .server_name = "a/b"}, "is not a host's name"},
+        {{server, .server_name = ".test"}, "is not a host's name"},
+        {{server, .server_name = long_word}, "is not a host's name"},
+        {{"https://me:secret@127.0.0.1:x"}, "the server \"...@127.0.0.1:x\" is not a URL"},
+        {{server, .proxy = long_login}, "no user or password of over 255 bytes"},
         {{server, .proxy = "ftp://127.0.0.1"}, "the proxy's URL must start with"},
     };
     g_autoptr(Loop) loop = loop_new();
@@ -126,63 +157,46 @@ TEST(a_timeout_in_total_silence_gives_the_connections_up)
     exchange_abort(unanswered);
 }
 
-/* Takes one connection, on a thread of its own, and joins it to the site whatever it asks for. */
-typedef struct {
-    int fd, site_port;
-    char asked[512];
-} Middleman;
-
-static bool pass_on(int from, int to)
-{
-    char buffer[4096];
-    ssize_t n = read(from, buffer, sizeof buffer);
-    return n > 0 && write(to, buffer, n) == n;
-}
-
-static bool greet(Middleman *proxy, int peer)
-{
-    static const char connected[] = "HTTP/1.1 200 OK\r\n\r\n", socks_connected[10] = {5, 0, 0, 1};
-    if (read(peer, proxy->asked, sizeof proxy->asked - 1) <= 0)
-        return false;
-    if (*proxy->asked != 5)
-        return write(peer, connected, strlen(connected)) > 0;
-    char request[262] = {0};
-    if (write(peer, socks_connected, 2) != 2 || read(peer, request, sizeof request) <= 0)
-        return false;
-    g_snprintf(proxy->asked, sizeof proxy->asked, "SOCKS %.*s", request[4], request + 5);
-    return write(peer, socks_connected, sizeof socks_connected) > 0;
-}
-
-static void *run_proxy(void *context)
-{
-    Middleman *proxy = context;
-    struct pollfd ends[] = {{accept(proxy->fd, NULL, NULL), POLLIN}, {socket_to(proxy->site_port), POLLIN}};
-    for (bool is_open = greet(proxy, ends[0].fd); is_open && poll(ends, 2, -1) > 0;)
-        is_open = ends[0].revents ? pass_on(ends[0].fd, ends[1].fd) : pass_on(ends[1].fd, ends[0].fd);
-    close(ends[0].fd);
-    close(ends[1].fd);
-    return NULL;
-}
-
 TEST(goes_through_a_proxy)
 {
-    static const char *const cases[][2] = {{"http", "CONNECT localhost:"}, {"socks5", "SOCKS localhost"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+#define CONNECT \
+    "CONNECT localhost:258 HTTP/1.1\r\nHost: localhost:258\r\nProxy-Authorization: Basic bWU6cEBzcw==\r\n\r\n"
+#define SOCKS_CONNECT "\5\1\0\3\11localhost\1\2"
+    static const Bytes asked[G_N_ELEMENTS(proxy_kinds)] = {RAW(CONNECT), RAW(CONNECT), RAW("\5\1\0" SOCKS_CONNECT),
+                                                           RAW("\5\2\0\2\1\2me\4p@ss" SOCKS_CONNECT)};
+    for (size_t i = 0; i < G_N_ELEMENTS(proxy_kinds); i++) {
         g_auto(Site) site = {0};
         site_listen(&site, (ListenerOptions){0});
-        int port;
-        Middleman proxy = {socket_bound(&port), listener_port(site.listener)};
-        listen(proxy.fd, 1);
-        GThread *thread = g_thread_new("proxy", run_proxy, &proxy);
-        g_autofree char *url = g_strdup_printf("%s://127.0.0.1:%d", cases[i][0], port);
-        g_autofree char *server = g_strdup_printf("https://localhost:%d", proxy.site_port);
-        site_connect(&site, (Endpoint){server, keys()->authority.certificate, "site.test", url});
+        g_auto(Middleman) proxy = {0};
+        middleman_open(&proxy, &proxy_kinds[i], &site, listener_port(site.listener));
         expect_alive(&site);
-        site_hang_up(&site);
-        event_base_loop(loop_base(site.loop), EVLOOP_NONBLOCK); /* libevent closes a socket on its next turn. */
-        g_thread_join(thread);
-        close(proxy.fd);
-        expect_within(proxy.asked, cases[i][1]);
+        expect_alive(&site);
+        assert_int_equal(proxy.asked->len, asked[i].size);
+        assert_memory_equal(proxy.asked->str, asked[i].data, asked[i].size);
+    }
+}
+
+TEST(says_why_a_proxy_refuses)
+{
+    static const struct {
+        ProxyKind kind;
+        const char *cause;
+    } cases[] = {
+        {{"http://me:secret@", {RAW("HTTP/1.1 407 No\r\n\r\n")}}, "it answered with status 407"},
+        {{"socks5://me:secret@", {RAW("\5\2"), RAW("\1\1")}}, "it refuses the user or the password"},
+        {{"socks5://", {RAW("\5\2")}}, "it wants other credentials"},
+        {{"socks5://", {RAW("HTTP/1.1 400")}}, "it does not speak SOCKS 5"},
+        {{"socks5://", {RAW("\5\0"), RAW("\5\5\0\1\0\0\0\0\0\0")}}, "its connection was refused"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Site) site = {0};
+        g_auto(Heard) heard = {0};
+        site_listen(&site, (ListenerOptions){0});
+        g_auto(Middleman) proxy = {0};
+        middleman_open(&proxy, &cases[i].kind, &site, listener_port(site.listener));
+        fetch(&site, &heard, (HttpRequest){"GET", "/echo"});
+        g_autofree char *failure = g_strconcat("dial tcp localhost:258: through the proxy: ", cases[i].cause, NULL);
+        assert_string_equal(heard.failure, failure);
     }
 }
 
@@ -224,12 +238,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(verifies_the_authority_and_the_name),
+        cmocka_unit_test(reads_the_names_of_a_certificate_as_kubectl_does),
         cmocka_unit_test(keeps_the_prefix_of_the_server),
         cmocka_unit_test(names_a_refusal),
         cmocka_unit_test(refuses_a_bad_endpoint),
         cmocka_unit_test(repeats_only_a_get_when_a_connection_dies),
         cmocka_unit_test(a_timeout_in_total_silence_gives_the_connections_up),
         cmocka_unit_test(goes_through_a_proxy),
+        cmocka_unit_test(says_why_a_proxy_refuses),
         cmocka_unit_test(reads_no_proxy_as_kubectl_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

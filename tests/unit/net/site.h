@@ -108,11 +108,11 @@ static inline void site_handle(void *context, Exchange *exchange)
         exchange_begin(exchange, "application/json", site_on_gone, site);
 }
 
-/* options gives the limits. */
+/* options gives the limits, and may give a certificate. */
 static inline void site_listen(Site *site, ListenerOptions options)
 {
     options.address = "127.0.0.1";
-    options.serving = keys()->serving;
+    options.serving = options.serving.key ? options.serving : keys()->serving;
     options.client_authority = keys()->authority.certificate;
     options.largest_body = options.largest_body ? options.largest_body : 8 << 20;
     options.handler = (Handler){site_handle, site};
