@@ -22,16 +22,16 @@ typedef struct CatalogShelf {
 } Shelf;
 
 typedef struct {
-    CatalogLink links[INDEX_COUNT];
-} Entry;
-
-typedef struct {
+    const Object *const *objects;
     Kind kind;
     Symbol namespace, name;
-} EntryKey;
+} Sought;
 
 struct Catalog {
-    Table entries, shelves;
+    SPAN(const Object *) objects; /* By slot. NULL in slot 0, and in those that are free. */
+    SPAN(uint32_t) free_slots;
+    Table slots, shelves;
+    CatalogIndex indexes[INDEX_COUNT];
     Shelf *recent[INDEX_COUNT];       /* Where each index last put an object. The next often goes there too. */
     LabelIndex pod_shelves;           /* The BY_LABELS shelves of pods. */
     bool shelves_pods_by_labels;      /* From the first search by selector on: a scheduler makes none. */
@@ -39,26 +39,35 @@ struct Catalog {
     uint64_t last_serial;
 };
 
-static uint64_t hash_entry(EntryKey key)
+static uint64_t hash_name(Kind kind, Symbol namespace, Symbol name)
 {
-    return hash_pointer(hash_pointer(key.kind, key.namespace), key.name);
+    return hash_pointer(hash_pointer(kind, namespace), name);
 }
 
-static bool entry_has_key(const void *entry, const void *wanted)
+static bool is_named(const Object *object, Kind kind, Symbol namespace, Symbol name)
 {
-    const Object *object = ((const Entry *)entry)->links[BY_KIND].object;
-    const EntryKey *key = wanted;
-    return object->name == key->name && object->namespace == key->namespace && object->kind == key->kind;
+    return object->name == name && object->namespace == namespace && object->kind == kind;
 }
 
-static EntryKey entry_key(const Object *object)
+static bool slot_holds(const void *slot, const void *wanted)
 {
-    return (EntryKey){object->kind, object->namespace, object->name};
+    const Sought *sought = wanted;
+    return is_named(sought->objects[GPOINTER_TO_UINT(slot)], sought->kind, sought->namespace, sought->name);
 }
 
-static Entry *find_entry(const Catalog *catalog, EntryKey key)
+/* Each of the next two returns 0 for none. */
+static uint32_t find_slot(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name)
 {
-    return table_find(&catalog->entries, hash_entry(key), entry_has_key, &key);
+    Sought sought = {catalog->objects.items, kind, namespace, name};
+    return GPOINTER_TO_UINT(table_find(&catalog->slots, hash_name(kind, namespace, name), slot_holds, &sought));
+}
+
+static uint32_t slot_of(const Catalog *catalog, const Object *object)
+{
+    const Object *hinted = object->slot < catalog->objects.n ? catalog->objects.items[object->slot] : NULL;
+    if (hinted && is_named(hinted, object->kind, object->namespace, object->name))
+        return object->slot;
+    return find_slot(catalog, object->kind, object->namespace, object->name);
 }
 
 static uint64_t hash_shelf(ShelfKey key)
@@ -67,11 +76,15 @@ static uint64_t hash_shelf(ShelfKey key)
     return hash_pointer(hash_pointer(numbers, key.namespace), key.name);
 }
 
-static bool shelf_has_key(const void *shelf, const void *wanted)
+static bool shelf_keys_equal(const ShelfKey *a, const ShelfKey *b)
 {
-    const ShelfKey *a = &((const Shelf *)shelf)->key, *b = wanted;
     return a->name == b->name && a->namespace == b->namespace && a->index == b->index && a->kind == b->kind &&
            a->owner_kind == b->owner_kind;
+}
+
+static bool shelf_has_key(const void *shelf, const void *wanted)
+{
+    return shelf_keys_equal(&((const Shelf *)shelf)->key, wanted);
 }
 
 static Shelf *find_shelf(const Catalog *catalog, ShelfKey key)
@@ -79,7 +92,7 @@ static Shelf *find_shelf(const Catalog *catalog, ShelfKey key)
     return table_find(&catalog->shelves, hash_shelf(key), shelf_has_key, &key);
 }
 
-static ShelfKey shelf_key(const Catalog *catalog, const Object *object, Index index)
+static inline ShelfKey shelf_key(const Catalog *catalog, const Object *object, Index index)
 {
     ShelfKey key = {.index = index, .kind = object->kind};
     if (index == BY_KIND) {
@@ -110,8 +123,8 @@ static Shelf *ensure_shelf(Catalog *catalog, ShelfKey key)
     if (!shelf || !shelf_has_key(shelf, &key))
         shelf = find_shelf(catalog, key);
     if (!shelf) {
-        shelf = pool_new(Shelf);
-        shelf->key = key;
+        shelf = pool_take(sizeof *shelf);
+        *shelf = (Shelf){key, {&catalog->indexes[key.index]}};
         table_add(&catalog->shelves, hash_shelf(key), shelf);
         if (key.index == BY_LABELS && key.kind == KIND_POD)
             label_index_add_labelled(&catalog->pod_shelves, key.name, shelf);
@@ -119,24 +132,35 @@ static Shelf *ensure_shelf(Catalog *catalog, ShelfKey key)
     return catalog->recent[key.index] = shelf;
 }
 
-static void shelve(Catalog *catalog, CatalogLink *link, ShelfKey key)
+/* An index that nothing is in has no links. */
+static void ensure_links(CatalogIndex *index, size_t n_links)
 {
+    if (n_links <= index->n_links)
+        return;
+    n_links = MAX(n_links, 2 * index->n_links);
+    index->links = g_renew(CatalogLink, index->links, n_links);
+    index->n_links = n_links;
+}
+
+static void shelve(Catalog *catalog, uint32_t slot, ShelfKey key)
+{
+    ensure_links(&catalog->indexes[key.index], catalog->objects.n);
+    CatalogLink *links = catalog->indexes[key.index].links;
     Shelf *shelf = ensure_shelf(catalog, key);
     CatalogList *list = &shelf->list;
-    *link = (CatalogLink){link->object, NULL, list->last, shelf};
-    *(list->last ? &list->last->next : &list->first) = link;
-    list->last = link;
+    links[slot] = (CatalogLink){0, list->last, shelf};
+    *(list->last ? &links[list->last].next : &list->first) = slot;
+    list->last = slot;
     list->n++;
 }
 
-static void unshelve(Catalog *catalog, CatalogLink *link)
+static void unshelve(Catalog *catalog, uint32_t slot, Index index)
 {
-    Shelf *shelf = g_steal_pointer(&link->shelf);
-    if (!shelf)
-        return;
+    CatalogLink *links = catalog->indexes[index].links, *link = &links[slot];
+    Shelf *shelf = link->shelf;
     CatalogList *list = &shelf->list;
-    *(link->previous ? &link->previous->next : &list->first) = link->next;
-    *(link->next ? &link->next->previous : &list->last) = link->previous;
+    *(link->previous ? &links[link->previous].next : &list->first) = link->next;
+    *(link->next ? &links[link->next].previous : &list->last) = link->previous;
     if (--list->n > 0)
         return;
     if (shelf->key.index == BY_LABELS && shelf->key.kind == KIND_POD)
@@ -159,19 +183,21 @@ static const Selector *selector_of(const Object *object)
     return NULL;
 }
 
-/* Makes entry stand for object (may be NULL) in every index, and returns what it stood for. */
-static const Object *refile(Catalog *catalog, Entry *entry, const Object *object)
+/* Puts object (may be NULL) in slot and in every index, and returns what was there. */
+static const Object *refile(Catalog *catalog, uint32_t slot, const Object *object)
 {
-    const Object *old = entry->links[BY_KIND].object;
+    const Object *old = catalog->objects.items[slot];
+    catalog->objects.items[slot] = object;
+#pragma GCC unroll INDEX_COUNT
     for (Index index = 0; index < INDEX_COUNT; index++) {
-        CatalogLink *link = &entry->links[index];
-        ShelfKey key = object ? shelf_key(catalog, object, index) : (ShelfKey){0};
-        link->object = object;
-        if (link->shelf && shelf_has_key(link->shelf, &key))
+        ShelfKey from = old ? shelf_key(catalog, old, index) : (ShelfKey){0};
+        ShelfKey to = object ? shelf_key(catalog, object, index) : (ShelfKey){0};
+        if (shelf_keys_equal(&from, &to))
             continue;
-        unshelve(catalog, link);
-        if (key.name)
-            shelve(catalog, link, key);
+        if (from.name)
+            unshelve(catalog, slot, index);
+        if (to.name)
+            shelve(catalog, slot, to);
     }
     if (selector_of(old))
         label_index_remove_selecting(&catalog->selecting[old->kind], selector_of(old), old);
@@ -182,13 +208,11 @@ static const Object *refile(Catalog *catalog, Entry *entry, const Object *object
 
 Catalog *catalog_new(void)
 {
-    return g_new0(Catalog, 1);
-}
-
-static void free_entry(void *entry)
-{
-    object_unref(((Entry *)entry)->links[BY_KIND].object);
-    pool_give(entry, sizeof(Entry));
+    Catalog *catalog = g_new0(Catalog, 1);
+    span_push(catalog->objects, NULL);
+    for (Index index = 0; index < INDEX_COUNT; index++)
+        catalog->indexes[index].objects = &catalog->objects.items;
+    return catalog;
 }
 
 static void free_shelf(void *shelf)
@@ -204,43 +228,60 @@ void catalog_free(Catalog *catalog)
     for (Kind kind = 0; kind < KIND_OTHER; kind++)
         label_index_clear(&catalog->selecting[kind]);
     table_clear(&catalog->shelves, free_shelf);
-    table_clear(&catalog->entries, free_entry);
+    table_clear(&catalog->slots, NULL);
+    for (Index index = 0; index < INDEX_COUNT; index++)
+        g_free(catalog->indexes[index].links);
+    SPAN_EACH (object, catalog->objects)
+        object_unref(*object);
+    g_free(catalog->objects.items);
+    g_free(catalog->free_slots.items);
     g_free(catalog);
+}
+
+void catalog_reserve(Catalog *catalog, size_t more)
+{
+    table_reserve(&catalog->slots, more);
+    for (Index index = BY_KIND; index <= BY_NODE; index++)
+        ensure_links(&catalog->indexes[index], catalog->objects.n + more);
+}
+
+static uint32_t take_slot(Catalog *catalog, const Object *object)
+{
+    uint32_t slot = catalog->free_slots.n > 0 ? catalog->free_slots.items[--catalog->free_slots.n]
+                                              : (uint32_t)span_push(catalog->objects, NULL);
+    table_add(&catalog->slots, hash_name(object->kind, object->namespace, object->name), GUINT_TO_POINTER(slot));
+    return slot;
 }
 
 const Object *catalog_put(Catalog *catalog, const Object *object)
 {
-    Entry *entry = find_entry(catalog, entry_key(object));
-    if (!object->serial)
-        ((Object *)object)->serial = entry ? entry->links[BY_KIND].object->serial : ++catalog->last_serial;
-    catalog->last_serial = MAX(catalog->last_serial, object->serial); /* It may have come from another catalog. */
-    if (!entry) {
-        entry = pool_new(Entry);
-        table_add(&catalog->entries, hash_entry(entry_key(object)), entry);
-    }
-    return refile(catalog, entry, object_ref(object));
+    uint32_t slot = slot_of(catalog, object);
+    Object *kept = (Object *)object_ref(object);
+    if (!kept->serial)
+        kept->serial = slot ? catalog->objects.items[slot]->serial : ++catalog->last_serial;
+    catalog->last_serial = MAX(catalog->last_serial, kept->serial); /* It may have come from another catalog. */
+    kept->slot = slot ? slot : take_slot(catalog, kept);
+    return refile(catalog, kept->slot, kept);
 }
 
 const Object *catalog_remove(Catalog *catalog, const Object *object)
 {
-    Entry *entry = find_entry(catalog, entry_key(object));
-    if (!entry)
+    uint32_t slot = slot_of(catalog, object);
+    if (!slot)
         return NULL;
-    table_remove(&catalog->entries, hash_entry(entry_key(object)), entry);
-    const Object *removed = refile(catalog, entry, NULL);
-    pool_delete(entry);
-    return removed;
+    table_remove(&catalog->slots, hash_name(object->kind, object->namespace, object->name), GUINT_TO_POINTER(slot));
+    span_push(catalog->free_slots, slot);
+    return refile(catalog, slot, NULL);
 }
 
 const void *catalog_get(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name)
 {
-    const Entry *entry = find_entry(catalog, (EntryKey){kind, namespace, name});
-    return entry ? entry->links[BY_KIND].object : NULL;
+    return catalog->objects.items[find_slot(catalog, kind, namespace, name)];
 }
 
-void catalog_expect(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name)
+const void *catalog_current(const Catalog *catalog, const Object *object)
 {
-    table_prefetch(&catalog->entries, hash_entry((EntryKey){kind, namespace, name}));
+    return catalog->objects.items[slot_of(catalog, object)];
 }
 
 const void *catalog_find(const Catalog *catalog, Kind kind, const char *namespace, const char *name)
@@ -318,10 +359,8 @@ Objects catalog_by_arrival(const CatalogList *list, Arena *arena)
 static void shelve_pods_by_labels(Catalog *catalog)
 {
     catalog->shelves_pods_by_labels = true;
-    for (CatalogLink *link = catalog_all(catalog, KIND_POD)->first; link; link = link->next) {
-        Entry *entry = (Entry *)(link - BY_KIND);
-        shelve(catalog, &entry->links[BY_LABELS], shelf_key(catalog, link->object, BY_LABELS));
-    }
+    CATALOG_EACH (Object, pod, catalog_all(catalog, KIND_POD))
+        shelve(catalog, slot_of(catalog, pod), shelf_key(catalog, pod, BY_LABELS));
 }
 
 Pods catalog_pods_selected_unordered(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena)

@@ -5,14 +5,22 @@
 
 typedef struct Catalog Catalog;
 
-typedef struct CatalogLink {
-    const Object *object;
-    struct CatalogLink *next, *previous;
+/* Each object has a slot, from 1 up, and lists link slots in arrays of their own. So a walk reads little memory, and
+ * knows the next object without waiting for this one. */
+typedef struct {
+    uint32_t next, previous;
     struct CatalogShelf *shelf;
 } CatalogLink;
 
 typedef struct {
-    CatalogLink *first, *last;
+    const Object **const *objects; /* The catalog's array, by slot. */
+    CatalogLink *links;
+    size_t n_links;
+} CatalogIndex;
+
+typedef struct {
+    const CatalogIndex *index;
+    uint32_t first, last;
     size_t n;
 } CatalogList;
 
@@ -21,9 +29,15 @@ typedef SPAN(const Pod *) Pods;
 
 /* item is a `const Type *` for each object of a list. `break` ends the loop, as in any other. */
 #define CATALOG_EACH(Type, item, list) \
-    for (const CatalogLink *item##_link = (list)->first, *item##_once = item##_link; item##_once; item##_once = NULL) \
-        for (const Type *item; item##_link && ((item) = (const Type *)item##_link->object, true); \
-             item##_link = item##_link->next)
+    for (CatalogList item##_rest = *(list); item##_rest.first; item##_rest.first = 0) \
+        for (const Type *item; ((item) = (const Type *)catalog_first(&item##_rest)); \
+             item##_rest.first = item##_rest.index->links[item##_rest.first].next)
+
+/* NULL for an empty list. */
+static inline const Object *catalog_first(const CatalogList *list)
+{
+    return list->first ? (*list->index->objects)[list->first] : NULL;
+}
 
 Catalog *catalog_new(void);
 void catalog_free(Catalog *catalog); /* Accepts NULL. */
@@ -38,8 +52,12 @@ const Object *catalog_remove(Catalog *catalog, const Object *object) G_GNUC_WARN
 /* A borrowed view of that kind, or NULL. namespace is SYMBOL_EMPTY for a cluster-wide kind. */
 const void *catalog_get(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name);
 
-/* Says that catalog_get or catalog_put will soon be asked for this. */
-void catalog_expect(const Catalog *catalog, Kind kind, Symbol namespace, Symbol name);
+/* catalog_get for object's kind, namespace and name. It needs no search if object is, or was copied from, a version
+ * that was there. */
+const void *catalog_current(const Catalog *catalog, const Object *object);
+
+/* Makes room for that many more objects at once, which is quicker than growing. */
+void catalog_reserve(Catalog *catalog, size_t more);
 
 /* catalog_get, by text that need not be symbols. */
 const void *catalog_find(const Catalog *catalog, Kind kind, const char *namespace, const char *name);

@@ -68,6 +68,7 @@ typedef struct Object {
     Instant created;
     Instant deleted; /* Set while it is terminating. */
     uint64_t serial; /* The order of arrival, set by the catalog and kept by later versions. Breaks ties. */
+    uint32_t slot;   /* Where a catalog last kept it: a hint, which the catalog checks. */
     Packed document; /* Less managedFields. None for a pod. */
     Arena arena;     /* Holds what the view points at. */
 } Object;

@@ -10,22 +10,40 @@ static void place(Table *table, TableSlot slot)
     table->slots[i] = slot;
 }
 
-static void grow(Table *table)
+static void resize(Table *table, size_t capacity)
 {
     Table old = *table;
-    table->capacity = old.capacity ? MAX(8, 2 * old.capacity) : 2; /* Most buckets of an index hold one thing. */
-    table->slots = g_new0(TableSlot, table->capacity);
-    for (size_t i = 0; i < old.capacity; i++) {
-        if (old.slots[i].entry)
-            place(table, old.slots[i]);
+    table->capacity = capacity;
+    table->slots = g_new0(TableSlot, capacity);
+    size_t n = 0;
+    for (size_t i = 0; i < old.capacity; i++) { /* Gathered first, as a branch on each slot cannot be predicted. */
+        old.slots[n] = old.slots[i];
+        n += old.slots[i].entry != NULL;
     }
+    for (size_t i = 0; i < n; i++)
+        place(table, old.slots[i]);
     g_free(old.slots);
+}
+
+static bool holds(size_t capacity, size_t n)
+{
+    return 3 * n <= 2 * capacity;
+}
+
+void table_reserve(Table *table, size_t more)
+{
+    if (holds(table->capacity, table->n + more))
+        return;
+    size_t capacity = table->capacity ? MAX(8, table->capacity) : 2; /* Most buckets of an index hold one thing. */
+    while (!holds(capacity, table->n + more))
+        capacity *= 2;
+    resize(table, capacity);
 }
 
 void table_add(Table *table, uint64_t hash, void *entry)
 {
-    if (3 * ++table->n > 2 * table->capacity)
-        grow(table);
+    table_reserve(table, 1);
+    table->n++;
     place(table, (TableSlot){hash, entry});
 }
 

@@ -29,12 +29,8 @@ static inline void *table_find(const Table *table, uint64_t hash, TableHasKey *h
     return NULL;
 }
 
-/* For a caller that knows what it will look for: waiting for memory is most of a search in a large table. */
-static inline void table_prefetch(const Table *table, uint64_t hash)
-{
-    if (table->n > 0)
-        __builtin_prefetch(&table->slots[hash & (table->capacity - 1)]);
-}
+/* Makes room for that many more entries at once, which is quicker than growing. */
+void table_reserve(Table *table, size_t more);
 
 /* No entry with the same key may be there. */
 void table_add(Table *table, uint64_t hash, void *entry);

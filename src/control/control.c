@@ -83,11 +83,17 @@ void control_observe(Control *control, const Object *before, const Object *after
     rosters_observe(&control->rosters, before, after);
     if (control->workloads > 0 || kind != KIND_POD)
         ownership_observe(control, before, after);
+    SPAN_EACH (observe, control->observers[kind])
+        (*observe)(control, before, after);
+    arena_reset(&control->scratch);
+}
+
+static void list_observers(Control *control, Kind kind)
+{
     for (const Controller *const *controller = controllers_of(control); *controller; controller++) {
         if ((*controller)->watches & WATCH(kind))
-            (*controller)->observe(control, before, after);
+            span_push(control->observers[kind], (*controller)->observe);
     }
-    arena_reset(&control->scratch);
 }
 
 static Control *start(const Catalog *catalog, bool is_live, Timings timings, Instant now)
@@ -98,6 +104,7 @@ static Control *start(const Catalog *catalog, bool is_live, Timings timings, Ins
     control_set_time(control, now);
     g_auto(Arena) arena = {0};
     for (Kind kind = 0; kind < KIND_COUNT; kind++) {
+        list_observers(control, kind);
         Objects objects = catalog_by_arrival(catalog_all(catalog, kind), &arena);
         SPAN_EACH (object, objects)
             control_observe(control, NULL, *object);
@@ -130,6 +137,8 @@ void control_free(Control *control)
     zones_clear(&control->zones);
     table_clear(&control->calm_nodes, NULL);
     arena_clear(&control->scratch);
+    for (Kind kind = 0; kind < KIND_COUNT; kind++)
+        g_free(control->observers[kind].items);
     g_free(control);
 }
 
@@ -222,7 +231,7 @@ bool control_has_moved_on(const Control *control, const Batch *batch)
     const Object *then = batch->origin;
     if (!then || !kind_is_workload(then->kind))
         return false;
-    const Object *now = catalog_get(control->catalog, then->kind, then->namespace, then->name);
+    const Object *now = catalog_current(control->catalog, then);
     return !now || now->uid != then->uid || now->generation != then->generation || now->deleted != then->deleted;
 }
 

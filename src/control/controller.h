@@ -7,6 +7,8 @@
 #include "control/nodes/zones.h"
 #include "control/workloads/roster.h"
 
+typedef void Observer(Control *control, const Object *before, const Object *after);
+
 struct Control {
     const Catalog *catalog;
     bool is_live;
@@ -21,6 +23,7 @@ struct Control {
     size_t finished_pods;       /* Counted on a live cluster only. */
     const Inventory *inventory; /* NULL in a plan, and until it is whole. */
     Arena scratch;              /* Lasts for one change. */
+    SPAN(Observer *) observers[KIND_COUNT];
 };
 
 /* One reconcile. */
@@ -42,8 +45,7 @@ typedef struct {
     Kind kind; /* Of its keys; KIND_OTHER for those of any kind. */
     /* object is NULL once it is gone. */
     void (*reconcile)(Pass *pass, const Object *object);
-    /* Marks the keys that a change to a watched kind concerns. */
-    void (*observe)(Control *control, const Object *before, const Object *after);
+    Observer *observe; /* Marks the keys that a change to a watched kind concerns. */
     uint64_t watches;
     Duty duty;          /* Of its keys. */
     const char *source; /* "deployment-controller", if it emits events. */

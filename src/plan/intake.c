@@ -351,13 +351,6 @@ static void assume_system_classes(Intake *intake)
     }
 }
 
-static void expect_later_entry(const Intake *intake, Entries entries, Entry **now)
-{
-    enum { LEAD = 8 };
-    if (entries.items + entries.n - now > LEAD)
-        catalog_expect(intake->catalog, now[LEAD]->kind, now[LEAD]->namespace, now[LEAD]->name);
-}
-
 static void admit_kinds(Intake *intake, Kind first, Kind last)
 {
     Ahead *ahead = NULL;
@@ -365,7 +358,6 @@ static void admit_kinds(Intake *intake, Kind first, Kind last)
         SPAN_EACH (entry, intake->of_kind[kind]) {
             if (intake->faults->errors.n > 0) /* Each further one would be found twice. */
                 g_clear_pointer(&ahead, intake_ahead_stop);
-            expect_later_entry(intake, intake->of_kind[kind], entry);
             intake_admit(intake, *entry, intake_ahead_take(ahead, *entry));
             intake_drop_drafts(*entry);
             arena_reset(&intake->scratch);
@@ -405,6 +397,7 @@ Catalog *intake_finish(Intake *intake)
     if (intake->asked_pod_states_namespace)
         keep_clusters_in_default(intake);
     intake->ledger = quota_ledger_new(intake->catalog);
+    catalog_reserve(intake->catalog, intake->entries.n);
     admit_kinds(intake, KIND_NAMESPACE, KIND_PRIORITY_CLASS);
     assume_namespaces(intake);
     assume_system_classes(intake);

@@ -133,7 +133,7 @@ void nodes_start_early(World *world)
 
 static bool is_current(const World *world, const Object *object)
 {
-    return catalog_get(world->catalog, object->kind, object->namespace, object->name) == object;
+    return catalog_current(world->catalog, object) == object;
 }
 
 /* A node that is Ready again has kept its pods running, and now learns which of them were deleted. */

@@ -20,15 +20,8 @@ static const char *const cause_names[] = {
 
 const Pod *outcome_pod_now(const Catalog *catalog, const Pod *pod)
 {
-    const Pod *now = catalog_get(catalog, KIND_POD, pod->meta.namespace, pod->meta.name);
+    const Pod *now = catalog_current(catalog, &pod->meta);
     return now && now->meta.serial == pod->meta.serial ? now : NULL;
-}
-
-static void expect_later_pod(const World *world, size_t now)
-{
-    enum { LEAD = 8 };
-    const Object *later = world->placed->pdata[MIN(now + LEAD, world->placed->len - 1)];
-    catalog_expect(world->catalog, KIND_POD, later->namespace, later->name);
 }
 
 static void add_pods(Outcome *outcome, World *world, Arena *arena)
@@ -36,7 +29,6 @@ static void add_pods(Outcome *outcome, World *world, Arena *arena)
     Objects unbound = catalog_by_arrival(catalog_on_node(world->catalog, KIND_POD, SYMBOL_EMPTY), arena);
     span_reserve(arena, outcome->pods, world->placed->len + unbound.n);
     for (size_t i = 0; i < world->placed->len; i++) {
-        expect_later_pod(world, i);
         const Pod *pod = outcome_pod_now(world->catalog, world->placed->pdata[i]);
         if (pod && *pod->node && !pod_is_finished(pod))
             *span_next(outcome->pods) = (PodOutcome){pod, NULL, DECISION_PLACE};

@@ -11,7 +11,7 @@ Request requests_new(World *world, Faults *faults)
 static const char *store_new(World *world, const Object *object)
 {
     Arena *arena = &world->scratch;
-    const char *refusal = catalog_get(world->catalog, object->kind, object->namespace, object->name)
+    const char *refusal = catalog_current(world->catalog, object)
                               ? arena_printf(arena, "%s %s already exists", kind_name(object->kind), object->name)
                               : quota_refusal(world->quota, object, NULL, arena);
     if (refusal)
@@ -119,7 +119,7 @@ static const char *create(World *world, const Action *action)
 void requests_patch(World *world, const Object *object, const Value *patch)
 {
     Arena *arena = &world->scratch;
-    const Object *current = catalog_get(world->catalog, object->kind, object->namespace, object->name);
+    const Object *current = catalog_current(world->catalog, object);
     world_store(world, object_new(object->kind, patch_merge(arena, object_document(arena, current), patch)));
 }
 

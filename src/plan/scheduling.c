@@ -69,7 +69,6 @@ static Decision decide(World *world, const Pod *pod)
 /* Returns whether the controllers should have their turn before the next pod. */
 static bool schedule(World *world, const Pod *pod)
 {
-    catalog_expect(world->catalog, KIND_POD, pod->meta.namespace, pod->meta.name);
     Decision decision = decide(world, pod);
     if (decision.kind == DECISION_PLACE) {
         place(world, pod, &decision);

@@ -65,7 +65,7 @@ static bool take_turn(World *world)
 
 void settle_further(World *world)
 {
-    if (!world->engine && world->marks->len == 0 && !world->scheduler_only)
+    if (world_is_untouched(world) && !world->scheduler_only)
         nodes_start_early(world);
     if (!world->queue)
         world_start(world);

@@ -106,10 +106,21 @@ const Catalog *world_catalog(const World *world)
     return world->catalog;
 }
 
-Engine *world_engine(World *world)
+/* From here on something follows the catalog, so no view in it may change in place. */
+static void begin_following(World *world)
 {
     if (!world->engine)
         world->engine = engine_new(world->catalog, world->config);
+}
+
+bool world_is_untouched(const World *world)
+{
+    return !world->engine && world->marks->len == 0;
+}
+
+Engine *world_engine(World *world)
+{
+    begin_following(world);
     return world->engine;
 }
 
@@ -154,7 +165,7 @@ static void remark_on_quotas(World *world)
 
 void world_start(World *world)
 {
-    world_engine(world);
+    begin_following(world);
     Queue *queue = queue_new(world->config);
     if (!world->scheduler_only) {
         history_rebuild(world);
@@ -209,7 +220,7 @@ static void commit(World *world, const Object *before, const Object *after)
 
 void world_put(World *world, const Object *object)
 {
-    world_engine(world);
+    begin_following(world);
     commit(world, catalog_put(world->catalog, object), object);
 }
 
@@ -221,7 +232,7 @@ void world_store(World *world, const Object *object)
 
 void world_remove(World *world, const Object *object)
 {
-    world_engine(world);
+    begin_following(world);
     const Object *removed = catalog_remove(world->catalog, object);
     if (removed)
         commit(world, removed, NULL);

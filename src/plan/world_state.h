@@ -77,6 +77,7 @@ struct World {
 };
 
 /* world.c */
+bool world_is_untouched(const World *world); /* Nothing has followed, changed or marked it yet. */
 void world_start(World *world);
 void world_store(World *world, const Object *object);              /* world_put, taking the caller's reference. */
 void world_remark(World *world, Key subject, const char *message); /* Drops a repeat of a recent one. */

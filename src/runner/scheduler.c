@@ -95,7 +95,7 @@ static const Object *adjust(void *context, const Object *arrived, const Value *d
     if (arrived->kind == KIND_POD)
         return &waiters_adjust(scheduler, (const Pod *)arrived, document)->meta;
     /* A new list may repeat the version that a reservation was made on. */
-    const Object *held = catalog_get(scheduler->catalog, arrived->kind, arrived->namespace, arrived->name);
+    const Object *held = catalog_current(scheduler->catalog, arrived);
     if (!held || !held->version || held->version != arrived->version || held->uid != arrived->uid)
         return arrived;
     object_unref(arrived);

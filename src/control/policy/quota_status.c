@@ -31,23 +31,31 @@ static bool is_charged(Pass *pass, const Pod *pod)
            !(pod->meta.deleted && pass_has_reached(pass, instant_after(pod->meta.deleted, pod->spec->grace_seconds)));
 }
 
+static void book_replicas(Totals *lines, const Value *spec, const Pod *model, int64_t times)
+{
+    if (times == 0)
+        return;
+    g_auto(Arena) scratch = {0};
+    Usage usage = usage_of(&scratch, &model->meta);
+    book(lines, &usage, spec, times);
+}
+
 /* Replicas share a spec, and are booked together. */
 static void book_pods(Pass *pass, Totals *lines, const Value *spec, const CatalogList *pods)
 {
-    g_auto(Arena) scratch = {0};
-    for (const CatalogLink *link = pods->first; link;) {
-        Pod model = *(const Pod *)link->object;
-        model.lingers = !is_charged(pass, &model);
-        int64_t times = 0;
-        for (; link; link = link->next, times++) {
-            const Pod *pod = (const Pod *)link->object;
-            if (pod->spec != model.spec || is_charged(pass, pod) == model.lingers)
-                break;
+    Pod model = {0};
+    int64_t times = 0;
+    CATALOG_EACH (Pod, pod, pods) {
+        bool lingers = !is_charged(pass, pod);
+        if (pod->spec != model.spec || lingers != model.lingers) {
+            book_replicas(lines, spec, &model, times);
+            model = *pod;
+            model.lingers = lingers;
+            times = 0;
         }
-        Usage usage = usage_of(&scratch, &model.meta);
-        book(lines, &usage, spec, times);
-        arena_reset(&scratch);
+        times++;
     }
+    book_replicas(lines, spec, &model, times);
 }
 
 static void book_objects(Totals *lines, const Value *spec, const CatalogList *objects)

@@ -27,20 +27,25 @@ static Crowd *crowd_on(Table *crowds, Symbol node, Arena *arena)
     return crowd;
 }
 
+static void add_to_crowds(Pass *pass, const Object *set, Table *crowds)
+{
+    CATALOG_EACH (Pod, pod, catalog_owned_by(pass->catalog, KIND_POD, set))
+        crowd_on(crowds, pod->node, pass->arena)->pods += pod_is_active(pod);
+}
+
 /* Crowding counts the pods of every ReplicaSet of one Deployment, and none for a workload with no owner. */
 static void count_crowds(Pass *pass, const Workload *workload, Table *crowds)
 {
     const Object *meta = &workload->meta;
     if (meta->kind != KIND_REPLICA_SET || !*meta->owner.name)
         return;
-    Object owner = {.kind = meta->owner.kind, .namespace = meta->namespace, .name = meta->owner.name};
-    CatalogLink itself = {.object = meta};
-    const CatalogList alone = {&itself, &itself, 1};
-    CATALOG_EACH (Object, sibling,
-                  owner.kind == KIND_OTHER ? &alone : catalog_owned_by(pass->catalog, KIND_REPLICA_SET, &owner)) {
-        CATALOG_EACH (Pod, pod, catalog_owned_by(pass->catalog, KIND_POD, sibling))
-            crowd_on(crowds, pod->node, pass->arena)->pods += pod_is_active(pod);
+    if (meta->owner.kind == KIND_OTHER) {
+        add_to_crowds(pass, meta, crowds);
+        return;
     }
+    Object owner = {.kind = meta->owner.kind, .namespace = meta->namespace, .name = meta->owner.name};
+    CATALOG_EACH (Object, sibling, catalog_owned_by(pass->catalog, KIND_REPLICA_SET, &owner))
+        add_to_crowds(pass, sibling, crowds);
 }
 
 /* Ages count by their power of two, so that pods of about one age are taken in no set order. */

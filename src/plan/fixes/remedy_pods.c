@@ -147,7 +147,7 @@ bool remedy_allow_unavailable(Proposal *proposal, const Scene *scene, G_GNUC_UNU
     if (!is_daemon && !subject_is(scene->subject, KIND_DEPLOYMENT))
         return false;
     const Object *meta = &scene->subject->workload->meta;
-    const Workload *workload = catalog_get(scene->catalog, meta->kind, meta->namespace, meta->name);
+    const Workload *workload = catalog_current(scene->catalog, meta);
     if (!workload || workload->strategy != UPDATE_ROLLING || !old_pods_run(scene, workload))
         return false;
     int64_t count = MAX(scene->standing->desired - scene->standing->ready, 0) + 1;

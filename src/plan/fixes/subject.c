@@ -42,7 +42,7 @@ SubjectStanding subject_standing(const Subject *subject, World *world, Arena *ar
                   catalog_get(world->catalog, KIND_POD, (*peer)->meta.namespace, (*peer)->meta.name), arena);
     if (subject->workload) {
         const Object *meta = &subject->workload->meta;
-        const Workload *current = catalog_get(world->catalog, meta->kind, meta->namespace, meta->name);
+        const Workload *current = catalog_current(world->catalog, meta);
         standing.desired = outcome_desired(world->catalog, current ? current : subject->workload);
         count_owned(&standing, subject, world, meta, arena);
     }

@@ -32,8 +32,11 @@ static const void *copy_named(Copier *copier, Kind kind, Symbol namespace, const
 
 static void copy_all(Copier *copier, const CatalogList *objects)
 {
-    for (const CatalogLink *link = objects->first; link && copier->n_objects <= MOST_OBJECTS; link = link->next)
-        copy(copier, link->object);
+    CATALOG_EACH (Object, object, objects) {
+        if (copier->n_objects > MOST_OBJECTS)
+            return;
+        copy(copier, object);
+    }
 }
 
 /* Returns whether it has a claim that is not bound. */

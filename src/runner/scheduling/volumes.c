@@ -36,7 +36,7 @@ static const Object *target_of(const Hold *hold)
 
 static const void *current(const Catalog *catalog, const Object *object)
 {
-    return catalog_get(catalog, object->kind, object->namespace, object->name);
+    return catalog_current(catalog, object);
 }
 
 static void review_by(Scheduler *scheduler, Duration moment)

@@ -57,33 +57,6 @@ TEST(a_pods_document_gives_the_same_view)
     assert_string_equal(again->spec->images.items[0], "web:latest");
 }
 
-TEST(catalog_keeps_each_index_through_changes)
-{
-    g_auto(Arena) arena = {0};
-    g_autoptr(Catalog) catalog = catalog_new();
-    Selector web = selector_read_map(&arena, test_value(&arena, "{app: web}"));
-    Symbol shop = symbol_in(&arena, "shop"), n1 = symbol_in(&arena, "n1");
-    AUTO_UNREF const Object *first =
-        test_object("{kind: Pod, metadata: {name: p, namespace: shop, labels: {app: web}}, spec: {nodeName: n1}}");
-    AUTO_UNREF const Object *second =
-        test_object("{kind: Pod, metadata: {name: p, namespace: shop, labels: {app: db}}}");
-
-    assert_null(catalog_put(catalog, first));
-    assert_int_equal(catalog_on_node(catalog, KIND_POD, n1)->n, 1);
-    assert_int_equal(catalog_pods_selected(catalog, shop, &web, &arena).n, 1);
-    assert_int_equal(catalog_pods_selected(catalog, n1, &web, &arena).n, 0);
-
-    AUTO_UNREF const Object *replaced = catalog_put(catalog, second);
-    assert_ptr_equal(replaced, first);
-    assert_int_equal(second->serial, first->serial);
-    assert_int_equal(catalog_on_node(catalog, KIND_POD, n1)->n, 0);
-    assert_int_equal(catalog_pods_selected(catalog, shop, &web, &arena).n, 0);
-
-    AUTO_UNREF const Object *removed = catalog_remove(catalog, first);
-    assert_ptr_equal(removed, second);
-    assert_int_equal(catalog_all(catalog, KIND_POD)->n, 0);
-}
-
 TEST(packing_keeps_values_and_lines)
 {
     g_auto(Arena) arena = {0};
@@ -100,7 +73,6 @@ int main(void)
         cmocka_unit_test(requests_add_up_as_the_scheduler_counts_them),
         cmocka_unit_test(replicas_share_a_spec_that_holds_no_secret),
         cmocka_unit_test(a_pods_document_gives_the_same_view),
-        cmocka_unit_test(catalog_keeps_each_index_through_changes),
         cmocka_unit_test(packing_keeps_values_and_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,7 +38,7 @@ TEST(limits_that_both_round_to_nothing_allow_one_unavailable)
 TEST(recreate_waits_for_the_old_pods_to_be_gone)
 {
     g_autoptr(Rig) rig = running(1, "strategy: {type: Recreate}");
-    const char *old = catalog_all(rig->server, KIND_POD)->first->object->name;
+    const char *old = catalog_first(catalog_all(rig->server, KIND_POD))->name;
     rig_apply(rig, "{kind: Pod, metadata: {name: %s, deletionTimestamp: '2030-01-01T00:00:00Z'}}", old);
     assert_string_equal(rig_settle(rig), "+v1");
     change(rig, PODS_OF("v2"));

@@ -113,7 +113,7 @@ TEST(a_terminating_service_keeps_its_slices_true_and_gets_no_new_one)
     rig_remove(rig, KIND_POD, "p0");
     rig_run(rig);
     assert_string_equal(slice_sizes(rig), "1");
-    rig_remove(rig, KIND_ENDPOINT_SLICE, catalog_all(rig->server, KIND_ENDPOINT_SLICE)->first->object->name);
+    rig_remove(rig, KIND_ENDPOINT_SLICE, catalog_first(catalog_all(rig->server, KIND_ENDPOINT_SLICE))->name);
     rig_run(rig);
     assert_string_equal(slice_sizes(rig), "");
 }
