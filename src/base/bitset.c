@@ -53,6 +53,15 @@ USES_VECTORS void bitset_subtract(Bitset set, Bitset other)
         set.words[i] &= ~other.words[i];
 }
 
+USES_VECTORS void bitset_move(Bitset set, Bitset from, Bitset among)
+{
+    for (size_t i = 0; i < set.n_words; i++) {
+        uint64_t moved = from.words[i] & among.words[i];
+        set.words[i] |= moved;
+        from.words[i] ^= moved;
+    }
+}
+
 USES_VECTORS Bitset bitset_common(Arena *arena, Bitset a, Bitset b)
 {
     uint64_t *restrict words = arena_take(arena, a.n_words * sizeof *words);

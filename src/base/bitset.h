@@ -62,6 +62,10 @@ void bitset_assign(Bitset set, Bitset other);
 void bitset_intersect(Bitset set, Bitset other);
 void bitset_unite(Bitset set, Bitset other);
 void bitset_subtract(Bitset set, Bitset other);
+
+/* Moves the members of `from` that are in `among` to set. */
+void bitset_move(Bitset set, Bitset from, Bitset among);
+
 Bitset bitset_common(Arena *arena, Bitset a, Bitset b);
 
 typedef enum { OVERLAP_NONE, OVERLAP_PART, OVERLAP_ALL } Overlap;

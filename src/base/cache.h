@@ -13,13 +13,15 @@ typedef struct {
     CacheKey key;
     uint64_t hash;
     GList idle_link;
-    size_t pins;
-    Arena arena; /* Cleared with the entry. */
+    uint32_t pins, size;
+    GDestroyNotify release; /* If set, it gets the entry before that is freed. */
+    Arena arena;            /* Cleared with the entry. */
 } CacheEntry;
 
 typedef struct {
     Table entries;
     GQueue idle; /* The unpinned entries, least recently used first. */
+    uint64_t n_freed;
 } Cache;
 
 /* Counts as a use. NULL when absent. */
@@ -27,6 +29,20 @@ void *cache_find(Cache *cache, CacheKey key);
 
 /* A zeroed, unpinned entry of size bytes. */
 void *cache_add(Cache *cache, CacheKey key, size_t size);
+
+/* Finds an entry again without its key, as long as the cache has freed none. A zeroed one finds nothing. */
+typedef struct {
+    CacheEntry *entry;
+    uint64_t n_freed;
+} CacheHint;
+
+static inline CacheHint cache_hint(const Cache *cache, CacheEntry *entry)
+{
+    return (CacheHint){entry, cache->n_freed};
+}
+
+/* As cache_find. */
+void *cache_recall(Cache *cache, CacheHint hint);
 
 void cache_pin(Cache *cache, CacheEntry *entry);
 void cache_unpin(Cache *cache, CacheEntry *entry);

@@ -4,17 +4,13 @@
 #pragma once
 #include "engine/scorer.h"
 
-/* For one cycle. */
+/* For one cycle, whose dossier has its scores and suits columns. It begins with all else zeroed. */
 typedef struct {
     Cycle *cycle;
-    Scorers scorers;
     const int32_t *column; /* This and the next hold every node's score, once it is at hand in that form. */
     Planes *planes;
     size_t n_searches, n_scans;
 } Appraisal;
-
-/* Returns false where the weights are too large for a column. */
-bool appraisal_begin(Appraisal *appraisal, Cycle *cycle);
 
 /* Keeps those of nodes, which are feasible and not empty, that have the highest sum of weighted scores, and returns it.
  * Where that is below floor, it may return any number that is, and leave anything in nodes. */

@@ -161,7 +161,7 @@ Bitset candidates_best(Cycle *cycle)
     if (cycle->refusal.reason || cluster->lowest_priority >= cycle->spec->priority)
         return least.nodes;
 
-    Bitset steady = bitset_clone(cycle->arena, search_allowed(cycle)), swayed = swayed_nodes(cycle);
+    Bitset steady = search_allowed(cycle), swayed = swayed_nodes(cycle);
     bitset_intersect(swayed, steady);
     bitset_subtract(steady, swayed);
     search_narrow(cycle, BASIS_CLUSTER, steady);

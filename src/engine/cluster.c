@@ -14,6 +14,8 @@ static bool host_has_name(const void *host, const void *name)
 
 Host *cluster_host(const Cluster *cluster, Symbol node_name)
 {
+    if (cluster->last_chosen && cluster->last_chosen->name == node_name)
+        return (Host *)cluster->last_chosen;
     return table_find(&cluster->hosts_by_name, hash_pointer(0, node_name), host_has_name, node_name);
 }
 
@@ -88,7 +90,7 @@ static void count_resident(Cluster *cluster, Host *host, Resident *resident, int
 static void add_pod(Cluster *cluster, Host *host, const Pod *pod)
 {
     g_auto(Arena) arena = {0};
-    Resident *resident = pool_new(Resident);
+    Resident *resident = pool_take(sizeof *resident);
     *resident = (Resident){.pod = pod, .shape = shape_get(cluster, pod, &arena), .slot = host->slot};
     cache_pin(&cluster->shapes, &resident->shape->entry);
     span_push(*list_for(host, pod), resident);
@@ -170,6 +172,7 @@ static void regroup_taints(Cluster *cluster, size_t slot, const Node *before, co
 static void set_node(Cluster *cluster, Host *host, const Node *node)
 {
     cluster->node_revision++;
+    cluster->setting_revision++;
     cluster->domain_revision += !node || !host->node || node->meta.labels != host->node->meta.labels;
     touch(cluster, host);
     /* The node may move to other domains, and takes its pods along. */
@@ -281,17 +284,11 @@ bool cluster_observe(Cluster *cluster, const Object *before, const Object *after
         break;
     }
     cluster->revision++;
+    cluster->setting_revision++;
     return true;
 }
 
 /* The whole. */
-
-static Column *pinned_column(Cluster *cluster, const char *resource)
-{
-    Column *column = column_get(cluster, symbol_in(&cluster->arena, resource));
-    cache_pin(&cluster->columns, &column->entry);
-    return column;
-}
 
 Cluster *cluster_new(const Catalog *catalog, const Kernels *kernels)
 {
@@ -310,11 +307,9 @@ Cluster *cluster_new(const Catalog *catalog, const Kernels *kernels)
     cluster->cordoned = bitset_new(arena, width);
     cluster->with_nominees = bitset_new(arena, width);
     cluster->lowest_priority = INT32_MAX;
-    cluster->revision = cluster->node_revision = 1;
+    cluster->revision = cluster->node_revision = cluster->setting_revision = 1;
     cluster->hostname_key = symbol_in(arena, LABEL_HOSTNAME);
-    cluster->cpu = pinned_column(cluster, "cpu");
-    cluster->memory = pinned_column(cluster, "memory");
-    cluster->pod_count = pinned_column(cluster, "pods");
+    columns_begin(cluster);
 
     CATALOG_EACH (Node, node, nodes)
         add_node(cluster, &cluster->hosts[cluster->n_nodes], node);
@@ -334,7 +329,8 @@ static inline void trim(Cluster *cluster, bool to_nothing)
 {
     trim_cache(&cluster->preemption_memos, 24, to_nothing);
     trim_cache(&cluster->demands, 128, to_nothing);
-    trim_cache(&cluster->spec_memos, 512, to_nothing);
+    trim_cache(&cluster->allowed_memos, 512, to_nothing);
+    trim_cache(&cluster->dossiers, MAX(1024, cluster->width / 8), to_nothing);
     trim_cache(&cluster->shapes, 1024, to_nothing);
     trim_cache(&cluster->tallies, MAX(1024, cluster->width), to_nothing);
     trim_cache(&cluster->scopes, 64, to_nothing);

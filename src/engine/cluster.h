@@ -11,11 +11,11 @@ typedef struct LoadTree LoadTree;
 typedef struct Shape Shape;
 
 /* A pod that is bound or nominated to a node. */
-typedef struct {
+typedef struct Resident {
     const Pod *pod; /* Borrowed from the catalog. */
     Shape *shape;
+    struct Resident *next, **link; /* Among the bound pods of its shape. link is what points at it. */
     uint32_t slot;
-    uint32_t place; /* In shape->residents. */
 } Resident;
 
 typedef SPAN(Resident *) Residents;
@@ -36,15 +36,15 @@ typedef struct {
     CacheEntry entry;
     Symbol name;
     int64_t *allocatable, *requested;
-    int64_t *scored; /* As requested, but padded for cpu and memory: see PodSpec. */
-    float *percent_per_unit, *percent_requested, *percent_scored; /* See Load. */
+    int64_t *scored; /* The same column as requested, but for cpu and memory, where it is padded: see PodSpec. */
+    float *percent_per_unit, *percent_requested, *percent_scored; /* See Load and columns_estimate. */
     int64_t least_room, least_allocatable;                        /* No node has ever had less. */
     Planes rough_room;                                            /* See column_keep_fitting. */
     uint64_t rough_room_at;                                       /* It has seen the first so many changes. */
     bool is_irregular; /* It has held an amount that the kernels cannot take. */
 } Column;
 
-enum { CHANGE_LOG_SIZE = 4096 };
+enum { CHANGE_LOG_SIZE = 4096, RECENT_REQUESTS = 1024 };
 
 typedef struct {
     const Catalog *catalog;
@@ -53,6 +53,8 @@ typedef struct {
     size_t n_nodes;
     Host *hosts;
     Table hosts_by_name;
+    const Host *last_chosen; /* This and the next save a search: what follows a decision is mostly about the same. */
+    Shape *last_shape;
     Bitset present, cordoned, with_nominees;
     size_t n_cordoned, n_with_nominees; /* Mostly 0, which the sets are slow to tell. */
     Table taint_groups;                 /* By key, value and effect. */
@@ -63,16 +65,19 @@ typedef struct {
     /* Each rises when what it names changes, so that a memo can tell that it is stale. */
     uint64_t revision; /* Anything that a decision reads. */
     uint64_t node_revision, budget_revision;
-    uint64_t domain_revision; /* Which nodes there are, and their labels. */
+    uint64_t setting_revision; /* Anything but where the pods are. */
+    uint64_t domain_revision;  /* Which nodes there are, and their labels. */
     /* The hosts that changed most lately. Changes count from 1, and number i is at i % CHANGE_LOG_SIZE. */
     uint32_t change_log[CHANGE_LOG_SIZE];
     uint64_t n_changes;
+    uint64_t estimated_at; /* See columns_estimate. */
 
     LoadTree *load_tree;                     /* NULL until it pays. */
     size_t load_tree_rest, load_tree_rested; /* How many searches it is to sit out, and has. */
 
     Cache columns, topologies, scopes, tallies, shapes;
-    Cache spec_memos, demands, preemption_memos;
+    Cache dossiers, allowed_memos, demands, preemption_memos;
+    uint16_t recent_requests[RECENT_REQUESTS]; /* See demand_of. */
     LabelIndex shapes_by_label, selecting_tallies, carried_tallies;
     bool indexes_shapes; /* shapes_by_label is empty until it is first asked. */
     uint64_t tallies_made;

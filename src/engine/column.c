@@ -35,8 +35,9 @@ int64_t column_request(const Cluster *cluster, const Column *column, const PodSp
     return column == cluster->pod_count ? 1 : amount_of(spec->requests, column->name);
 }
 
-static inline void update_estimates(Column *column, size_t slot)
+static void update_estimates(Column *column, size_t slot)
 {
+    column->percent_per_unit[slot] = percent_per_unit(column->allocatable[slot]);
     column->percent_requested[slot] = (float)column->requested[slot] * column->percent_per_unit[slot];
     column->percent_scored[slot] = (float)column->scored[slot] * column->percent_per_unit[slot];
 }
@@ -55,8 +56,6 @@ static void read_node(Column *column, const Host *host)
 {
     int64_t allocatable = host->node ? amount_of(host->node->allocatable, column->name) : 0;
     column->allocatable[host->slot] = allocatable;
-    column->percent_per_unit[host->slot] = percent_per_unit(allocatable);
-    update_estimates(column, host->slot);
     if (host->node) {
         note_room(column, host->slot);
         column->least_allocatable = MIN(column->least_allocatable, allocatable);
@@ -64,19 +63,19 @@ static void read_node(Column *column, const Host *host)
     column->is_irregular |= !is_within(allocatable, KERNEL_LARGEST_ALLOCATABLE);
 }
 
-static void count_pod(const Cluster *cluster, Column *column, size_t slot, const PodSpec *spec, int sign)
+static void count_pod(Cluster *cluster, Column *column, size_t slot, const PodSpec *spec, int sign)
 {
-    int64_t request = column_request(cluster, column, spec), scored = request;
+    column->requested[slot] += sign * column_request(cluster, column, spec);
     if (column == cluster->cpu)
-        scored = spec->scored_when_running.cpu;
+        column->scored[slot] += sign * spec->scored_when_running.cpu;
     else if (column == cluster->memory)
-        scored = spec->scored_when_running.memory;
-    column->requested[slot] += sign * request;
-    column->scored[slot] += sign * scored;
-    update_estimates(column, slot);
+        column->scored[slot] += sign * spec->scored_when_running.memory;
     note_room(column, slot);
-    column->is_irregular |= !is_within(column->requested[slot], KERNEL_LARGEST_REQUEST) ||
-                            !is_within(column->scored[slot], KERNEL_LARGEST_REQUEST);
+    if (!column->is_irregular && !(is_within(column->requested[slot], KERNEL_LARGEST_REQUEST) &&
+                                   is_within(column->scored[slot], KERNEL_LARGEST_REQUEST))) {
+        column->is_irregular = true;
+        cluster->setting_revision++;
+    }
 }
 
 Column *column_get(Cluster *cluster, Symbol resource)
@@ -91,9 +90,8 @@ Column *column_get(Cluster *cluster, Symbol resource)
     column->least_room = column->least_allocatable = INT64_MAX;
     column->rough_room = planes_new(cluster->width);
     arena_defer(arena, (GDestroyNotify)planes_clear, &column->rough_room);
-    column->allocatable = arena_new(arena, int64_t, 3 * cluster->width);
-    column->requested = column->allocatable + cluster->width;
-    column->scored = column->requested + cluster->width;
+    column->allocatable = arena_new(arena, int64_t, 2 * cluster->width);
+    column->scored = column->requested = column->allocatable + cluster->width;
     column->percent_per_unit = arena_new(arena, float, 3 * cluster->width);
     column->percent_requested = column->percent_per_unit + cluster->width;
     column->percent_scored = column->percent_requested + cluster->width;
@@ -101,8 +99,37 @@ Column *column_get(Cluster *cluster, Symbol resource)
         read_node(column, &cluster->hosts[slot]);
         SPAN_EACH (resident, cluster->hosts[slot].residents)
             count_pod(cluster, column, slot, (*resident)->pod->spec, 1);
+        update_estimates(column, slot);
     }
     return column;
+}
+
+static Column *pinned_column(Cluster *cluster, const char *resource, bool is_padded)
+{
+    Column *column = column_get(cluster, symbol_in(&cluster->arena, resource));
+    cache_pin(&cluster->columns, &column->entry);
+    if (is_padded)
+        column->scored = arena_new(&column->entry.arena, int64_t, cluster->width);
+    return column;
+}
+
+void columns_begin(Cluster *cluster)
+{
+    cluster->cpu = pinned_column(cluster, "cpu", true);
+    cluster->memory = pinned_column(cluster, "memory", true);
+    cluster->pod_count = pinned_column(cluster, "pods", false);
+}
+
+void columns_estimate(Cluster *cluster, Arena *arena)
+{
+    Slots changed = cluster_changed_since(cluster, cluster->estimated_at, arena);
+    CACHE_EACH (Column, column, &cluster->columns) {
+        if (column == cluster->pod_count) /* No score looks at it. */
+            continue;
+        SPAN_EACH (slot, changed)
+            update_estimates(column, *slot);
+    }
+    cluster->estimated_at = cluster->n_changes;
 }
 
 void columns_read_node(Cluster *cluster, const Host *host)
@@ -139,11 +166,14 @@ void column_keep_fitting(const Cluster *cluster, Column *column, int64_t request
     column->rough_room_at = cluster->n_changes;
 
     int32_t rough = roughly(request);
-    bitset_intersect(nodes, planes_above(&column->rough_room, rough - 1, arena));
+    PlaneComparison room = planes_compare(&column->rough_room, rough, arena);
+    Bitset doubtful = bitset_common(arena, nodes, room.at);
+    bitset_intersect(nodes, room.above);
+    if (bitset_is_empty(doubtful))
+        return;
+    bitset_unite(nodes, doubtful);
     if (roughly(request - 1) < rough)
         return;
-    Bitset doubtful = bitset_clone(arena, nodes);
-    bitset_subtract(doubtful, planes_above(&column->rough_room, rough, arena));
     if (bitset_count(doubtful) > cluster->width / DOUBTFUL_SHARE) {
         cluster->kernels->keep_fitting(nodes, column_load(column, request, false));
         return;

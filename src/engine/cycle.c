@@ -1,5 +1,7 @@
 #include "engine/cycle.h"
 
+#include "engine/dossier.h"
+
 static const Plugin idle;
 
 const Plugin *const engine_plugins[PLUGIN_COUNT] = {
@@ -24,14 +26,6 @@ const Plugin *const engine_plugins[PLUGIN_COUNT] = {
     [PLUGIN_DEFAULT_BINDER] = &idle,
 };
 
-static void prepare_filter(Cycle *cycle, PluginId id, PluginSet *prepared)
-{
-    const Plugin *plugin = plugin_of(id);
-    if (plugin->filter && !(*prepared & plugin_bit(id)))
-        cycle->states[id] = plugin->prepare_filter ? plugin->prepare_filter(cycle) : cycle;
-    *prepared |= plugin_bit(id);
-}
-
 void cycle_begin(Cycle *cycle, Cluster *cluster, const Profile *profile, const Pod *pod, Arena *arena)
 {
     *cycle = (Cycle){
@@ -42,11 +36,12 @@ void cycle_begin(Cycle *cycle, Cluster *cluster, const Profile *profile, const P
         .shape = shape_get(cluster, pod, arena),
         .arena = arena,
     };
-    PluginSet prepared = 0;
-    SPAN_EACH (id, profile->prefilters)
-        prepare_filter(cycle, *id, &prepared);
-    SPAN_EACH (id, profile->filters) {
-        prepare_filter(cycle, *id, &prepared);
+    dossier_open(cycle);
+    SPAN_EACH (study, cycle->dossier->filters) {
+        const Plugin *plugin = plugin_of(study->id);
+        cycle->states[study->id] = plugin->prepare_filter ? plugin->prepare_filter(cycle, study->notes) : study->notes;
+    }
+    SPAN_EACH (id, cycle->dossier->filtering) {
         if (cycle->states[*id]) {
             cycle->filters[cycle->n_filters++] = *id;
             cycle->widest_basis = MAX(cycle->widest_basis, plugin_of(*id)->basis);
@@ -186,43 +181,4 @@ Verdict cycle_judge_host(Cycle *cycle, const Host *host)
     }
     Site site = host->nominees.n ? site_open(cycle->arena, host, 0) : site_of(host);
     return cycle_judge(cycle, &site);
-}
-
-const void *cycle_prepare_score(Cycle *cycle, PluginId plugin, Bitset audience)
-{
-    const Plugin *scorer = plugin_of(plugin);
-    if (!scorer->score || cycle->profile->weights[plugin] == 0)
-        return NULL;
-    return scorer->prepare_score ? scorer->prepare_score(cycle, audience) : cycle;
-}
-
-void cycle_score_plainly(Cycle *cycle, PluginId plugin, const void *state, Bitset audience, int32_t *column)
-{
-    const Plugin *scorer = plugin_of(plugin);
-    int64_t *scores = arena_take(cycle->arena, cycle->cluster->width * sizeof *scores);
-    int64_t least = INT64_MAX, most = INT64_MIN;
-    BITSET_EACH (slot, audience) {
-        scores[slot] = scorer->score(cycle, state, &cycle->cluster->hosts[slot]);
-        least = MIN(least, scores[slot]);
-        most = MAX(most, scores[slot]);
-    }
-    BITSET_EACH (slot, audience)
-        column[slot] = (int32_t)(scorer->normalize ? scorer->normalize(scores[slot], least, most) : scores[slot]);
-}
-
-Scorecard cycle_scorecard(Cycle *cycle, Bitset feasible)
-{
-    size_t width = cycle->cluster->width;
-    Scorecard card = {.totals = arena_new(cycle->arena, int64_t, width)};
-    for (PluginId id = 0; id < PLUGIN_COUNT; id++) {
-        Bitset audience = bitset_clone(cycle->arena, feasible);
-        const void *state = cycle_prepare_score(cycle, id, audience);
-        if (!state)
-            continue;
-        card.scores[id] = arena_new(cycle->arena, int32_t, width);
-        cycle_score_plainly(cycle, id, state, audience, card.scores[id]);
-        BITSET_EACH (slot, audience)
-            card.totals[slot] += (int64_t)cycle->profile->weights[id] * card.scores[id][slot];
-    }
-    return card;
 }

@@ -39,19 +39,5 @@ bool cycle_passes(Cycle *cycle, PluginId plugin, const Site *site);
 Verdict cycle_judge(Cycle *cycle, Site *site);
 Verdict cycle_judge_host(Cycle *cycle, const Host *host);
 
-/* Writes one plugin's normalized scores on audience into column. */
-void cycle_score_plainly(Cycle *cycle, PluginId plugin, const void *state, Bitset audience, int32_t *column);
-
-/* Returns the plugin's state for scoring, or NULL when it has no say. audience may shrink. */
-const void *cycle_prepare_score(Cycle *cycle, PluginId plugin, Bitset audience);
-
-/* Every score of every feasible node, by the plain rules. */
-typedef struct {
-    int32_t *scores[PLUGIN_COUNT]; /* Normalized, not weighted. NULL for a plugin that had no say. */
-    int64_t *totals;
-} Scorecard;
-
-Scorecard cycle_scorecard(Cycle *cycle, Bitset feasible);
-
 /* The finding's reason as kube-scheduler words it. */
 const char *finding_text(const Finding *finding, Arena *arena);

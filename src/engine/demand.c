@@ -1,10 +1,13 @@
 #include "engine/demand.h"
 
-/* Costs are counted in patches: redoing one node by the plain rule. */
+#include "base/hash.h"
+#include "engine/dossier.h"
+
+/* Costs are counted in patches: redoing one node. */
 enum {
-    NODES_PER_PATCH = 24, /* Of a pass over the columns. */
-    PATCHES_PER_SEARCH = 24,
-    NODES_PER_FURTHER_PATCH = 512, /* A search takes longer in a larger cluster. */
+    NODES_PER_PATCH = 10, /* Of a pass over the columns. */
+    PATCHES_PER_SEARCH = 48,
+    NODES_PER_FURTHER_PATCH = 256, /* A search takes longer in a larger cluster. */
 };
 
 static int64_t cost_of_pass(const Cluster *cluster)
@@ -37,31 +40,52 @@ static void note_use(const Cluster *cluster, Demand *demand)
     demand->credit = CLAMP(credit, 0, 2 * price);
     demand->is_frequent = demand->credit > (demand->is_frequent ? 0 : price);
     demand->asked_at = cluster->n_changes;
-    demand->uses++;
 }
 
 static void release_demand(void *entry)
 {
     Demand *demand = entry;
-    planes_clear(&demand->scores);
+    g_free(demand->scores);
+    planes_clear(&demand->planes);
     pod_spec_unref(demand->spec);
 }
 
-Demand *demand_of(Cycle *cycle)
+/* Goes by a hash, and so may err either way, which costs only time. */
+static bool has_come_of_late(Cluster *cluster, const PodSpec *spec)
 {
-    if (cycle->demand)
-        return cycle->demand;
+    uint64_t hash = hash_mix(hash_mix(0, spec->scored_when_placing.cpu), spec->scored_when_placing.memory);
+    uint16_t *place = &cluster->recent_requests[hash % RECENT_REQUESTS], last = *place;
+    *place = (uint16_t)(hash >> 48);
+    return *place == last;
+}
+
+static Demand *find_or_add(Cycle *cycle)
+{
     Cluster *cluster = cycle->cluster;
     KeyWriter writer = {.arena = cycle->arena};
     key_demand(&writer, cycle);
     Demand *demand = cache_find(&cluster->demands, writer.key);
     if (!demand) {
         demand = cache_add(&cluster->demands, writer.key, sizeof *demand);
+        demand->entry.release = release_demand;
         demand->spec = pod_spec_ref(cycle->spec);
         demand->asked_at = cluster->n_changes;
-        demand->scores = planes_new(cluster->width);
-        arena_defer(&demand->entry.arena, release_demand, demand);
+        demand->planes = planes_new(cluster->width);
     }
-    note_use(cluster, demand);
-    return cycle->demand = demand;
+    cycle->dossier->demand = cache_hint(&cluster->demands, &demand->entry);
+    return demand;
+}
+
+Demand *demand_of(Cycle *cycle)
+{
+    Cluster *cluster = cycle->cluster;
+    if (cycle->has_sought_demand)
+        return cycle->demand;
+    cycle->has_sought_demand = true;
+    cycle->demand = cache_recall(&cluster->demands, cycle->dossier->demand);
+    if (!cycle->demand && has_come_of_late(cluster, cycle->spec))
+        cycle->demand = find_or_add(cycle);
+    if (cycle->demand)
+        note_use(cluster, cycle->demand);
+    return cycle->demand;
 }

@@ -8,17 +8,19 @@
 struct Demand {
     CacheEntry entry;
     const PodSpec *spec; /* It holds the names in the key. */
-    uint64_t uses, asked_at;
+    uint64_t asked_at;
     int64_t credit; /* What keeping up would have saved of late. */
     bool is_frequent;
 
-    Planes scores;
+    int32_t *scores;    /* By slot, on the heap. NULL until it is first needed. */
+    Planes planes;      /* The same. */
     uint64_t scores_at; /* They have seen the first so many changes of hosts. */
 };
 
 /* All that a plugin of BASIS_REQUESTS reads of the cycle. Who keeps the key must hold the spec. */
 void key_demand(KeyWriter *writer, const Cycle *cycle);
 
+/* NULL for requests that have not come of late. */
 Demand *demand_of(Cycle *cycle);
 
 /* Whether what has seen so many changes should catch up node by node, rather than start again. */

@@ -99,6 +99,7 @@ static const Host *draw(const Cycle *cycle, Bitset nodes, Rng *rng)
 
 static Decision place_on(Cycle *cycle, const Host *host, Arena *arena)
 {
+    cycle->cluster->last_chosen = host;
     return (Decision){
         .kind = DECISION_PLACE,
         .node = host->node,
@@ -119,7 +120,8 @@ static Decision preempt_on(Cycle *cycle, const Host *host, Arena *arena)
 Decision engine_run(Cycle *cycle, Rng *rng, Arena *arena, Bitset *tied)
 {
     Bitset feasible = search_feasible(cycle);
-    const Host *nominated = cluster_host(cycle->cluster, cycle->pod->nominated_node);
+    Symbol nominated_node = cycle->pod->nominated_node;
+    const Host *nominated = *nominated_node ? cluster_host(cycle->cluster, nominated_node) : NULL;
     if (nominated && bitset_has(feasible, nominated->slot))
         return place_on(cycle, nominated, arena);
     /* A single feasible node is taken without scoring. */

@@ -1,4 +1,5 @@
 #include "engine/internal.h"
+#include "engine/scorer.h"
 
 static bool has_objection(Objections objections, const Objection *objection)
 {
@@ -66,7 +67,7 @@ static void report_on_nodes(Cycle *cycle, Explanation *explanation)
         bitset_put(feasible, slot, report.objections.n == 0);
         *span_next(explanation->nodes) = report;
     }
-    Scorecard card = bitset_is_empty(feasible) ? (Scorecard){0} : cycle_scorecard(cycle, feasible);
+    Scorecard card = bitset_is_empty(feasible) ? (Scorecard){0} : scorecard_of(cycle, feasible);
     for (PluginId id = 0; id < PLUGIN_COUNT; id++) {
         explanation->scored[id] = card.scores[id] != NULL;
         if (!card.scores[id])

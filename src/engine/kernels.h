@@ -39,10 +39,28 @@ typedef struct {
     int64_t needs[AXES];           /* What each node that is asked about is known to have room for. */
 } Formula;
 
+/* All that a formula reads of a node. */
+typedef struct {
+    int64_t allocatable[AXES], requested[AXES], scored[AXES];
+} Point;
+
+int32_t formula_score(const Formula *formula, const Point *point);
+
 /* The estimates of a resource, in percent: of one unit, of what is requested, and of the same padded. */
 typedef enum { FIGURE_PER_UNIT, FIGURE_REQUESTED, FIGURE_SCORED, FIGURES } Figure;
 
-/* The ranges that those take in each of several sets of nodes. */
+/* Those of several nodes. */
+typedef struct {
+    float of[FIGURES][AXES][KERNEL_STRIDE];
+} Estimates;
+
+/* Of up to 32 nodes, each a bit. */
+typedef struct {
+    uint32_t reaching; /* At least those that score as much as was asked. */
+    uint32_t doubtful; /* Those whose score the estimates cannot tell. */
+} Rating;
+
+/* The ranges that they take in each of several sets of nodes. */
 typedef struct {
     float least[FIGURES][AXES][KERNEL_STRIDE], most[FIGURES][AXES][KERNEL_STRIDE];
 } Boxes;
@@ -57,6 +75,8 @@ typedef struct {
     void (*allocation)(int32_t *scores, size_t width, int32_t factor, const Load *loads, size_t n_loads,
                        bool favors_used);
     void (*balance)(int32_t *scores, size_t width, int32_t factor, Load a, Load b);
+    /* Writes the scores of n nodes that are not doubtful, and may write up to the next multiple of KERNEL_STRIDE. */
+    Rating (*rate)(int32_t *scores, size_t n, const Estimates *nodes, const Formula *formula, int32_t least);
     /* For each of n_boxes, a multiple of KERNEL_STRIDE: no node in it scores more. -1 where none meets the needs. */
     void (*bound)(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const Formula *formula);
 

@@ -200,6 +200,45 @@ AVX2 static inline __m256 whole_part(__m256 bounds)
     return _mm256_cvtepi32_ps(_mm256_cvttps_epi32(bounds + BOUND_MARGIN));
 }
 
+/* The floor of an estimate, or one more. *leeway falls to how far the raised estimate is above that. */
+AVX2 static inline __m256 floor_at_most(__m256 estimates, __m256 *leeway)
+{
+    __m256 raised = estimates + TOO_CLOSE, whole = _mm256_floor_ps(raised);
+    *leeway = _mm256_min_ps(*leeway, raised - whole);
+    return whole;
+}
+
+AVX2 static Rating rate(int32_t *scores, size_t n, const Estimates *nodes, const Formula *formula, int32_t least)
+{
+    const Formula own = *formula;
+    const __m256 zero = _mm256_setzero_ps(), full = _mm256_set1_ps(100);
+    const float per_weight = 1 / (float)MAX(own.weights[AXIS_CPU] + own.weights[AXIS_MEMORY], 1);
+    const __m256 origin = own.favors_used ? zero : full;
+    Rating rating = {0};
+    for (size_t i = 0; i < n; i += KERNEL_STRIDE, nodes++) {
+        __m256 sum = zero, leeway = full, per_unit = full, used[AXES];
+#pragma GCC unroll 2
+        for (Axis axis = 0; axis < AXES; axis++) {
+            __m256 padded = percents_at(nodes->of, FIGURE_SCORED, axis, (float)own.padded_requests[axis]);
+            sum += floor_at_most(magnitude(origin - _mm256_min_ps(padded, full)), &leeway) * (float)own.weights[axis];
+            used[axis] = _mm256_min_ps(percents_at(nodes->of, FIGURE_REQUESTED, axis, (float)own.requests[axis]), full);
+            per_unit = _mm256_min_ps(per_unit, _mm256_loadu_ps(nodes->of[FIGURE_PER_UNIT][axis]));
+        }
+        __m256i for_allocation = _mm256_cvttps_epi32(sum * per_weight + BOUND_MARGIN);
+        __m256i for_balance =
+            _mm256_cvttps_epi32(floor_at_most(full - magnitude(used[AXIS_CPU] - used[AXIS_MEMORY]) * 0.5F, &leeway));
+        __m256i total = _mm256_add_epi32(_mm256_mullo_epi32(for_allocation, _mm256_set1_epi32(own.allocation_factor)),
+                                         _mm256_mullo_epi32(for_balance, _mm256_set1_epi32(own.balance_factor)));
+        put(scores + i, total);
+        __m256 lacks_one = _mm256_cmp_ps(per_unit, zero, _CMP_EQ_OQ);
+        __m256 reaches = _mm256_castsi256_ps(_mm256_cmpgt_epi32(total, _mm256_set1_epi32(least - 1)));
+        rating.reaching |= (uint32_t)_mm256_movemask_ps(_mm256_or_ps(reaches, lacks_one)) << i;
+        rating.doubtful |= (uint32_t)_mm256_movemask_ps(_mm256_or_ps(leeway - 2 * TOO_CLOSE, lacks_one)) << i;
+    }
+    rating.reaching &= (uint32_t)((UINT64_C(1) << n) - 1);
+    return rating;
+}
+
 AVX2 static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const Formula *formula)
 {
     const Formula own = *formula; /* No write to bounds can change this. */
@@ -335,6 +374,7 @@ const Kernels *kernels_fastest(void)
         .keep_fitting = keep_fitting,
         .allocation = allocation,
         .balance = balance,
+        .rate = rate,
         .bound = bound,
         .accumulate = accumulate,
         .round = round_sums,

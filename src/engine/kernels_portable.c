@@ -48,6 +48,25 @@ int64_t load_balance_score(const Load *loads, size_t n_loads, size_t slot)
     return (int64_t)((1 - sqrt(squares / count)) * 100);
 }
 
+int32_t formula_score(const Formula *formula, const Point *point)
+{
+    int32_t sum = 0, weights = 0, balance = 100;
+    double used[AXES];
+    for (Axis axis = 0; axis < AXES; axis++) {
+        int64_t allocatable = point->allocatable[axis];
+        if (allocatable == 0)
+            continue;
+        int64_t padded = MIN(point->scored[axis] + formula->padded_requests[axis], allocatable);
+        int64_t part = formula->favors_used ? padded : allocatable - padded;
+        sum += (int32_t)((double)(part * 100) / (double)allocatable) * formula->weights[axis];
+        weights += formula->weights[axis];
+        used[axis] = (double)MIN(point->requested[axis] + formula->requests[axis], allocatable) / (double)allocatable;
+    }
+    if (point->allocatable[AXIS_CPU] != 0 && point->allocatable[AXIS_MEMORY] != 0)
+        balance = (int32_t)((1 - fabs((used[AXIS_CPU] - used[AXIS_MEMORY]) / 2)) * 100);
+    return formula->allocation_factor * (sum / MAX(weights, 1)) + formula->balance_factor * balance;
+}
+
 static void keep_fitting(Bitset nodes, Load load)
 {
     BITSET_EACH (slot, nodes)
@@ -66,6 +85,15 @@ static void balance(int32_t *scores, size_t width, int32_t factor, Load a, Load 
     const Load loads[] = {a, b};
     for (size_t slot = 0; slot < width; slot++)
         scores[slot] += factor * (int32_t)load_balance_score(loads, 2, slot);
+}
+
+/* Without vectors, an estimate is no quicker than the score itself. */
+static Rating rate(int32_t *scores, size_t n, G_GNUC_UNUSED const Estimates *nodes,
+                   G_GNUC_UNUSED const Formula *formula, G_GNUC_UNUSED int32_t least)
+{
+    uint32_t all = (uint32_t)((UINT64_C(1) << n) - 1);
+    memset(scores, 0, n * sizeof *scores);
+    return (Rating){all, all};
 }
 
 typedef struct {
@@ -158,6 +186,7 @@ const Kernels portable_kernels = {
     .keep_fitting = keep_fitting,
     .allocation = allocation,
     .balance = balance,
+    .rate = rate,
     .bound = bound,
     .accumulate = accumulate,
     .round = round_sums,

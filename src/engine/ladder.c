@@ -56,7 +56,7 @@ static void climb_node_by_node(Cycle *cycle, const Scorer *scorer, Ladder *ladde
     int32_t *scores = arena_new(cycle->arena, int32_t, cycle->cluster->width);
     bool has_column = plugin->score_all(cycle, scorer->state, scores, 1);
     if (!has_column)
-        cycle_score_plainly(cycle, scorer->id, scorer->state, scorer->audience, scores);
+        scorer_score_plainly(scorer, cycle, scores);
     bool is_raw = has_column && plugin->normalize;
     Range range = cycle->cluster->kernels->range(scores, scorer->audience);
 
@@ -80,7 +80,7 @@ static void climb_node_by_node(Cycle *cycle, const Scorer *scorer, Ladder *ladde
 Ladder ladder_of(Cycle *cycle, const Scorer *scorer, Bitset feasible)
 {
     Ladder ladder = {0};
-    Overlap heard = bitset_overlap(feasible, scorer->audience);
+    Overlap heard = scorer->audience.words == feasible.words ? OVERLAP_ALL : bitset_overlap(feasible, scorer->audience);
     if (heard != OVERLAP_NONE && !climb_by_cells(cycle, scorer, &ladder))
         climb_node_by_node(cycle, scorer, &ladder);
     if (heard != OVERLAP_ALL) {

@@ -1,65 +1,64 @@
 #include "base/hash.h"
+#include "engine/column.h"
 #include "engine/load_tree_parts.h"
 
-static const Column *column_of(const LoadTree *tree, Axis axis)
-{
-    return axis == AXIS_CPU ? tree->cluster->cpu : tree->cluster->memory;
-}
+/* Rows. */
 
-/* One node's part of the columns. */
 typedef struct {
-    float figures[FIGURES][AXES];
-    int64_t amounts[FIGURES][AXES];
-} Point;
+    float of[FIGURES][AXES];
+} Figures;
 
-static Point point_of_node(const LoadTree *tree, size_t slot)
+static Figures figures_of_point(const Point *point)
 {
-    Point point;
+    Figures figures;
     for (Axis axis = 0; axis < AXES; axis++) {
-        const Column *column = column_of(tree, axis);
-        point.figures[FIGURE_PER_UNIT][axis] = column->percent_per_unit[slot];
-        point.figures[FIGURE_REQUESTED][axis] = column->percent_requested[slot];
-        point.figures[FIGURE_SCORED][axis] = column->percent_scored[slot];
-        point.amounts[AMOUNT_ALLOCATABLE][axis] = column->allocatable[slot];
-        point.amounts[AMOUNT_REQUESTED][axis] = column->requested[slot];
-        point.amounts[AMOUNT_SCORED][axis] = column->scored[slot];
+        float per_unit = percent_per_unit(point->allocatable[axis]);
+        figures.of[FIGURE_PER_UNIT][axis] = per_unit;
+        figures.of[FIGURE_REQUESTED][axis] = (float)point->requested[axis] * per_unit;
+        figures.of[FIGURE_SCORED][axis] = (float)point->scored[axis] * per_unit;
     }
-    return point;
+    return figures;
 }
 
-static Point point_of_row(const Rows *rows, size_t row)
+#define EACH_FIGURE(figure, axis) \
+    _Pragma("GCC unroll 3") for (Figure figure = 0; (figure) < FIGURES; (figure)++) \
+        _Pragma("GCC unroll 2") for (Axis axis = 0; (axis) < AXES; (axis)++)
+
+static float figure_of_row(const Rows *rows, size_t row, Figure figure, Axis axis)
 {
-    Point point;
-    for (Figure figure = 0; figure < FIGURES; figure++) {
-        for (Axis axis = 0; axis < AXES; axis++) {
-            point.figures[figure][axis] = rows->figures[figure][axis][row];
-            point.amounts[figure][axis] = rows->amounts[figure][axis][row];
-        }
-    }
-    return point;
+    return rows->estimates[row / KERNEL_STRIDE].of[figure][axis][row % KERNEL_STRIDE];
 }
 
-static bool row_is_at(const Rows *rows, size_t row, const Point *point)
+static Figures figures_of_row(const Rows *rows, size_t row)
 {
-    for (Figure figure = FIGURES; figure-- > 0;) {
-        for (Axis axis = 0; axis < AXES; axis++) {
-            if (rows->amounts[figure][axis][row] != point->amounts[figure][axis])
-                return false;
-        }
-    }
-    return true;
+    Figures figures;
+    EACH_FIGURE (figure, axis)
+        figures.of[figure][axis] = figure_of_row(rows, row, figure, axis);
+    return figures;
 }
 
-static void write_row(Rows *rows, size_t row, const Point *point, uint32_t word, uint64_t members)
+static bool row_is_at(const Row *row, const Point *point)
 {
-    rows->word[row] = word;
-    rows->members[row] = members;
-    for (Figure figure = 0; figure < FIGURES; figure++) {
-        for (Axis axis = 0; axis < AXES; axis++) {
-            rows->figures[figure][axis][row] = point->figures[figure][axis];
-            rows->amounts[figure][axis][row] = point->amounts[figure][axis];
-        }
-    }
+    return memcmp(&row->point, point, sizeof *point) == 0;
+}
+
+static void write_row(Rows *rows, size_t row, const Row *item, const Figures *figures)
+{
+    rows->items[row] = *item;
+    EACH_FIGURE (figure, axis)
+        rows->estimates[row / KERNEL_STRIDE].of[figure][axis][row % KERNEL_STRIDE] = figures->of[figure][axis];
+}
+
+static void drop_row(Rows *rows, size_t row)
+{
+    size_t last = --rows->n;
+    Figures figures = figures_of_row(rows, last);
+    write_row(rows, row, &rows->items[last], &figures);
+}
+
+static size_t first_slot(const Row *row, uint64_t members)
+{
+    return (size_t)row->word * BITSET_WORD + __builtin_ctzll(members);
 }
 
 /* Keys. */
@@ -92,12 +91,12 @@ static uint64_t spaced(uint64_t digits)
 }
 
 /* The slot ends it, so the keys of a leaf's rows are never all equal. */
-static uint64_t key_of(const Point *point, size_t slot)
+static uint64_t key_of(const Figures *figures, size_t slot)
 {
     uint64_t key = 0;
     for (Axis axis = 0; axis < AXES; axis++) {
-        key |= spaced(spell_size(point->figures[FIGURE_PER_UNIT][axis])) << (AXES + axis);
-        key |= spaced(spell_load(point->figures[FIGURE_SCORED][axis])) << axis;
+        key |= spaced(spell_size(figures->of[FIGURE_PER_UNIT][axis])) << (AXES + axis);
+        key |= spaced(spell_load(figures->of[FIGURE_SCORED][axis])) << axis;
     }
     return key << SLOT_DIGITS ^ slot;
 }
@@ -109,33 +108,48 @@ static unsigned highest_digit(uint64_t number)
 
 /* Boxes. */
 
-static void fit_box(LoadTree *tree, const Branch *leaf)
+static Boxes *boxes_of(const LoadTree *tree, const Branch *leaf)
+{
+    return &tree->boxes.items[leaf->number / KERNEL_STRIDE];
+}
+
+static void fit_side(LoadTree *tree, const Branch *leaf, Figure figure, Axis axis)
 {
     const Rows *rows = leaf->rows;
-    Boxes *boxes = &tree->boxes.items[leaf->number / KERNEL_STRIDE];
-    for (Figure figure = 0; figure < FIGURES; figure++) {
-        for (Axis axis = 0; axis < AXES; axis++) {
-            const float *values = rows->figures[figure][axis];
-            float least = values[0], most = values[0];
-            for (size_t row = 1; row < rows->n; row++) {
-                least = MIN(least, values[row]);
-                most = MAX(most, values[row]);
-            }
-            boxes->least[figure][axis][leaf->number % KERNEL_STRIDE] = least;
-            boxes->most[figure][axis][leaf->number % KERNEL_STRIDE] = most;
-        }
+    float least = figure_of_row(rows, 0, figure, axis), most = least;
+    for (size_t row = 1; row < rows->n; row++) {
+        least = MIN(least, figure_of_row(rows, row, figure, axis));
+        most = MAX(most, figure_of_row(rows, row, figure, axis));
+    }
+    boxes_of(tree, leaf)->least[figure][axis][leaf->number % KERNEL_STRIDE] = least;
+    boxes_of(tree, leaf)->most[figure][axis][leaf->number % KERNEL_STRIDE] = most;
+}
+
+static void fit_box(LoadTree *tree, const Branch *leaf)
+{
+    EACH_FIGURE (figure, axis)
+        fit_side(tree, leaf, figure, axis);
+}
+
+static void widen_box(LoadTree *tree, const Branch *leaf, const Figures *added)
+{
+    Boxes *boxes = boxes_of(tree, leaf);
+    size_t box = leaf->number % KERNEL_STRIDE;
+    EACH_FIGURE (figure, axis) {
+        boxes->least[figure][axis][box] = MIN(boxes->least[figure][axis][box], added->of[figure][axis]);
+        boxes->most[figure][axis][box] = MAX(boxes->most[figure][axis][box], added->of[figure][axis]);
     }
 }
 
-static void widen_box(LoadTree *tree, const Branch *leaf, const Point *point)
+/* A side can shrink only if the row that left was at one of its ends, and not at both. */
+static void shrink_box(LoadTree *tree, const Branch *leaf, const Figures *gone)
 {
-    Boxes *boxes = &tree->boxes.items[leaf->number / KERNEL_STRIDE];
+    const Boxes *boxes = boxes_of(tree, leaf);
     size_t box = leaf->number % KERNEL_STRIDE;
-    for (Figure figure = 0; figure < FIGURES; figure++) {
-        for (Axis axis = 0; axis < AXES; axis++) {
-            boxes->least[figure][axis][box] = MIN(boxes->least[figure][axis][box], point->figures[figure][axis]);
-            boxes->most[figure][axis][box] = MAX(boxes->most[figure][axis][box], point->figures[figure][axis]);
-        }
+    EACH_FIGURE (figure, axis) {
+        float value = gone->of[figure][axis];
+        if ((value == boxes->least[figure][axis][box]) != (value == boxes->most[figure][axis][box]))
+            fit_side(tree, leaf, figure, axis);
     }
 }
 
@@ -146,16 +160,15 @@ static Branch **link_to(LoadTree *tree, const Branch *branch)
     return branch->parent ? &branch->parent->children[branch->parent->children[1] == branch] : &tree->root;
 }
 
-/* Without rows as yet. Zeros for leftovers would send the kernels their slow way. */
-static Branch *leaf_new(LoadTree *tree, const Point *point)
+/* Without rows as yet. */
+static Branch *leaf_new(LoadTree *tree)
 {
     Branch *leaf = g_malloc(sizeof *leaf + sizeof(Rows));
     *leaf = (Branch){.number = (unsigned)span_push(tree->leaves, leaf)};
     if (leaf->number == tree->boxes.n * KERNEL_STRIDE)
         span_push(tree->boxes, (Boxes){0});
     leaf->rows->n = 0;
-    for (size_t row = 0; row < LEAF_SIZE; row++)
-        write_row(leaf->rows, row, point, 0, 0);
+    memset(leaf->rows->estimates, 0, sizeof leaf->rows->estimates);
     return leaf;
 }
 
@@ -170,33 +183,26 @@ static void fork_at(LoadTree *tree, Branch *old, Branch *fresh, uint64_t key, un
     old->parent = fresh->parent = fork;
 }
 
-static void drop_row(Rows *rows, size_t row)
-{
-    size_t last = --rows->n;
-    Point point = point_of_row(rows, last);
-    write_row(rows, row, &point, rows->word[last], rows->members[last]);
-}
-
 /* Moves out the rows that differ from the first in the highest digit in which any does. */
 static void split(LoadTree *tree, Branch *leaf)
 {
     Rows *rows = leaf->rows;
     uint64_t keys[LEAF_SIZE], differing = 0;
     for (size_t row = 0; row < LEAF_SIZE; row++) {
-        Point point = point_of_row(rows, row);
-        keys[row] = key_of(&point, (size_t)rows->word[row] * BITSET_WORD + __builtin_ctzll(rows->members[row]));
+        Figures figures = figures_of_row(rows, row);
+        keys[row] = key_of(&figures, first_slot(&rows->items[row], rows->items[row].members));
         differing |= keys[row] ^ keys[0];
     }
     unsigned digit = highest_digit(differing);
-    Point first = point_of_row(rows, 0);
-    Branch *other = leaf_new(tree, &first);
+    Branch *other = leaf_new(tree);
     for (size_t row = LEAF_SIZE; row-- > 0;) {
         if (!((keys[row] ^ keys[0]) >> digit))
             continue;
-        Point point = point_of_row(rows, row);
-        write_row(other->rows, other->rows->n++, &point, rows->word[row], rows->members[row]);
-        for (uint64_t left = rows->members[row]; left; left &= left - 1)
-            tree->leaf_of[(size_t)rows->word[row] * BITSET_WORD + __builtin_ctzll(left)] = other;
+        const Row *item = &rows->items[row];
+        Figures figures = figures_of_row(rows, row);
+        write_row(other->rows, other->rows->n++, item, &figures);
+        for (uint64_t left = item->members; left; left &= left - 1)
+            tree->leaf_of[first_slot(item, left)] = other;
         drop_row(rows, row);
     }
     fit_box(tree, leaf);
@@ -204,15 +210,15 @@ static void split(LoadTree *tree, Branch *leaf)
     fork_at(tree, leaf, other, keys[0] ^ UINT64_C(1) << digit, digit);
 }
 
-static Branch *leaf_for(LoadTree *tree, const Point *point, uint64_t key)
+static Branch *leaf_for(LoadTree *tree, uint64_t key)
 {
     if (!tree->root)
-        tree->root = leaf_new(tree, point);
+        tree->root = leaf_new(tree);
     Branch *branch = tree->root;
     while (branch->children[0]) {
         uint64_t differing = key ^ branch->key;
         if (differing >> branch->digit > 1) {
-            Branch *leaf = leaf_new(tree, point);
+            Branch *leaf = leaf_new(tree);
             fork_at(tree, branch, leaf, key, highest_digit(differing));
             return leaf;
         }
@@ -250,18 +256,18 @@ enum { SMALLEST_CROWD = LEAF_SIZE / 2 };
 
 static uint64_t hash_point(const Point *point)
 {
-    return hash_bytes(point->amounts, sizeof point->amounts);
+    return hash_bytes(point, sizeof *point);
 }
 
 static bool crowd_is_at(const void *leaf, const void *point)
 {
-    return row_is_at(((const Branch *)leaf)->rows, 0, point);
+    return row_is_at(((const Branch *)leaf)->rows->items, point);
 }
 
 static bool are_all_at(const Rows *rows, const Point *point)
 {
     for (size_t row = 0; row < rows->n; row++) {
-        if (!row_is_at(rows, row, point))
+        if (!row_is_at(&rows->items[row], point))
             return false;
     }
     return true;
@@ -273,7 +279,7 @@ static void make_crowd(LoadTree *tree, Branch *leaf, const Point *point)
     cut_from_trie(tree, leaf);
     leaf->crowd = (Bitset){g_new0(uint64_t, n_words), n_words};
     for (size_t row = 0; row < leaf->rows->n; row++)
-        leaf->crowd.words[leaf->rows->word[row]] |= leaf->rows->members[row];
+        leaf->crowd.words[leaf->rows->items[row].word] |= leaf->rows->items[row].members;
     leaf->crowd_size = bitset_count(leaf->crowd);
     leaf->rows->n = 1;
     table_add(&tree->crowds, hash_point(point), leaf);
@@ -290,21 +296,22 @@ static void add_node(LoadTree *tree, size_t slot, const Point *point)
         leaf->crowd_size++;
         return;
     }
-    leaf = tree->leaf_of[slot] = leaf_for(tree, point, key_of(point, slot));
+    Figures figures = figures_of_point(point);
+    leaf = tree->leaf_of[slot] = leaf_for(tree, key_of(&figures, slot));
     Rows *rows = leaf->rows;
-    uint32_t word = (uint32_t)(slot / BITSET_WORD);
-    uint64_t member = UINT64_C(1) << slot % BITSET_WORD;
+    Row item = {UINT64_C(1) << slot % BITSET_WORD, (uint32_t)(slot / BITSET_WORD), *point};
     for (size_t row = 0; row < rows->n; row++) {
-        if (rows->word[row] == word && row_is_at(rows, row, point)) {
-            rows->members[row] |= member;
+        if (figure_of_row(rows, row, FIGURE_SCORED, AXIS_CPU) == figures.of[FIGURE_SCORED][AXIS_CPU] &&
+            rows->items[row].word == item.word && row_is_at(&rows->items[row], point)) {
+            rows->items[row].members |= item.members;
             return;
         }
     }
-    write_row(rows, rows->n++, point, word, member);
+    write_row(rows, rows->n++, &item, &figures);
     if (rows->n == 1)
         fit_box(tree, leaf);
     else if (rows->n < LEAF_SIZE)
-        widen_box(tree, leaf, point);
+        widen_box(tree, leaf, &figures);
     else if (are_all_at(rows, point))
         make_crowd(tree, leaf, point);
     else
@@ -317,7 +324,7 @@ static void leave_crowd(LoadTree *tree, Branch *leaf, size_t slot)
     bitset_put(leaf->crowd, slot, false);
     if (--leaf->crowd_size >= SMALLEST_CROWD)
         return;
-    Point point = point_of_row(leaf->rows, 0);
+    Point point = leaf->rows->items[0].point;
     table_remove(&tree->crowds, hash_point(&point), leaf);
     BITSET_EACH (member, leaf->crowd)
         add_node(tree, member, &point);
@@ -326,12 +333,14 @@ static void leave_crowd(LoadTree *tree, Branch *leaf, size_t slot)
 
 static void leave_row(LoadTree *tree, Branch *leaf, size_t row, size_t slot)
 {
-    leaf->rows->members[row] &= ~(UINT64_C(1) << slot % BITSET_WORD);
-    if (leaf->rows->members[row])
+    Row *item = &leaf->rows->items[row];
+    item->members &= ~(UINT64_C(1) << slot % BITSET_WORD);
+    if (item->members)
         return;
+    Figures gone = figures_of_row(leaf->rows, row);
     drop_row(leaf->rows, row);
     if (leaf->rows->n > 0) {
-        fit_box(tree, leaf);
+        shrink_box(tree, leaf, &gone);
         return;
     }
     cut_from_trie(tree, leaf);
@@ -341,7 +350,7 @@ static void leave_row(LoadTree *tree, Branch *leaf, size_t row, size_t slot)
 static size_t row_of(const Rows *rows, size_t slot)
 {
     size_t row = 0;
-    while (rows->word[row] != slot / BITSET_WORD || !(rows->members[row] >> slot % BITSET_WORD & 1))
+    while (rows->items[row].word != slot / BITSET_WORD || !(rows->items[row].members >> slot % BITSET_WORD & 1))
         row++;
     return row;
 }
@@ -349,11 +358,11 @@ static size_t row_of(const Rows *rows, size_t slot)
 static void read_node(LoadTree *tree, size_t slot)
 {
     bool is_present = bitset_has(tree->cluster->present, slot);
-    Point point = point_of_node(tree, slot);
+    Point point = columns_point(tree->cluster, slot);
     Branch *leaf = tree->leaf_of[slot];
     if (leaf) {
         size_t row = leaf->crowd.words ? 0 : row_of(leaf->rows, slot);
-        if (is_present && row_is_at(leaf->rows, row, &point))
+        if (is_present && row_is_at(&leaf->rows->items[row], &point))
             return;
         tree->leaf_of[slot] = NULL;
         if (leaf->crowd.words)

@@ -4,17 +4,19 @@
 
 enum { LEAF_SIZE = 32 };
 
-/* The exact amounts behind the figures, in the same order. */
-typedef enum { AMOUNT_ALLOCATABLE, AMOUNT_REQUESTED, AMOUNT_SCORED } AmountKind;
+/* Nodes that share a word of a Bitset and have equal amounts. */
+typedef struct {
+    uint64_t members;
+    uint32_t word;
+    Point point;
+} Row;
 
-/* Short columns, for the kernels. A row stands for nodes that share a word of a Bitset and have equal amounts. The rows
- * from n on hold leftovers, which are safe to score. */
+/* A search reads the estimates, and of the rows only the few that come near the best. The estimates from n on are
+ * leftovers, which are safe to rate. */
 typedef struct {
     size_t n;
-    uint32_t word[LEAF_SIZE];
-    uint64_t members[LEAF_SIZE];
-    float figures[FIGURES][AXES][LEAF_SIZE];
-    int64_t amounts[FIGURES][AXES][LEAF_SIZE];
+    Estimates estimates[LEAF_SIZE / KERNEL_STRIDE];
+    Row items[LEAF_SIZE];
 } Rows;
 
 /* A binary trie over keys that spell a node's size and load. It only brings like nodes together: a search trusts

@@ -2,7 +2,7 @@
 #include "engine/load_tree_parts.h"
 
 /* Costs, in nodes of a pass over the columns. */
-enum { COST_OF_VISIT = 12, COST_OF_SCORING = 36, LEAST_ALLOWANCE = 512 };
+enum { COST_OF_VISIT = 24, COST_OF_ROW = 1, LEAST_ALLOWANCE = 512 };
 
 typedef struct {
     const Kernels *kernels;
@@ -19,33 +19,6 @@ static size_t round_up(size_t number, size_t step)
     return (number + step - 1) / step * step;
 }
 
-static Load load_of_rows(const Rows *rows, Axis axis, Figure figure, int64_t request, int32_t weight)
-{
-    return (Load){
-        .allocatable = rows->amounts[AMOUNT_ALLOCATABLE][axis],
-        .requested = rows->amounts[figure][axis],
-        .request = request,
-        .weight = weight,
-        .percent_per_unit = rows->figures[FIGURE_PER_UNIT][axis],
-        .percent_requested = rows->figures[figure][axis],
-    };
-}
-
-static void score_rows(const Search *search, const Rows *rows, int32_t *scores)
-{
-    const Formula *formula = search->formula;
-    size_t width = round_up(rows->n, KERNEL_STRIDE);
-    Load padded[AXES], plain[AXES];
-    for (Axis axis = 0; axis < AXES; axis++) {
-        padded[axis] = load_of_rows(rows, axis, FIGURE_SCORED, formula->padded_requests[axis], formula->weights[axis]);
-        plain[axis] = load_of_rows(rows, axis, FIGURE_REQUESTED, formula->requests[axis], 1);
-    }
-    if (formula->allocation_factor)
-        search->kernels->allocation(scores, width, formula->allocation_factor, padded, AXES, formula->favors_used);
-    if (formula->balance_factor)
-        search->kernels->balance(scores, width, formula->balance_factor, plain[AXIS_CPU], plain[AXIS_MEMORY]);
-}
-
 /* Returns whether nodes of this score are among the best so far. */
 static bool admit(Search *search, int32_t score)
 {
@@ -60,45 +33,26 @@ static bool admit(Search *search, int32_t score)
 
 static void search_crowd(Search *search, const Branch *leaf, Arena *arena)
 {
-    int32_t scores[KERNEL_STRIDE] = {0};
-    search->allowance -= COST_OF_VISIT + COST_OF_SCORING;
-    score_rows(search, leaf->rows, scores);
-    if (scores[0] >= search->best && bitset_overlap(leaf->crowd, search->nodes) != OVERLAP_NONE &&
-        admit(search, scores[0]))
+    int32_t score = formula_score(search->formula, &leaf->rows->items[0].point);
+    search->allowance -= COST_OF_VISIT;
+    if (score >= search->best && bitset_meets(leaf->crowd, search->nodes) && admit(search, score))
         bitset_unite(search->found, bitset_common(arena, leaf->crowd, search->nodes));
 }
 
-/* Which rows are asked about and which reach the best are toss-ups, so neither loop branches on that. */
 static void search_rows(Search *search, const Rows *rows)
 {
-    const size_t n = rows->n;
-    uint64_t members[LEAF_SIZE], any = 0;
-    for (size_t row = 0; row < n; row++)
-        any |= members[row] = rows->members[row] & search->nodes.words[rows->word[row]];
-    search->allowance -= COST_OF_VISIT + (any ? COST_OF_SCORING : 0);
-    if (!any)
-        return;
-    int32_t scores[LEAF_SIZE] = {0}, top = -1;
-    score_rows(search, rows, scores);
-    for (size_t row = 0; row < n; row++)
-        top = MAX(top, scores[row] | -(int32_t)!members[row]);
-    if (!admit(search, top))
-        return;
-    uint64_t *found = search->found.words;
-    for (size_t row = 0; row < n; row++)
-        found[rows->word[row]] |= members[row] & -(uint64_t)(scores[row] == top);
-}
-
-/* Waiting for memory is most of a search, so ask for a whole batch at once: of each short column, the first half. */
-__attribute__((always_inline)) static inline void prefetch_rows(const Rows *rows)
-{
-    __builtin_prefetch(rows);
-    __builtin_prefetch(&rows->word[LEAF_SIZE / 2 - 1]);
-    for (size_t row = 0; row < LEAF_SIZE; row += LEAF_SIZE / 4)
-        __builtin_prefetch(&rows->members[row]);
-    for (Figure figure = 0; figure < FIGURES; figure++) {
-        for (Axis axis = 0; axis < AXES; axis++)
-            __builtin_prefetch(&rows->figures[figure][axis][LEAF_SIZE / 4]);
+    int32_t scores[LEAF_SIZE];
+    Rating rating = search->kernels->rate(scores, rows->n, rows->estimates, search->formula, (int32_t)search->best);
+    search->allowance -= COST_OF_VISIT;
+    for (uint32_t left = rating.reaching; left; left &= left - 1) {
+        size_t i = __builtin_ctz(left);
+        const Row *row = &rows->items[i];
+        uint64_t members = row->members & search->nodes.words[row->word];
+        if (!members)
+            continue;
+        search->allowance -= COST_OF_ROW;
+        if (admit(search, rating.doubtful >> i & 1 ? formula_score(search->formula, &row->point) : scores[i]))
+            search->found.words[row->word] |= members;
     }
 }
 
@@ -132,8 +86,6 @@ static bool search_leaves(Search *search, const LoadTree *tree, Arena *arena)
         bitset_assign(batch, left);
         search->kernels->keep_at_least(batch, bounds, (int32_t)level);
         bitset_subtract(left, batch);
-        BITSET_EACH (number, batch)
-            prefetch_rows(tree->leaves.items[number]->rows);
         BITSET_EACH (number, batch) {
             const Branch *leaf = tree->leaves.items[number];
             if (bounds[number] < search->best)

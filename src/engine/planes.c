@@ -34,17 +34,24 @@ int32_t planes_get(const Planes *planes, size_t slot)
     return (int32_t)number;
 }
 
+void planes_move(Planes *planes, size_t slot, int32_t from, int32_t to)
+{
+    make_room_for(planes, to);
+    const size_t word = slot / BITSET_WORD, stride = planes->n_words;
+    const uint64_t member = UINT64_C(1) << slot % BITSET_WORD;
+    for (uint32_t differing = from ^ to; differing; differing &= differing - 1)
+        planes->words[__builtin_ctz(differing) * stride + word] ^= member;
+    if (!planes->at_mark.words)
+        return;
+    const int32_t mark = planes->mark;
+    planes->n_above_mark += (size_t)(to > mark) - (from > mark);
+    bitset_put(planes->at_mark, slot, to == mark);
+    bitset_put(planes->above_mark, slot, to > mark);
+}
+
 void planes_set(Planes *planes, size_t slot, int32_t number)
 {
-    make_room_for(planes, number);
-    const Planes own = *planes; /* Or the compiler must fear that each write changes it. */
-    for (size_t digit = 0; digit < own.n; digit++)
-        bitset_put(planes_at(&own, digit), slot, (uint32_t)number >> digit & 1);
-    if (!own.at_mark.words)
-        return;
-    planes->n_above_mark += (size_t)(number > own.mark) - bitset_has(own.above_mark, slot);
-    bitset_put(own.at_mark, slot, number == own.mark);
-    bitset_put(own.above_mark, slot, number > own.mark);
+    planes_move(planes, slot, planes_get(planes, slot), number);
 }
 
 static void put_group(Bitset set, const Group *group, bool was_in, bool is_in)
@@ -82,9 +89,18 @@ void planes_read_column(Planes *planes, const Kernels *kernels, const int32_t *c
         kernels->slice(planes_at(planes, digit), column, digit);
 }
 
-static Bitset on_heap(Bitset set)
+/* From the highest digit down, `at` holds those that have agreed with the number so far. */
+static void compare(const Planes *planes, int32_t number, PlaneComparison result)
 {
-    return (Bitset){g_memdup2(set.words, set.n_words * sizeof *set.words), set.n_words};
+    bool is_within = (uint64_t)number >> planes->n == 0;
+    memset(result.at.words, is_within ? 0xff : 0, planes->n_words * sizeof *planes->words);
+    bitset_clear(result.above);
+    for (size_t digit = is_within ? planes->n : 0; digit-- > 0;) {
+        if (number >> digit & 1)
+            bitset_intersect(result.at, planes_at(planes, digit));
+        else
+            bitset_move(result.above, result.at, planes_at(planes, digit));
+    }
 }
 
 void planes_note_interest(Planes *planes, int32_t number)
@@ -93,13 +109,13 @@ void planes_note_interest(Planes *planes, int32_t number)
     planes->last_interest = number;
     if (is_marked || !is_repeated || planes->n > SIGN_DIGIT || number < 0)
         return;
-    g_auto(Arena) arena = {0};
-    drop_mark(planes);
+    if (!planes->at_mark.words) {
+        planes->at_mark = (Bitset){g_new(uint64_t, planes->n_words), planes->n_words};
+        planes->above_mark = (Bitset){g_new(uint64_t, planes->n_words), planes->n_words};
+    }
     planes->mark = number;
-    planes->above_mark = on_heap(planes_above(planes, number, &arena));
+    compare(planes, number, (PlaneComparison){planes->at_mark, planes->above_mark});
     planes->n_above_mark = bitset_count(planes->above_mark);
-    planes->at_mark = on_heap(planes_above(planes, (int64_t)number - 1, &arena));
-    bitset_subtract(planes->at_mark, planes->above_mark);
 }
 
 uint32_t planes_varying_digits(const Planes *planes, Bitset nodes)
@@ -158,19 +174,13 @@ int32_t planes_keep_lowest(const Planes *planes, Bitset nodes)
     return keep_extreme(planes, nodes, false);
 }
 
-Bitset planes_above(const Planes *planes, int64_t limit, Arena *arena)
+PlaneComparison planes_compare(Planes *planes, int32_t number, Arena *arena)
 {
-    Bitset above = bitset_new(arena, planes->n_words * BITSET_WORD);
-    if (limit < 0)
-        memset(above.words, 0xff, above.n_words * sizeof *above.words);
-    if (limit < 0 || limit >> planes->n != 0)
-        return above;
-    /* It holds those that are above in the digits so far, from the lowest up. */
-    for (size_t digit = __builtin_ctzll(~limit); digit < planes->n; digit++) {
-        if (limit >> digit & 1)
-            bitset_intersect(above, planes_at(planes, digit));
-        else
-            bitset_unite(above, planes_at(planes, digit));
-    }
-    return above;
+    planes_note_interest(planes, number);
+    if (planes->at_mark.words && planes->mark == number)
+        return (PlaneComparison){planes->at_mark, planes->above_mark};
+    size_t size = planes->n_words * sizeof *planes->words;
+    PlaneComparison result = {{arena_take(arena, size), planes->n_words}, {arena_take(arena, size), planes->n_words}};
+    compare(planes, number, result);
+    return result;
 }

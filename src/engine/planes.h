@@ -32,6 +32,9 @@ static inline Bitset planes_at(const Planes *planes, size_t digit)
 int32_t planes_get(const Planes *planes, size_t slot);
 void planes_set(Planes *planes, size_t slot, int32_t number);
 
+/* Quicker, for a caller that knows the number that the node has. */
+void planes_move(Planes *planes, size_t slot, int32_t from, int32_t to);
+
 /* For a group whose nodes all have the number `from`. */
 void planes_change(Planes *planes, const Group *group, int32_t from, int32_t to);
 
@@ -47,7 +50,12 @@ void planes_note_interest(Planes *planes, int32_t number);
 /* At least the digits in which the numbers of nodes differ. */
 uint32_t planes_varying_digits(const Planes *planes, Bitset nodes);
 
-/* The slots whose number is more than limit, where none is negative. */
-Bitset planes_above(const Planes *planes, int64_t limit, Arena *arena);
+typedef struct {
+    Bitset at, above;
+} PlaneComparison;
+
+/* The slots that have this number, and those that have more, where none is negative. Both are only to be read, and
+ * good until the planes are next used. */
+PlaneComparison planes_compare(Planes *planes, int32_t number, Arena *arena);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Planes, planes_clear)

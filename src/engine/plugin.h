@@ -3,7 +3,10 @@
  * Each rule is stated twice, on purpose. `filter` and `score` speak of one node and are plain to read: explanations,
  * messages and preemption use them. `narrow` and `score_all` speak of all nodes at once and are fast. The `part_by`
  * functions only say what the rule reads of a node, so that the plain form can be asked once for many. A property test
- * holds all of these to the plain form. */
+ * holds all of these to the plain form.
+ *
+ * A plugin gets ready in two steps. `study_*` reads the pod's shape and the cluster's setting, and nothing that changes
+ * as pods come and go. Its notes, in cycle->lasting, serve all replicas. `prepare_*` adds the rest for each pod. */
 #pragma once
 #include "engine/explain.h"
 #include "engine/load_tree.h"
@@ -12,6 +15,7 @@
 
 typedef struct Cycle Cycle;
 typedef struct Demand Demand;
+typedef struct Dossier Dossier;
 typedef struct Finding Finding;
 
 typedef struct {
@@ -54,8 +58,10 @@ typedef enum {
 typedef struct {
     Basis basis;
 
-    /* Returns the state for the next two, or NULL when there is nothing to check. Unset: the state is the cycle. */
-    const void *(*prepare_filter)(Cycle *cycle);
+    /* Returns the notes, or NULL when there is nothing to check. Unset: the notes are the spec. */
+    const void *(*study_filter)(Cycle *cycle);
+    /* Returns the state for what follows, or NULL when there is nothing to check now. Unset: the state is the notes. */
+    const void *(*prepare_filter)(Cycle *cycle, const void *notes);
     /* Calls cycle_object for each rule that fails. */
     void (*filter)(Cycle *cycle, const void *state, const Site *site);
     /* Keeps the nodes that pass. Unset: filter is asked about each. */
@@ -69,11 +75,12 @@ typedef struct {
     void (*add_swayed)(Cycle *cycle, const void *state, Bitset nodes);
     bool ignores_residents;
 
-    /* Returns the state for what follows, or NULL when it has no opinion. audience starts as the feasible nodes; with
-     * an opinion it may take some out, which then score 0. Unset: the state is the cycle. */
-    const void *(*prepare_score)(Cycle *cycle, Bitset audience);
+    /* As for the filter, with NULL for no opinion. *audience starts as the feasible nodes, and may be replaced by
+     * fewer; the others then score 0. BASIS_REQUESTS has no second step. */
+    const void *(*study_score)(Cycle *cycle);
+    const void *(*prepare_score)(Cycle *cycle, const void *notes, Bitset *audience);
     int64_t (*score)(Cycle *cycle, const void *state, const Host *host);
-    /* Whether all nodes surely score alike, so that the ranking can leave it out. May be unset. */
+    /* Part of the study: whether all nodes surely score alike, so that the ranking can leave it out. May be unset. */
     bool (*is_uniform)(Cycle *cycle);
     /* Adds factor times each node's score to column. Returns false to have score asked about each.
      * A plugin that is not of BASIS_REQUESTS gets a zeroed column of its own, and a factor of 1. */
@@ -93,8 +100,11 @@ struct Cycle {
     const Pod *pod;
     const PodSpec *spec;
     Shape *shape;
+    Dossier *dossier;
     Demand *demand; /* See demand_of. */
+    bool has_sought_demand;
     Arena *arena;
+    Arena *lasting; /* For the dossier's notes. */
 
     const void *states[PLUGIN_COUNT];
     PluginId filters[PLUGIN_COUNT]; /* Those with something to check, in order. */

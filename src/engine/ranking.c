@@ -6,10 +6,10 @@
 typedef struct {
     Arena *arena;
     Appraisal *appraisal;
-    Ladder ladders[PLUGIN_COUNT];
+    const Ladder *ladders;
     size_t n_ladders;
-    int64_t reach[PLUGIN_COUNT + 1]; /* The most that the ladders from this one on, and resources, can add. */
-    Bitset roomiest;                 /* The nodes that have that resource score. */
+    const int64_t *reach; /* The most that the ladders from this one on, and resources, can add. */
+    Bitset roomiest;      /* The nodes that have that resource score. */
     Bitset best;
     int64_t best_total;
 } Ranking;
@@ -52,7 +52,7 @@ static void descend(Ranking *ranking, size_t ladder, Bitset nodes, int64_t sum)
 
 static void keep_best_plainly(Cycle *cycle, Bitset feasible)
 {
-    const Scorecard card = cycle_scorecard(cycle, feasible);
+    const Scorecard card = scorecard_of(cycle, feasible);
     int64_t best = INT64_MIN;
     BITSET_EACH (slot, feasible)
         best = MAX(best, card.totals[slot]);
@@ -65,26 +65,29 @@ void ranking_keep_best(Cycle *cycle, Bitset feasible)
     const int64_t no_total = INT64_MIN / 2; /* Below any, and safe to subtract from. */
     if (!bitset_exceeds(feasible, 1))
         return; /* One node needs no scores. */
-    Appraisal appraisal;
-    if (!appraisal_begin(&appraisal, cycle)) {
+    if (!dossier_with_scores(cycle)->suits_columns) {
         keep_best_plainly(cycle, feasible);
         return;
     }
-    Ranking ranking = {.arena = cycle->arena, .appraisal = &appraisal, .best = feasible, .best_total = no_total};
+    Appraisal appraisal = {.cycle = cycle};
     Scorers scorers;
     scorers_of_rules(cycle, feasible, &scorers);
+    Ladder ladders[PLUGIN_COUNT];
+    size_t n_ladders = 0;
     for (size_t i = 0; i < scorers.n; i++) {
         Ladder ladder = ladder_of(cycle, &scorers.items[i], feasible);
         if (ladder.n > 1)
-            ranking.ladders[ranking.n_ladders++] = ladder;
+            ladders[n_ladders++] = ladder;
     }
-    if (ranking.n_ladders == 0) {
+    if (n_ladders == 0) {
         appraisal_keep_best(&appraisal, feasible, no_total);
         return;
     }
-    ranking.roomiest = bitset_clone(cycle->arena, feasible);
-    ranking.reach[ranking.n_ladders] = appraisal_keep_best(&appraisal, ranking.roomiest, no_total);
-    for (size_t i = ranking.n_ladders; i-- > 0;)
-        ranking.reach[i] = ranking.reach[i + 1] + ranking.ladders[i].items[0].score;
+    int64_t reach[PLUGIN_COUNT + 1];
+    Bitset roomiest = bitset_clone(cycle->arena, feasible);
+    reach[n_ladders] = appraisal_keep_best(&appraisal, roomiest, no_total);
+    for (size_t i = n_ladders; i-- > 0;)
+        reach[i] = reach[i + 1] + ladders[i].items[0].score;
+    Ranking ranking = {cycle->arena, &appraisal, ladders, n_ladders, reach, roomiest, feasible, no_total};
     descend(&ranking, 0, bitset_clone(cycle->arena, feasible), 0);
 }

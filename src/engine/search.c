@@ -1,24 +1,31 @@
 #include "engine/search.h"
 
 #include "engine/demand.h"
+#include "engine/dossier.h"
 
-/* What depends only on a spec and the nodes' own objects. */
+/* For the specs that have the same rules about nodes. */
 typedef struct {
     CacheEntry entry;
     Bitset allowed;
     uint64_t allowed_at;
-} SpecMemo;
+} AllowedMemo;
 
-static SpecMemo *spec_memo(const Cycle *cycle)
+/* The key is all that a filter of BASIS_NODE reads of the cycle. */
+static AllowedMemo *allowed_memo(const Cycle *cycle)
 {
     Cluster *cluster = cycle->cluster;
-    CacheKey key = CACHE_KEY((uintptr_t)cycle->spec);
-    SpecMemo *memo = cache_find(&cluster->spec_memos, key);
+    KeyWriter writer = {.arena = cycle->arena};
+    key_pointer(&writer, cycle->profile);
+    key_selector(&writer, &cycle->spec->node_selector);
+    key_node_selector(&writer, &cycle->spec->node_affinity.required);
+    key_tolerations(&writer, cycle->spec->tolerations);
+    AllowedMemo *memo = cache_find(&cluster->allowed_memos, writer.key);
     if (!memo) {
-        memo = cache_add(&cluster->spec_memos, key, sizeof *memo);
+        memo = cache_add(&cluster->allowed_memos, writer.key, sizeof *memo);
         arena_defer(&memo->entry.arena, (GDestroyNotify)pod_spec_unref, pod_spec_ref(cycle->spec));
         memo->allowed = bitset_new(&memo->entry.arena, cluster->width);
     }
+    cycle->dossier->allowed = cache_hint(&cluster->allowed_memos, &memo->entry);
     return memo;
 }
 
@@ -43,23 +50,29 @@ void search_narrow(Cycle *cycle, Basis basis, Bitset nodes)
     }
 }
 
-static Bitset find_allowed(Cycle *cycle, Bitset nodes)
+static Bitset keep_allowed(Cycle *cycle, Bitset nodes)
 {
-    bitset_assign(nodes, cycle->named_nodes.words ? cycle->named_nodes : cycle->cluster->present);
+    if (cycle->named_nodes.words)
+        bitset_intersect(nodes, cycle->named_nodes);
     search_narrow(cycle, BASIS_NODE, nodes);
     return nodes;
 }
 
 Bitset search_allowed(Cycle *cycle)
 {
+    Cluster *cluster = cycle->cluster;
     /* Requests that are new belong to a spec that is, and most such specs never come again. */
-    if (demand_of(cycle)->uses == 1)
-        return find_allowed(cycle, bitset_new(cycle->arena, cycle->cluster->width));
-    SpecMemo *memo = spec_memo(cycle);
-    if (memo->allowed_at != cycle->cluster->node_revision)
-        find_allowed(cycle, memo->allowed);
-    memo->allowed_at = cycle->cluster->node_revision;
-    return memo->allowed;
+    if (!demand_of(cycle))
+        return keep_allowed(cycle, bitset_clone(cycle->arena, cluster->present));
+    AllowedMemo *memo = cache_recall(&cluster->allowed_memos, cycle->dossier->allowed);
+    if (!memo)
+        memo = allowed_memo(cycle);
+    if (memo->allowed_at != cluster->node_revision) {
+        bitset_assign(memo->allowed, cluster->present);
+        keep_allowed(cycle, memo->allowed);
+    }
+    memo->allowed_at = cluster->node_revision;
+    return bitset_clone(cycle->arena, memo->allowed);
 }
 
 Bitset search_feasible(Cycle *cycle)
@@ -67,7 +80,7 @@ Bitset search_feasible(Cycle *cycle)
     const Cluster *cluster = cycle->cluster;
     if (cycle->refusal.reason)
         return bitset_new(cycle->arena, cluster->width);
-    Bitset nodes = bitset_clone(cycle->arena, search_allowed(cycle));
+    Bitset nodes = search_allowed(cycle);
     search_narrow(cycle, BASIS_REQUESTS, nodes);
     search_narrow(cycle, BASIS_HOST, nodes);
     search_narrow(cycle, BASIS_CLUSTER, nodes);

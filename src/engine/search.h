@@ -4,7 +4,7 @@
 
 Bitset search_feasible(Cycle *cycle);
 
-/* The nodes that pass the filters that no pod's coming or going can change. Do not change the set. */
+/* The nodes that pass the filters that no pod's coming or going can change. */
 Bitset search_allowed(Cycle *cycle);
 
 /* Each keeps the nodes that pass, nominees aside: one of the cycle's filters, or all that have this basis. */

@@ -123,8 +123,8 @@ Tally *tally_selecting(Cluster *cluster, PodTerms terms, bool skips_terminating,
         if (!selects(tally, shape))
             continue;
         count_in(shape, tally);
-        SPAN_EACH (resident, shape->residents)
-            tally_count_pod(tally, (*resident)->slot, 1);
+        SHAPE_EACH_RESIDENT (resident, shape)
+            tally_count_pod(tally, resident->slot, 1);
     }
     return tally;
 }
@@ -167,6 +167,7 @@ static void carry(Shape *shape, PodTerms terms, Stance stance, int sign, Arena *
             tally = tally_new(cluster, writer.key, topology_get(cluster, term.topology_key, DIVIDE_BY_VALUE), NULL);
             tally->terms = copy_terms(&tally->entry.arena, (PodTerms){&term, 1});
             tally->stance = stance;
+            cluster->setting_revision++; /* It may be aimed at any shape. */
             label_index_add_selecting(&cluster->carried_tallies, first_selector(tally), tally);
             arena_defer(&tally->entry.arena, release_carried, tally);
         }
@@ -236,34 +237,42 @@ static void join_tallies(Shape *shape, Arena *arena)
 static void release_shape(void *entry)
 {
     Shape *shape = entry;
+    if (shape->cluster->last_shape == shape)
+        shape->cluster->last_shape = NULL;
     if (shape->cluster->indexes_shapes)
         label_index_remove_labelled(&shape->cluster->shapes_by_label, shape->example->meta.labels, shape);
     labels_unref(shape->namespace_labels);
     pod_unref(shape->example);
-    g_free(shape->residents.items);
     g_free(shape->tallies.items);
     g_free((char *)shape->rejection.message);
 }
 
-Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena)
+static Shape *shape_new(Cluster *cluster, CacheKey key, const Pod *pod, Arena *arena)
 {
     const Object *meta = &pod->meta;
-    CacheKey key = CACHE_KEY((uintptr_t)meta->namespace, (uintptr_t)meta->labels, (uintptr_t)pod->spec,
-                             (uintptr_t)meta->owner.name, 2 * meta->owner.kind + (meta->deleted != INSTANT_UNSET));
-    Shape *shape = cache_find(&cluster->shapes, key);
-    if (shape)
-        return shape;
-    shape = cache_add(&cluster->shapes, key, sizeof *shape);
-    shape->entry.arena = (Arena){.next = (char *)shape->arena_start, .room = sizeof shape->arena_start};
+    Shape *shape = cache_add(&cluster->shapes, key, sizeof *shape);
+    shape->entry.release = release_shape;
     shape->cluster = cluster;
     shape->example = pod_ref(pod);
     const Object *namespace = catalog_get(cluster->catalog, KIND_NAMESPACE, SYMBOL_EMPTY, meta->namespace);
     shape->namespace_labels = namespace ? labels_ref(namespace->labels) : NULL;
     if (cluster->indexes_shapes)
         label_index_add_labelled(&cluster->shapes_by_label, meta->labels, shape);
-    arena_defer(&shape->entry.arena, release_shape, shape);
     join_tallies(shape, arena);
     return shape;
+}
+
+Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena)
+{
+    const Object *meta = &pod->meta;
+    const uintptr_t words[] = {(uintptr_t)meta->namespace, (uintptr_t)meta->labels, (uintptr_t)pod->spec,
+                               (uintptr_t)meta->owner.name, 2 * meta->owner.kind + (meta->deleted != INSTANT_UNSET)};
+    Shape *shape = cluster->last_shape;
+    if (shape && memcmp(shape->entry.key.items, words, sizeof words) == 0)
+        return shape;
+    CacheKey key = {(uintptr_t *)words, G_N_ELEMENTS(words)};
+    shape = cache_find(&cluster->shapes, key);
+    return cluster->last_shape = shape ? shape : shape_new(cluster, key, pod, arena);
 }
 
 void shape_renew_example(Shape *shape, const Pod *pod)
@@ -277,11 +286,15 @@ void shape_count_resident(Resident *resident, int sign)
 {
     Shape *shape = resident->shape;
     if (sign > 0) {
-        resident->place = (uint32_t)span_push(shape->residents, resident);
+        resident->next = shape->first_resident;
+        resident->link = &shape->first_resident;
+        shape->first_resident = resident;
+        if (resident->next)
+            resident->next->link = &resident->next;
     } else {
-        Resident **place = &shape->residents.items[resident->place];
-        span_drop(shape->residents, place);
-        (*place)->place = resident->place;
+        *resident->link = resident->next;
+        if (resident->next)
+            resident->next->link = resident->link;
     }
     SPAN_EACH (tally, shape->tallies)
         tally_count_pod(*tally, resident->slot, sign);

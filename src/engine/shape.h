@@ -10,20 +10,25 @@
 
 typedef SPAN(Tally *) Tallies;
 
+typedef struct KeptDossier KeptDossier;
+
 struct Shape {
     CacheEntry entry;
     Cluster *cluster;
     const Pod *example;               /* Only its namespace, labels, owner, spec and whether it terminates count. */
     const LabelSet *namespace_labels; /* NULL when the namespace is unknown. */
-    Residents residents;              /* Its bound pods. */
+    Resident *first_resident;         /* Of its bound pods. */
     Tallies tallies;
+    KeptDossier *dossier; /* May be NULL. */
 
     /* What held at a revision of the cluster, for the next replica. */
     uint64_t no_fit_at, rejected_at;
     Rejection rejection; /* Its message is on the heap. */
-
-    void *arena_start[4]; /* Most shapes need no more, and there may be one for each pod. */
 };
+
+/* resident points at each of the shape's bound pods. */
+#define SHAPE_EACH_RESIDENT(resident, shape) \
+    for (const Resident *resident = (shape)->first_resident; resident; (resident) = (resident)->next)
 
 Shape *shape_get(Cluster *cluster, const Pod *pod, Arena *arena);
 

@@ -44,7 +44,7 @@ Tally *tally_new(Cluster *cluster, CacheKey key, Topology *topology, Scope *scop
     cache_pin(&cluster->topologies, &topology->entry);
     if (scope)
         cache_pin(&cluster->scopes, &scope->entry);
-    arena_defer(&tally->entry.arena, release_tally, tally);
+    tally->entry.release = release_tally;
     return tally;
 }
 

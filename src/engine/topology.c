@@ -49,6 +49,7 @@ static void read_node(Topology *topology, const Host *host, size_t width)
     Symbol label = host->node ? labels_get(host->labels, topology->key) : NULL;
     Symbol value = domain_value(topology, host, label);
     const Group *current = topology->domains.items[topology->domain_of[host->slot]];
+    topology->n_labelled += (size_t)(label != NULL) - bitset_has(topology->labelled, host->slot);
     bitset_put(topology->labelled, host->slot, label != NULL);
     if (current && current->key.value == value)
         return;
@@ -74,7 +75,7 @@ Topology *topology_get(Cluster *cluster, Symbol key, Division division)
         return topology;
     topology = cache_add(&cluster->topologies, cache_key, sizeof *topology);
     Arena *arena = &topology->entry.arena;
-    arena_defer(arena, release_topology, topology);
+    topology->entry.release = release_topology;
     topology->key = symbol_in(arena, key);
     topology->division = division;
     topology->labelled = bitset_new(arena, cluster->width);
@@ -94,11 +95,8 @@ size_t topology_count_domains(const Topology *topology, Bitset nodes, Arena *are
 {
     if (topology->division == DIVIDE_BY_NODE)
         return bitset_count(nodes);
-    if (topology->division == DIVIDE_BY_VALUE && topology->groups.n == bitset_count(topology->labelled)) {
-        Bitset domains_of_one = bitset_clone(arena, nodes);
-        bitset_intersect(domains_of_one, topology->labelled);
-        return bitset_count(domains_of_one);
-    }
+    if (topology->division == DIVIDE_BY_VALUE && topology->groups.n == topology->n_labelled)
+        return bitset_count(bitset_common(arena, nodes, topology->labelled));
     size_t count = 0;
     SPAN_EACH (domain, topology->domains)
         count += group_meets(*domain, nodes);
@@ -109,7 +107,7 @@ void topology_renumber(const Topology *topology, DomainId domain, Planes *planes
 {
     uint32_t slot = topology->only_slots.items[domain];
     if (slot != MANY_SLOTS)
-        planes_set(planes, slot, to);
+        planes_move(planes, slot, from, to);
     else
         planes_change(planes, topology->domains.items[domain], from, to);
 }

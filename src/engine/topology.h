@@ -17,7 +17,8 @@ typedef struct {
     CacheEntry entry;
     Symbol key;
     Division division;
-    Bitset labelled;           /* The nodes that have the key. */
+    Bitset labelled; /* The nodes that have the key. */
+    size_t n_labelled;
     DomainId *domain_of;       /* By slot. */
     Table groups;              /* By value. The datum is the DomainId. */
     SPAN(Group *) domains;     /* By DomainId; NULL for one not in use. */
@@ -26,6 +27,11 @@ typedef struct {
 } Topology;
 
 Topology *topology_get(Cluster *cluster, Symbol key, Division division);
+
+static inline bool topology_labels_all(const Topology *topology, const Cluster *cluster)
+{
+    return topology->n_labelled == cluster->n_nodes;
+}
 
 /* The nodes of one domain, or NULL. */
 const Group *topology_group(const Topology *topology, Symbol value);

@@ -1,7 +1,7 @@
 /* NodeResourcesBalancedAllocation favours nodes whose resources would be used in equal shares. */
 #include "engine/plugins/loads.h"
 
-static const void *prepare(Cycle *cycle, Bitset audience)
+static const void *study(Cycle *cycle)
 {
     Loads *loads = loads_new(cycle, cycle->profile->balanced_resources.n);
     SPAN_EACH (resource, cycle->profile->balanced_resources)
@@ -42,7 +42,7 @@ static bool add_to_formula(Cycle *cycle, const void *state, Formula *formula, in
 
 const Plugin balanced_allocation_plugin = {
     .basis = BASIS_REQUESTS,
-    .prepare_score = prepare,
+    .study_score = study,
     .score = score,
     .score_all = score_all,
     .add_to_formula = add_to_formula,

@@ -1,5 +1,10 @@
 #include "engine/plugins/claims.h"
 
+const void *study_volumes(Cycle *cycle)
+{
+    return cycle->spec->claims.n + cycle->spec->disks.n > 0 ? cycle->spec : NULL;
+}
+
 const Claim *claim_of(const Cycle *cycle, const Pod *pod, const ClaimUse *use)
 {
     Symbol name = use->is_ephemeral ? symbol_find(pod_claim_name(cycle->arena, pod, use)) : use->name;

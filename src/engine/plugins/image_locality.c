@@ -11,7 +11,7 @@ typedef struct {
 
 typedef SPAN(Image) Images;
 
-static const void *prepare(Cycle *cycle, Bitset audience)
+static const void *study(Cycle *cycle)
 {
     const Cluster *cluster = cycle->cluster;
     Images images = {0};
@@ -21,9 +21,9 @@ static const void *prepare(Cycle *cycle, Bitset audience)
             continue;
         /* Discounting a rare image keeps pods from piling onto the few nodes that have it. */
         double share = (double)nodes->slots.n / (double)cluster->n_nodes;
-        span_append(cycle->arena, images, (Image){nodes, (int64_t)CLAMP((double)nodes->datum * share, 0, 0x1p53)});
+        span_append(cycle->lasting, images, (Image){nodes, (int64_t)CLAMP((double)nodes->datum * share, 0, 0x1p53)});
     }
-    return images.n ? arena_copy(cycle->arena, &images, sizeof images) : NULL;
+    return images.n ? arena_copy(cycle->lasting, &images, sizeof images) : NULL;
 }
 
 static int64_t score_of(const Cycle *cycle, int64_t bytes)
@@ -74,7 +74,7 @@ static void part_by_score(Cycle *cycle, const void *state, Partition *nodes)
 
 const Plugin image_locality_plugin = {
     .basis = BASIS_NODE,
-    .prepare_score = prepare,
+    .study_score = study,
     .score = score,
     .score_all = score_all,
     .part_by_score = part_by_score,

@@ -3,7 +3,7 @@
 
 typedef struct {
     Tally *tally;
-    const Resident **witnesses; /* By domain, the first pod counted there. Found only for an explanation. */
+    const Resident **witnesses; /* By domain, the first pod counted there. Found anew for each explanation. */
 } Rule;
 
 typedef SPAN(Rule) Rules;
@@ -145,32 +145,42 @@ static int compare_rules(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static const void *prepare_filter(Cycle *cycle)
+static const void *study_filter(Cycle *cycle)
 {
-    Arena *arena = cycle->arena;
+    Arena *arena = cycle->lasting;
     State state = {.attracts_itself = true};
     PodTerms together = {0};
     SPAN_EACH (term, cycle->spec->affinity.required)
-        span_append(arena, together, pod_term_resolve(term, cycle->pod));
+        span_append(cycle->arena, together, pod_term_resolve(term, cycle->pod));
     SPAN_EACH (term, together) {
         span_append(arena, state.attracting, (Rule){count_matching(cycle, together, term->topology_key)});
         state.attracts_itself &= shape_matches_term(cycle->shape, term);
     }
     SPAN_EACH (term, cycle->spec->anti_affinity.required)
         span_append(arena, state.repelling, (Rule){count_matching_one(cycle, term)});
-    Tallies aimed = tallies_aimed_at(cycle->shape, arena);
+    Tallies aimed = tallies_aimed_at(cycle->shape, cycle->arena);
     SPAN_EACH (tally, aimed) {
         if ((*tally)->stance == STANCE_REPELS)
             span_append(arena, state.repelled, (Rule){*tally});
     }
     if (state.repelled.n > 1)
         qsort(state.repelled.items, state.repelled.n, sizeof(Rule), compare_rules);
-
-    /* With nothing against the pod now, upstream skips the plugin, and so never sees a nominee's anti-affinity. */
-    bool has_rules = state.attracting.n + state.repelling.n > 0;
-    SPAN_EACH (rule, state.repelled)
-        has_rules |= rule->tally->total > 0;
+    bool has_rules = state.attracting.n + state.repelling.n + state.repelled.n > 0;
     return has_rules ? arena_copy(arena, &state, sizeof state) : NULL;
+}
+
+static const void *prepare_filter(Cycle *cycle, const void *notes)
+{
+    const State *state = notes;
+    SPAN_EACH (rule, state->repelling)
+        rule->witnesses = NULL;
+    /* With nothing against the pod now, upstream skips the plugin, and so never sees a nominee's anti-affinity. */
+    bool has_rules = state->attracting.n + state->repelling.n > 0;
+    SPAN_EACH (rule, state->repelled) {
+        rule->witnesses = NULL;
+        has_rules |= rule->tally->total > 0;
+    }
+    return has_rules ? state : NULL;
 }
 
 static int64_t change_on(const Site *site, const Tally *tally)
@@ -260,11 +270,11 @@ typedef SPAN(Pull) Pulls;
 
 static void add_pull(Cycle *cycle, Pulls *pulls, Tally *tally, int32_t weight)
 {
-    if (tally->total > 0 && weight != 0)
-        span_append(cycle->arena, *pulls, (Pull){tally, weight});
+    if (weight != 0)
+        span_append(cycle->lasting, *pulls, (Pull){tally, weight});
 }
 
-static const void *prepare_score(Cycle *cycle, Bitset audience)
+static const void *study_score(Cycle *cycle)
 {
     const PodSpec *spec = cycle->spec;
     if (cycle->profile->ignores_existing_preferences &&
@@ -282,7 +292,16 @@ static const void *prepare_score(Cycle *cycle, Bitset audience)
         else if ((*tally)->stance == STANCE_PREFERS)
             add_pull(cycle, &pulls, *tally, (*tally)->terms.items[0].weight);
     }
-    return pulls.n ? arena_copy(cycle->arena, &pulls, sizeof pulls) : NULL;
+    return pulls.n ? arena_copy(cycle->lasting, &pulls, sizeof pulls) : NULL;
+}
+
+static const void *prepare_score(Cycle *cycle, const void *notes, Bitset *audience)
+{
+    SPAN_EACH (pull, *(const Pulls *)notes) {
+        if (pull->tally->total > 0)
+            return notes;
+    }
+    return NULL;
 }
 
 static int64_t score(Cycle *cycle, const void *state, const Host *host)
@@ -319,11 +338,13 @@ static int64_t normalize(int64_t sum, int64_t least, int64_t most)
 
 const Plugin inter_pod_affinity_plugin = {
     .basis = BASIS_CLUSTER,
+    .study_filter = study_filter,
     .prepare_filter = prepare_filter,
     .filter = filter,
     .narrow = narrow,
     .part_by_reason = part_by_reason,
     .add_swayed = add_swayed,
+    .study_score = study_score,
     .prepare_score = prepare_score,
     .score = score,
     .score_all = score_all,

@@ -4,8 +4,8 @@
 
 Loads *loads_new(Cycle *cycle, size_t capacity)
 {
-    Loads *loads = arena_new(cycle->arena, Loads, 1);
-    span_reserve(cycle->arena, *loads, capacity);
+    Loads *loads = arena_take(cycle->lasting, sizeof *loads);
+    *loads = (Loads){.items = arena_take(cycle->lasting, capacity * sizeof(Load))};
     return loads;
 }
 

@@ -81,15 +81,21 @@ static bool find_named_nodes(Cycle *cycle, const NodeSelector *required)
     return any_name;
 }
 
-static const void *prepare_filter(Cycle *cycle)
+static const void *study_filter(Cycle *cycle)
+{
+    const PodSpec *spec = cycle->spec;
+    bool has_rules = spec->node_affinity.required.given || spec->node_selector.n > 0 ||
+                     cycle->profile->added_affinity.required.given;
+    return has_rules ? spec : NULL;
+}
+
+static const void *prepare_filter(Cycle *cycle, const void *notes)
 {
     const NodeSelector *required = &cycle->spec->node_affinity.required;
     if (required->n > 0 && !find_named_nodes(cycle, required))
         return cycle_refuse(cycle, PLUGIN_NODE_AFFINITY, "pod affinity terms conflict",
                             "each term of the node affinity requires two different node names at once");
-    bool has_rules =
-        required->given || cycle->spec->node_selector.n > 0 || cycle->profile->added_affinity.required.given;
-    return has_rules ? cycle : NULL;
+    return notes;
 }
 
 static void filter(Cycle *cycle, const void *state, const Site *site)
@@ -171,16 +177,16 @@ void node_affinity_fail_scoring(Cycle *cycle)
 
 typedef SPAN(PreferredNodeTerm) Preferences;
 
-static const void *prepare_score(Cycle *cycle, Bitset audience)
+static const void *study_score(Cycle *cycle)
 {
     const NodeAffinity *added = &cycle->profile->added_affinity, *own = &cycle->spec->node_affinity;
     if (added->preferred.n + own->preferred.n == 0)
         return NULL;
-    Preferences *all = arena_new(cycle->arena, Preferences, 1);
+    Preferences *all = arena_new(cycle->lasting, Preferences, 1);
     SPAN_EACH (preference, added->preferred)
-        span_append(cycle->arena, *all, *preference);
+        span_append(cycle->lasting, *all, *preference);
     SPAN_EACH (preference, own->preferred)
-        span_append(cycle->arena, *all, *preference);
+        span_append(cycle->lasting, *all, *preference);
     return all;
 }
 
@@ -221,11 +227,12 @@ static int64_t normalize(int64_t sum, int64_t least, int64_t most)
 
 const Plugin node_affinity_plugin = {
     .basis = BASIS_NODE,
+    .study_filter = study_filter,
     .prepare_filter = prepare_filter,
     .filter = filter,
     .narrow = narrow,
     .part_by_reason = part_by_reason,
-    .prepare_score = prepare_score,
+    .study_score = study_score,
     .score = score,
     .score_all = score_all,
     .part_by_score = part_by_score,

@@ -9,7 +9,7 @@ static void describe(Cycle *cycle, const Host *host, const Finding *finding, Obj
 
 static const Reason other_name = {.text = "node(s) didn't match the requested node name", .describe = describe};
 
-static const void *prepare(Cycle *cycle)
+static const void *prepare(Cycle *cycle, const void *notes)
 {
     return *cycle->pod->node ? cycle->pod->node : NULL;
 }

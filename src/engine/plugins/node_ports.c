@@ -17,9 +17,9 @@ static const Reason taken = {
     .describe = describe,
 };
 
-static const void *prepare(Cycle *cycle)
+static const void *study(Cycle *cycle)
 {
-    return cycle->spec->host_ports.n ? cycle : NULL;
+    return cycle->spec->host_ports.n ? cycle->spec : NULL;
 }
 
 static bool holds(const PodSpec *spec, const HostPort *port)
@@ -70,7 +70,7 @@ static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 
 const Plugin node_ports_plugin = {
     .basis = BASIS_HOST,
-    .prepare_filter = prepare,
+    .study_filter = study,
     .filter = filter,
     .narrow = narrow,
     .has_one_reason = true,

@@ -68,10 +68,10 @@ static Column *column_to_check(Cycle *cycle, Symbol name)
     return counts ? column_get(cluster, name) : NULL;
 }
 
-static const void *prepare_filter(Cycle *cycle)
+static const void *study_filter(Cycle *cycle)
 {
-    Needs *needs = arena_new(cycle->arena, Needs, 1);
-    span_reserve(cycle->arena, *needs, cycle->spec->requests.n + 1);
+    Needs *needs = arena_new(cycle->lasting, Needs, 1);
+    span_reserve(cycle->lasting, *needs, cycle->spec->requests.n + 1);
     *span_next(*needs) = (Need){cycle->cluster->pod_count, 1};
     SPAN_EACH (request, cycle->spec->requests) {
         Column *column = request->value > 0 ? column_to_check(cycle, request->name) : NULL;
@@ -123,7 +123,7 @@ static void part_by_reason(Cycle *cycle, const void *state, Partition *nodes)
     }
 }
 
-static const void *prepare_score(Cycle *cycle, Bitset audience)
+static const void *study_score(Cycle *cycle)
 {
     Loads *loads = loads_new(cycle, cycle->profile->fit.weights.n);
     SPAN_EACH (weight, cycle->profile->fit.weights)
@@ -202,12 +202,12 @@ static bool add_to_formula(Cycle *cycle, const void *state, Formula *formula, in
 
 const Plugin node_resources_fit_plugin = {
     .basis = BASIS_REQUESTS,
-    .prepare_filter = prepare_filter,
+    .study_filter = study_filter,
     .filter = filter,
     .narrow = narrow,
     .reports_every_finding = true,
     .part_by_reason = part_by_reason,
-    .prepare_score = prepare_score,
+    .study_score = study_score,
     .score = score,
     .score_all = score_all,
     .add_to_formula = add_to_formula,

@@ -9,12 +9,12 @@ static void describe(Cycle *cycle, const Host *host, const Finding *finding, Obj
 
 static const Reason cordoned = {.text = "node(s) were unschedulable", .describe = describe};
 
-static const void *prepare(Cycle *cycle)
+static const void *study(Cycle *cycle)
 {
     if (cycle->cluster->n_cordoned == 0)
         return NULL;
     const Taint cordon = {symbol_in(cycle->arena, TAINT_UNSCHEDULABLE), SYMBOL_EMPTY, EFFECT_NO_SCHEDULE};
-    return tolerations_match(cycle->spec->tolerations, &cordon) ? NULL : cycle;
+    return tolerations_match(cycle->spec->tolerations, &cordon) ? NULL : cycle->spec;
 }
 
 static void filter(Cycle *cycle, const void *state, const Site *site)
@@ -30,7 +30,7 @@ static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 
 const Plugin node_unschedulable_plugin = {
     .basis = BASIS_NODE,
-    .prepare_filter = prepare,
+    .study_filter = study,
     .filter = filter,
     .narrow = narrow,
     .has_one_reason = true,

@@ -54,7 +54,7 @@ static void add_volumes_of(const Cycle *cycle, const Pod *pod, Attachables *list
         add(list, (Attachable){disk->driver, disk->id}, arena);
 }
 
-static const void *prepare(Cycle *cycle)
+static const void *prepare(Cycle *cycle, const void *notes)
 {
     Attachables wanted = {0};
     add_volumes_of(cycle, cycle->pod, &wanted, cycle->arena);
@@ -130,6 +130,7 @@ static void add_swayed(Cycle *cycle, const void *state, Bitset nodes)
 
 const Plugin node_volume_limits_plugin = {
     .basis = BASIS_CLUSTER,
+    .study_filter = study_volumes,
     .prepare_filter = prepare,
     .filter = filter,
     .narrow = narrow,

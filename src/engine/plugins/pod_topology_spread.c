@@ -7,7 +7,8 @@
 typedef struct {
     const SpreadRule *rule;
     int64_t self;            /* 1 when the pod is one of the peers. */
-    int64_t least, next;     /* The two lowest counts among the domains in scope. */
+    size_t domains;          /* Those in scope. */
+    int64_t least, next;     /* The two lowest counts among them. */
     bool lacks_domains;      /* There are fewer than minDomains, so skew is measured from 0. */
     const char *explanation; /* Worded once, since it lists the domains. */
 } Limit;
@@ -100,40 +101,49 @@ static void note_lowest_of_many(Cycle *cycle, Limit *limit, Tally *tally)
     note_count(limit, planes_keep_lowest(tally_planes(tally), others));
 }
 
-static Limit limit_of(Cycle *cycle, const SpreadRule *rule)
+static void find_lowest(Cycle *cycle, Limit *limit)
 {
-    Tally *tally = rule->tally;
-    size_t domains = topology_count_domains(tally->topology, tally->scope->nodes, cycle->arena);
-    Limit limit = {
-        .rule = rule,
-        .self = selector_matches(&rule->constraint.selector, cycle->pod->meta.labels),
-        .least = INT32_MAX,
-        .next = INT32_MAX,
-        .lacks_domains = (int64_t)domains < rule->constraint.min_domains,
-    };
-    size_t empty = domains - tally->n_occupied;
+    Tally *tally = limit->rule->tally;
+    size_t empty = limit->domains - tally->n_occupied;
+    limit->least = limit->next = INT32_MAX;
     if (empty >= 2) {
-        limit.least = limit.next = 0;
+        limit->least = limit->next = 0;
     } else if (tally_is_widespread(tally)) {
-        note_lowest_of_many(cycle, &limit, tally);
+        note_lowest_of_many(cycle, limit, tally);
     } else {
         if (empty)
-            note_count(&limit, 0);
+            note_count(limit, 0);
         TALLY_EACH (item, tally)
-            note_count(&limit, item->count);
+            note_count(limit, item->count);
     }
-    return limit;
 }
 
-static const void *prepare_filter(Cycle *cycle)
+static const void *study_filter(Cycle *cycle)
 {
-    SpreadRules rules = spread_rules(cycle, true);
+    SpreadRules rules = spread_rules(cycle, true, cycle->lasting);
     if (rules.n == 0)
         return NULL;
-    Limits *limits = arena_new(cycle->arena, Limits, 1);
-    SPAN_EACH (rule, rules)
-        span_append(cycle->arena, *limits, limit_of(cycle, rule));
+    Limits *limits = arena_new(cycle->lasting, Limits, 1);
+    span_reserve(cycle->lasting, *limits, rules.n);
+    SPAN_EACH (rule, rules) {
+        size_t domains = topology_count_domains(rule->tally->topology, rule->tally->scope->nodes, cycle->arena);
+        *span_next(*limits) = (Limit){
+            .rule = rule,
+            .self = selector_matches(&rule->constraint.selector, cycle->pod->meta.labels),
+            .domains = domains,
+            .lacks_domains = (int64_t)domains < rule->constraint.min_domains,
+        };
+    }
     return limits;
+}
+
+static const void *prepare_filter(Cycle *cycle, const void *notes)
+{
+    SPAN_EACH (limit, *(const Limits *)notes) {
+        limit->explanation = NULL;
+        find_lowest(cycle, limit);
+    }
+    return notes;
 }
 
 /* Upstream adjusts for any matching pod, even a terminating one that it never counted. */
@@ -178,7 +188,8 @@ static void keep_within_skew(Cycle *cycle, const Limit *limit, Bitset nodes)
     } else if (most_peers == 0) {
         bitset_subtract(nodes, tally_occupied(tally));
     } else if (tally_is_widespread(tally)) {
-        bitset_subtract(nodes, planes_above(tally_planes(tally), most_peers, cycle->arena));
+        bitset_subtract(nodes,
+                        planes_compare(tally_planes(tally), (int32_t)MIN(most_peers, INT32_MAX), cycle->arena).above);
     } else {
         TALLY_EACH (item, tally) {
             if (item->count > most_peers)
@@ -190,7 +201,8 @@ static void keep_within_skew(Cycle *cycle, const Limit *limit, Bitset nodes)
 static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 {
     SPAN_EACH (limit, *(const Limits *)state) {
-        bitset_intersect(nodes, limit->rule->tally->topology->labelled);
+        if (!topology_labels_all(limit->rule->tally->topology, cycle->cluster))
+            bitset_intersect(nodes, limit->rule->tally->topology->labelled);
         keep_within_skew(cycle, limit, nodes);
     }
 }
@@ -215,8 +227,8 @@ static void add_swayed(Cycle *cycle, const void *state, Bitset nodes)
             const Pod *pod = shape->example;
             if (pod->spec->priority >= cycle->spec->priority || !is_adjusted_for(cycle, limit->rule, &pod->meta))
                 continue;
-            SPAN_EACH (resident, shape->residents)
-                bitset_put(nodes, (*resident)->slot, true);
+            SHAPE_EACH_RESIDENT (resident, shape)
+                bitset_put(nodes, resident->slot, true);
         }
     }
 }
@@ -225,26 +237,42 @@ static void add_swayed(Cycle *cycle, const void *state, Bitset nodes)
 
 typedef struct {
     Tally *tally;
+    size_t domains;  /* Among the audience. */
     double per_peer; /* More with more domains, so that a few large ones do not drown out many small ones. */
     double offset;   /* A larger maxSkew waters the differences down. */
 } Penalty;
 
-typedef SPAN(Penalty) Penalties;
+typedef struct {
+    Penalty *items;
+    size_t n;
+    bool needs_every_key;
+} Penalties;
 
-static const void *prepare_score(Cycle *cycle, Bitset audience)
+static const void *study_score(Cycle *cycle)
 {
-    SpreadRules rules = spread_rules(cycle, false);
+    SpreadRules rules = spread_rules(cycle, false, cycle->arena);
     if (rules.n == 0)
         return NULL;
-    SPAN_EACH (rule, rules) {
-        if (rules.needs_every_key)
-            bitset_intersect(audience, rule->tally->topology->labelled);
+    Penalties *penalties = arena_new(cycle->lasting, Penalties, 1);
+    penalties->needs_every_key = rules.needs_every_key;
+    span_reserve(cycle->lasting, *penalties, rules.n);
+    SPAN_EACH (rule, rules)
+        *span_next(*penalties) = (Penalty){rule->tally, .domains = SIZE_MAX, .offset = rule->constraint.max_skew - 1};
+    return penalties;
+}
+
+static const void *prepare_score(Cycle *cycle, const void *notes, Bitset *audience)
+{
+    const Penalties *penalties = notes;
+    SPAN_EACH (penalty, *penalties) {
+        if (penalties->needs_every_key && !topology_labels_all(penalty->tally->topology, cycle->cluster))
+            *audience = bitset_common(cycle->arena, *audience, penalty->tally->topology->labelled);
     }
-    Penalties *penalties = arena_new(cycle->arena, Penalties, 1);
-    SPAN_EACH (rule, rules) {
-        size_t domains = topology_count_domains(rule->tally->topology, audience, cycle->arena);
-        span_append(cycle->arena, *penalties,
-                    (Penalty){rule->tally, log((double)domains + 2), rule->constraint.max_skew - 1});
+    SPAN_EACH (penalty, *penalties) {
+        size_t domains = topology_count_domains(penalty->tally->topology, *audience, cycle->arena);
+        if (domains != penalty->domains)
+            penalty->per_peer = log((double)domains + 2);
+        penalty->domains = domains;
     }
     return penalties;
 }
@@ -282,8 +310,10 @@ static bool score_all(Cycle *cycle, const void *state, int32_t *column, int32_t 
 
 static void part_by_score(Cycle *cycle, const void *state, Partition *nodes)
 {
-    SPAN_EACH (penalty, *(const Penalties *)state)
-        partition_by_set(nodes, penalty->tally->topology->labelled);
+    SPAN_EACH (penalty, *(const Penalties *)state) {
+        if (!topology_labels_all(penalty->tally->topology, cycle->cluster))
+            partition_by_set(nodes, penalty->tally->topology->labelled);
+    }
     SPAN_EACH (penalty, *(const Penalties *)state)
         partition_by_tally(nodes, penalty->tally);
 }
@@ -295,11 +325,13 @@ static int64_t normalize(int64_t penalty, int64_t least, int64_t most)
 
 const Plugin pod_topology_spread_plugin = {
     .basis = BASIS_CLUSTER,
+    .study_filter = study_filter,
     .prepare_filter = prepare_filter,
     .filter = filter,
     .narrow = narrow,
     .part_by_reason = part_by_reason,
     .add_swayed = add_swayed,
+    .study_score = study_score,
     .prepare_score = prepare_score,
     .score = score,
     .score_all = score_all,

@@ -4,32 +4,32 @@
 #include "api/workload.h"
 
 /* A pod's peers are those that its Services and its controller all select. */
-static Selector default_selector(Cycle *cycle)
+static Selector default_selector(Cycle *cycle, Arena *arena)
 {
     const Catalog *catalog = cycle->cluster->catalog;
     const Object *pod = &cycle->pod->meta;
     Selector selector = {0};
     Objects services = catalog_selecting(catalog, KIND_SERVICE, pod->namespace, pod->labels, cycle->arena);
     SPAN_EACH (service, services)
-        selector = selector_and(cycle->arena, selector, ((const Service *)*service)->selector);
+        selector = selector_and(arena, selector, ((const Service *)*service)->selector);
     Kind kind = pod->owner.kind;
     if (kind == KIND_REPLICA_SET || kind == KIND_STATEFUL_SET || kind == KIND_REPLICATION_CONTROLLER) {
         const Workload *owner = catalog_get(catalog, kind, pod->namespace, pod->owner.name);
         if (owner && !owner->selector.absent)
-            selector = selector_and(cycle->arena, selector, owner->selector);
+            selector = selector_and(arena, selector, owner->selector);
     }
     return selector;
 }
 
 /* The API server has merged these since 1.34, but a pod from an older one has not had it done. */
-static Selector with_label_keys(Cycle *cycle, const SpreadConstraint *constraint)
+static Selector with_label_keys(Cycle *cycle, const SpreadConstraint *constraint, Arena *arena)
 {
     Selector own_values = {0};
     SPAN_EACH (label, *cycle->pod->meta.labels) {
         if (symbols_contain(constraint->match_label_keys, label->key))
-            span_append(cycle->arena, own_values, (Requirement){label->key, OP_IN, {&label->value, 1}});
+            span_append(arena, own_values, (Requirement){label->key, OP_IN, {&label->value, 1}});
     }
-    return own_values.n ? selector_and(cycle->arena, constraint->selector, own_values) : constraint->selector;
+    return own_values.n ? selector_and(arena, constraint->selector, own_values) : constraint->selector;
 }
 
 static Tally *count_peers(Cycle *cycle, const SpreadConstraint *constraint, Symbols required_keys)
@@ -53,7 +53,7 @@ static Tally *count_peers(Cycle *cycle, const SpreadConstraint *constraint, Symb
                            scope_get(cluster, scope, cycle->arena), cycle->arena);
 }
 
-SpreadRules spread_rules(Cycle *cycle, bool hard)
+SpreadRules spread_rules(Cycle *cycle, bool hard, Arena *arena)
 {
     bool is_default = cycle->spec->spread.n == 0;
     SpreadConstraints constraints = is_default ? cycle->profile->default_spread : cycle->spec->spread;
@@ -63,17 +63,17 @@ SpreadRules spread_rules(Cycle *cycle, bool hard)
         if (constraint->is_hard == hard)
             span_append(cycle->arena, keys, constraint->topology_key);
     }
-    Selector peers = keys.n && is_default ? default_selector(cycle) : (Selector){0};
+    Selector peers = keys.n && is_default ? default_selector(cycle, arena) : (Selector){0};
     if (keys.n == 0 || (is_default && peers.n == 0))
         return rules;
 
-    span_reserve(cycle->arena, rules, keys.n);
+    span_reserve(arena, rules, keys.n);
     SPAN_EACH (constraint, constraints) {
         if (constraint->is_hard != hard)
             continue;
         SpreadRule *rule = span_next(rules);
         *rule = (SpreadRule){.constraint = *constraint, .is_default = is_default};
-        rule->constraint.selector = is_default ? peers : with_label_keys(cycle, constraint);
+        rule->constraint.selector = is_default ? peers : with_label_keys(cycle, constraint, arena);
         rule->tally = count_peers(cycle, &rule->constraint, rules.needs_every_key ? keys : (Symbols){0});
     }
     return rules;

@@ -15,4 +15,4 @@ typedef struct {
 } SpreadRules;
 
 /* The DoNotSchedule rules, or the ScheduleAnyway ones. */
-SpreadRules spread_rules(Cycle *cycle, bool hard);
+SpreadRules spread_rules(Cycle *cycle, bool hard, Arena *arena);

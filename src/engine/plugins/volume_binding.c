@@ -106,7 +106,7 @@ static const char *why_unusable(Cycle *cycle, const Claim *claim, const ClaimUse
     return NULL;
 }
 
-static const void *prepare(Cycle *cycle)
+static const void *prepare(Cycle *cycle, const void *notes)
 {
     if (cycle->spec->claims.n == 0)
         return NULL;
@@ -213,6 +213,7 @@ VolumeChoices volume_binding_choices(const void *state, const Host *host, Arena 
 
 const Plugin volume_binding_plugin = {
     .basis = BASIS_CLUSTER,
+    .study_filter = study_volumes,
     .prepare_filter = prepare,
     .filter = filter,
     .narrow = narrow,

@@ -81,7 +81,7 @@ static const Reason claim_in_use = {
     .describe = describe_claim,
 };
 
-static const void *prepare(Cycle *cycle)
+static const void *prepare(Cycle *cycle, const void *notes)
 {
     State state = {0};
     SPAN_EACH (use, cycle->spec->claims) {
@@ -117,6 +117,7 @@ static void filter(Cycle *cycle, const void *untyped, const Site *site)
 
 const Plugin volume_restrictions_plugin = {
     .basis = BASIS_CLUSTER,
+    .study_filter = study_volumes,
     .prepare_filter = prepare,
     .filter = filter,
 };

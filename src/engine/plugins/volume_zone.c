@@ -75,7 +75,7 @@ static const char *fault_of_unbound(Cycle *cycle, const Claim *claim)
     return class->waits_for_consumer ? NULL : "PersistentVolume had no name";
 }
 
-static const void *prepare(Cycle *cycle)
+static const void *prepare(Cycle *cycle, const void *notes)
 {
     State state = {0};
     SPAN_EACH (use, cycle->spec->claims) {
@@ -142,6 +142,7 @@ static void narrow(Cycle *cycle, const void *untyped, Bitset nodes)
 
 const Plugin volume_zone_plugin = {
     .basis = BASIS_CLUSTER,
+    .study_filter = study_volumes,
     .prepare_filter = prepare,
     .filter = filter,
     .narrow = narrow,

@@ -80,6 +80,52 @@ TEST(no_node_scores_above_its_bound)
     }
 }
 
+static Point point_at(const Load *loads, size_t slot)
+{
+    Point point;
+    for (Axis axis = 0; axis < AXES; axis++) {
+        point.allocatable[axis] = loads[axis].allocatable[slot];
+        point.requested[axis] = point.scored[axis] = loads[axis].requested[slot];
+    }
+    return point;
+}
+
+TEST(a_rating_is_right_or_in_doubt)
+{
+    enum { RATED = 32 };
+    Rng rng = {3};
+    for (size_t round = 0; round < ROUNDS; round++) {
+        g_auto(Arena) arena = {0};
+        const Load loads[AXES] = {load_on_the_edge(&arena, &rng), load_on_the_edge(&arena, &rng)};
+        Formula formula = {.allocation_factor = 2, .balance_factor = 3, .favors_used = round % 2};
+        Estimates *nodes = arena_new(&arena, Estimates, WIDTH / KERNEL_STRIDE);
+        for (Axis axis = 0; axis < AXES; axis++) {
+            formula.weights[axis] = loads[axis].weight;
+            formula.requests[axis] = formula.padded_requests[axis] = loads[axis].request;
+            for (size_t slot = 0; slot < WIDTH; slot++) {
+                for (Figure figure = 0; figure < FIGURES; figure++)
+                    nodes[slot / KERNEL_STRIDE].of[figure][axis][slot % KERNEL_STRIDE] =
+                        figure == FIGURE_PER_UNIT ? loads[axis].percent_per_unit[slot]
+                                                  : loads[axis].percent_requested[slot];
+            }
+        }
+        for (size_t first = 0; first < WIDTH; first += RATED) {
+            int32_t scores[RATED], least = (int32_t)rng_below(&rng, 500);
+            size_t n = 1 + rng_below(&rng, RATED);
+            Rating rating = kernels_fastest()->rate(scores, n, &nodes[first / KERNEL_STRIDE], &formula, least);
+            assert_int_equal((uint64_t)rating.reaching >> n, 0);
+            for (size_t i = 0; i < n; i++) {
+                int64_t score = 2 * load_allocation_score(loads, AXES, first + i, formula.favors_used) +
+                                3 * load_balance_score(loads, AXES, first + i);
+                Point point = point_at(loads, first + i);
+                assert_int_equal(formula_score(&formula, &point), score);
+                assert_true(score < least || rating.reaching >> i & 1);
+                assert_true(scores[i] == score || rating.doubtful >> i & 1);
+            }
+        }
+    }
+}
+
 TEST(halves_round_away_from_zero)
 {
     const double sums[] = {0.49999999999999994, 0.5, 1.5, 2.5, 2.4999999999999996, 0, 1e9 + 0.5, 7};
@@ -97,6 +143,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(resource_scores_are_the_same_integers),
         cmocka_unit_test(no_node_scores_above_its_bound),
+        cmocka_unit_test(a_rating_is_right_or_in_doubt),
         cmocka_unit_test(halves_round_away_from_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

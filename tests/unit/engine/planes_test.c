@@ -24,7 +24,10 @@ static void check_answers(Planes *planes, const int32_t *column, Bitset nodes, i
     Range range = portable_kernels.range(column, nodes);
     assert_int_equal(planes_keep_highest(planes, highest), range.most);
     assert_int_equal(planes_keep_lowest(planes, lowest), range.least);
-    Bitset above = planes_above(planes, limit, arena);
+    bool compares = planes->n < 32 && limit >= 0 && limit <= INT32_MAX;
+    PlaneComparison sides = {0};
+    for (size_t i = 0; compares && i <= (size_t)limit % 2; i++)
+        sides = planes_compare(planes, (int32_t)limit, arena);
     uint32_t varying = planes_varying_digits(planes, nodes);
     for (size_t slot = 0; slot < WIDTH; slot++) {
         bool is_member = bitset_has(nodes, slot);
@@ -32,8 +35,10 @@ static void check_answers(Planes *planes, const int32_t *column, Bitset nodes, i
         assert_int_equal(bitset_has(highest, slot), is_member && column[slot] == range.most);
         assert_int_equal(bitset_has(lowest, slot), is_member && column[slot] == range.least);
         assert_true(!is_member || ((uint32_t)(column[slot] ^ range.most) & ~varying) == 0);
-        if (planes->n < 32)
-            assert_int_equal(bitset_has(above, slot), column[slot] > limit);
+        if (compares) {
+            assert_int_equal(bitset_has(sides.at, slot), column[slot] == limit);
+            assert_int_equal(bitset_has(sides.above, slot), column[slot] > limit);
+        }
     }
 }
 
@@ -61,7 +66,8 @@ TEST(planes_answer_as_a_column_would)
                     planes_change(&planes, &(Group){.slots = {&slot, 1}}, column[slot], number);
                 column[slot] = number;
             }
-            int64_t limit = (int64_t)column[0] - 1 + (int64_t)(step % 3);
+            /* In the first steps the comparisons set the mark, and in the last ones the highest number does. */
+            int64_t limit = step < 6 ? (int64_t)column[0] - 1 + (int64_t)(round % 3) : -1;
             check_answers(&planes, column, step % 4 == 3 ? some_nodes(&arena, &rng) : nodes, limit, &arena);
         }
         marks += planes.at_mark.words != NULL;

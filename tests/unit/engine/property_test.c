@@ -2,6 +2,7 @@
  * BERTH_SEEDS=FIRST,COUNT runs other seeds. */
 #include "engine/candidates.h"
 #include "engine/census.h"
+#include "engine/dossier.h"
 #include "engine/internal.h"
 #include "engine/ladder.h"
 #include "engine/load_tree_parts.h"
@@ -11,7 +12,7 @@
 #include "support/random_objects.h"
 #include "support/test.h"
 
-enum { STEPS = 120, LARGE_STEPS = 200, SPECS = 10 };
+enum { STEPS = 120, LARGE_STEPS = 200, SPECS = 10, MODELS = 3 };
 
 typedef struct {
     uint64_t seed;
@@ -19,10 +20,11 @@ typedef struct {
     Catalog *catalog;
     SchedulerConfig *config;
     Engine *engine;
-    const char *specs[SPECS]; /* Few, so that what the engine keeps for one gets used again. */
+    const char *specs[SPECS];  /* Few, so that what the engine keeps for one gets used again. */
+    const Pod *models[MODELS]; /* Recent pods, of which replicas come. */
 } Trial;
 
-static size_t decisions_seen[DECISION_NOT_MODELLED + 1], tree_searches;
+static size_t decisions_seen[DECISION_NOT_MODELLED + 1], tree_searches, dossiers_reused;
 
 #define EXPECT(trial, condition) \
     do { \
@@ -141,7 +143,7 @@ static void check_counts(const Trial *trial, Arena *arena)
 
 static void check_ranking(const Trial *trial, Cycle *cycle, Bitset feasible)
 {
-    const Scorecard card = cycle_scorecard(cycle, feasible);
+    const Scorecard card = scorecard_of(cycle, feasible);
     int64_t top = 0;
     BITSET_EACH (slot, feasible)
         top = MAX(top, card.totals[slot]);
@@ -229,6 +231,7 @@ static const char *full_account(Trial *trial, Engine *engine, const Pod *pod, Ar
     DecisionKind kind;
     Bitset tied = {0};
     EXPECT(trial, engine_begin(engine, pod, &cycle, &kind, NULL));
+    dossiers_reused += cycle.dossier->has_scores;
     check_sets_against_rules(trial, &cycle);
     kind = engine_run(&cycle, &(Rng){0}, arena, &tied).kind;
     g_autoptr(GString) account = g_string_new(NULL);
@@ -265,11 +268,29 @@ static void carry_out(Trial *trial, const Pod *pod, Arena *arena)
     put(trial, &bound->meta);
 }
 
+/* Half are replicas, which find what the engine noted for an earlier pod, whatever has changed since. */
+static const Pod *next_pod(Trial *trial, const char *nominated_node)
+{
+    Dice *dice = &trial->dice;
+    const Pod *pod = (const Pod *)test_object("%s", some_pod(trial, "", nominated_node));
+    const Pod **model = &trial->models[rng_below(&dice->rng, MODELS)];
+    if (*model && dice_chance(dice, 50)) {
+        Pod *replica = pod_copy(*model);
+        symbol_assign(&replica->meta.name, pod->meta.name);
+        symbol_assign(&replica->nominated_node, pod->nominated_node);
+        pod_unref(pod);
+        return replica;
+    }
+    pod_unref(*model);
+    *model = pod_ref(pod);
+    return pod;
+}
+
 static void ask(Trial *trial)
 {
     g_auto(Arena) arena = {0};
     const char *nominated_node = dice_chance(&trial->dice, 5) ? random_node_name(&trial->dice) : "";
-    AUTO_UNREF const Pod *pod = (const Pod *)test_object("%s", some_pod(trial, "", nominated_node));
+    AUTO_UNREF const Pod *pod = next_pod(trial, nominated_node);
     take_out(trial, &pod->meta); /* Its name may be in use. */
     if (*nominated_node)
         put(trial, &pod->meta);
@@ -303,6 +324,8 @@ static void begin_trial(Trial *trial)
 
 static void end_trial(Trial *trial)
 {
+    for (size_t i = 0; i < MODELS; i++)
+        pod_unref(trial->models[i]);
     engine_free(trial->engine);
     scheduler_config_free(trial->config);
     catalog_free(trial->catalog);
@@ -373,6 +396,7 @@ TEST(tuned_path_equals_plain_rules)
         return;
     for (DecisionKind kind = DECISION_PLACE; kind <= DECISION_NO_FIT; kind++)
         assert_true(decisions_seen[kind] > 50);
+    assert_true(dossiers_reused > 50);
 }
 
 TEST(so_it_does_where_nodes_are_skipped)
