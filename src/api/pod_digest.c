@@ -15,9 +15,22 @@ PodDigest pod_digest_new(Arena *arena, Arena *scratch, Value *document)
                        packed_new(arena, rest)};
 }
 
-const Object *pod_digest_view(Arena *scratch, PodDigest digest, const ReplicaIdentity *identity)
+const Object *pod_digest_view(DigestReader *reader, PodDigest digest, const ReplicaIdentity *identity, Arena *scratch)
 {
-    Pod *pod = pod_new(packed_open(scratch, digest.rest), pod_spec_of_essence(digest.essence, scratch));
-    replica_take_identity(&pod->meta, identity);
-    return &pod->meta;
+    const PodSpec *spec = pod_spec_of_essence(digest.essence, scratch);
+    if (!packed_equal(reader->rest, digest.rest)) {
+        arena_reset(&reader->arena);
+        reader->rest = packed_copy(&reader->arena, digest.rest);
+        reader->model = pod_new(packed_open(scratch, digest.rest), pod_spec_ref(spec));
+        arena_defer(&reader->arena, (GDestroyNotify)object_unref, reader->model);
+    }
+    const Object *view = replica_of_pod(reader->model, spec, identity);
+    pod_spec_unref(spec);
+    return view;
+}
+
+void pod_digest_reader_clear(DigestReader *reader)
+{
+    arena_clear(&reader->arena);
+    *reader = (DigestReader){0};
 }

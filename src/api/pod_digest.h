@@ -12,5 +12,13 @@ typedef struct {
 /* Of a pod as the registry has created it. Changes document. */
 PodDigest pod_digest_new(Arena *arena, Arena *scratch, Value *document);
 
+/* Most digests have the same rest as the one before, whose view then serves as a model. Start from a zeroed one. */
+typedef struct {
+    Packed rest;
+    const Pod *model;
+    Arena arena;
+} DigestReader;
+
 /* As object_new of the document, had it that identity. */
-const Object *pod_digest_view(Arena *scratch, PodDigest digest, const ReplicaIdentity *identity);
+const Object *pod_digest_view(DigestReader *reader, PodDigest digest, const ReplicaIdentity *identity, Arena *scratch);
+void pod_digest_reader_clear(DigestReader *reader);

@@ -1,12 +1,20 @@
 #include "api/replica.h"
 
-#include "api/pod.h"
 #include "base/pool.h"
 
-static Object *copy_node(const Node *model)
+static void sign(Object *copy, const ReplicaIdentity *identity)
+{
+    copy->name = identity->name;
+    copy->uid = identity->uid;
+    copy->labels = identity->labels;
+    copy->serial = 0; /* For the catalog to give. */
+}
+
+static const Object *new_node(const Node *model, const ReplicaIdentity *identity)
 {
     Node *node = pool_take(sizeof *node);
     *node = *model;
+    sign(&node->meta, identity);
     node->meta.refs = 1;
     node->meta.arena = (Arena){0};
     node->model = object_ref(&model->meta);
@@ -14,23 +22,20 @@ static Object *copy_node(const Node *model)
     return &node->meta;
 }
 
-void replica_take_identity(Object *object, const ReplicaIdentity *identity)
+const Object *replica_of_pod(const Pod *model, const PodSpec *spec, const ReplicaIdentity *identity)
 {
-    const LabelSet *former = object->labels;
-    object->labels = labels_ref(identity->labels);
-    labels_unref(former);
-    symbol_assign(&object->name, identity->name);
-    symbol_assign(&object->uid, identity->uid);
-    if (object->kind == KIND_POD)
-        symbol_assign(&((Pod *)object)->node, identity->node);
+    Pod borrower = *model;
+    sign(&borrower.meta, identity);
+    borrower.node = identity->node;
+    borrower.spec = spec;
+    return &pod_copy(&borrower)->meta;
 }
 
 const Object *replica_new(const Object *model, const ReplicaIdentity *identity)
 {
-    Object *replica = model->kind == KIND_POD ? &pod_copy((const Pod *)model)->meta : copy_node((const Node *)model);
-    replica->serial = 0; /* For the catalog to give. */
-    replica_take_identity(replica, identity);
-    return replica;
+    if (model->kind == KIND_NODE)
+        return new_node((const Node *)model, identity);
+    return replica_of_pod((const Pod *)model, ((const Pod *)model)->spec, identity);
 }
 
 void replica_set_labels(Value *metadata, const LabelSet *labels)

@@ -1,6 +1,6 @@
 /* A pod or a node that repeats another, its model, in all but its identity. Its view costs no document. */
 #pragma once
-#include "api/object.h"
+#include "api/pod.h"
 
 typedef struct {
     Symbol name, uid;
@@ -16,8 +16,8 @@ static inline bool kind_has_replicas(Kind kind)
 /* Takes its own references. model is no replica itself. */
 const Object *replica_new(const Object *model, const ReplicaIdentity *identity);
 
-/* Gives a view that is not shared yet another identity. */
-void replica_take_identity(Object *object, const ReplicaIdentity *identity);
+/* The same for a pod that has a spec of its own. */
+const Object *replica_of_pod(const Pod *model, const PodSpec *spec, const ReplicaIdentity *identity);
 
 /* Gives each label of metadata that holds a text the value that labels has for its key. */
 void replica_set_labels(Value *metadata, const LabelSet *labels);

@@ -17,6 +17,19 @@ const char SYMBOL_EMPTY[] = "";
 
 static Table interned;
 
+/* Kept symbols by the address of their literals, which documents use too. One that collides takes the other's place. */
+enum { LITERAL_BITS = 9 };
+typedef struct {
+    const char *text;
+    Entry *entry;
+} Literal;
+static Literal literals[1 << LITERAL_BITS];
+
+static Literal *literal_at(const char *text)
+{
+    return &literals[(uint32_t)(uintptr_t)text * 0x9e3779b1U >> (32 - LITERAL_BITS)];
+}
+
 static Entry *entry_of(Symbol symbol)
 {
     return (Entry *)(symbol - offsetof(Entry, text));
@@ -69,15 +82,19 @@ bool symbol_is_shared(Symbol symbol)
     return !*symbol || entry_of(symbol)->refs > 1;
 }
 
-void symbol_keep(const char *text)
+void symbol_keep(const char *literal)
 {
-    intern(text)->refs |= KEPT;
+    Entry *entry = intern(literal);
+    entry->refs |= KEPT;
+    *literal_at(literal) = (Literal){literal, entry};
 }
 
 Symbol symbol_in(Arena *arena, const char *text)
 {
     if (!*text)
         return SYMBOL_EMPTY;
+    if (literal_at(text)->text == text)
+        return literal_at(text)->entry->text;
     Entry *entry = intern(text);
     if (entry->refs < KEPT)
         arena_defer(arena, (GDestroyNotify)symbol_unref, symbol_ref(entry->text));

@@ -17,8 +17,8 @@ void symbol_unref(Symbol symbol); /* Accepts NULL. */
 /* Whether it has more than one reference. If not, whoever has just made it is the first to know its text. */
 bool symbol_is_shared(Symbol symbol);
 
-/* Makes the symbol of text last as long as the process, so that no arena needs to hold it. */
-void symbol_keep(const char *text);
+/* Makes the symbol of a string literal last as long as the process, so that no arena needs to hold it. */
+void symbol_keep(const char *literal);
 
 /* A symbol whose reference the arena holds. */
 Symbol symbol_in(Arena *arena, const char *text);

@@ -27,15 +27,17 @@ Intake *intake_new(const IntakeOptions *options, Faults *faults)
     return intake;
 }
 
+static void release_entry(Entry *entry)
+{
+    intake_drop_drafts(entry);
+    symbol_unref(entry->name);
+}
+
 /* Frees what only the admission of drafts needs. */
 static void forget_input(Intake *intake)
 {
     g_clear_pointer(&intake->ledger, quota_ledger_free);
-    SPAN_EACH (entry, intake->entries) {
-        intake_drop_drafts(*entry);
-        symbol_unref((*entry)->name);
-    }
-    intake->entries = (Entries){0};
+    pod_digest_reader_clear(&intake->digests);
     table_clear(&intake->entries_by_name, NULL);
     table_clear(&intake->bodies, NULL);
     table_clear(&intake->namespace_set, NULL);
@@ -47,6 +49,8 @@ void intake_free(Intake *intake)
 {
     if (!intake)
         return;
+    SPAN_EACH (entry, intake->entries)
+        release_entry(*entry);
     forget_input(intake);
     if (!intake->options.host)
         catalog_free(intake->catalog);
@@ -152,7 +156,8 @@ static Entry *find_entry(Intake *intake, const Entry *key)
 static Entry *add_entry(Intake *intake, const Entry *key)
 {
     Arena *arena = &intake->arena;
-    Entry *entry = arena_copy(arena, key, sizeof *key);
+    Entry *entry = arena_take(arena, sizeof *entry);
+    *entry = *key;
     symbol_ref(entry->name);
     span_append(arena, intake->entries, entry);
     span_append(arena, intake->of_kind[entry->kind], entry);
@@ -351,6 +356,7 @@ static void assume_system_classes(Intake *intake)
     }
 }
 
+/* Releases each entry. */
 static void admit_kinds(Intake *intake, Kind first, Kind last)
 {
     Ahead *ahead = NULL;
@@ -359,7 +365,8 @@ static void admit_kinds(Intake *intake, Kind first, Kind last)
             if (intake->faults->errors.n > 0) /* Each further one would be found twice. */
                 g_clear_pointer(&ahead, intake_ahead_stop);
             intake_admit(intake, *entry, intake_ahead_take(ahead, *entry));
-            intake_drop_drafts(*entry);
+            intake->faults->name = NULL;
+            release_entry(*entry);
             arena_reset(&intake->scratch);
         }
         if (kind == LAST_KIND_OF_POLICY)
@@ -382,6 +389,7 @@ static void admit_to_host(Intake *intake)
     admit_kinds(intake, KIND_NAMESPACE, KIND_PRIORITY_CLASS);
     assume_namespaces(intake);
     admit_kinds(intake, KIND_PRIORITY_CLASS + 1, KIND_OTHER);
+    intake->entries.n = 0;
 }
 
 Catalog *intake_finish(Intake *intake)
@@ -396,7 +404,8 @@ Catalog *intake_finish(Intake *intake)
         return g_steal_pointer(&intake->catalog);
     if (intake->asked_pod_states_namespace)
         keep_clusters_in_default(intake);
-    intake->ledger = quota_ledger_new(intake->catalog);
+    if (intake->of_kind[KIND_RESOURCE_QUOTA].n + catalog_all(intake->catalog, KIND_RESOURCE_QUOTA)->n > 0)
+        intake->ledger = quota_ledger_new(intake->catalog);
     catalog_reserve(intake->catalog, intake->entries.n);
     admit_kinds(intake, KIND_NAMESPACE, KIND_PRIORITY_CLASS);
     assume_namespaces(intake);
@@ -407,6 +416,7 @@ Catalog *intake_finish(Intake *intake)
     faults->kind = faults->namespace = faults->name = NULL;
     if (intake->options.on_stored)
         hand_over_stored(intake);
+    intake->entries.n = 0;
     forget_input(intake);
     return g_steal_pointer(&intake->catalog);
 }

@@ -66,14 +66,18 @@ static Body *keep_body(Intake *intake, Body body)
     return arena_copy(&intake->arena, &body, sizeof body);
 }
 
-static Body *share_body(Intake *intake, Body wanted)
+static Body *share_body(Intake *intake, FormNote *form, Body wanted)
 {
+    if (form && form->last_body && is_same_body(form->last_body, &wanted))
+        return form->last_body;
     uint64_t hash = hash_pointer(hash_bytes(wanted.bytes.data, wanted.bytes.size), wanted.specimen);
     Body *body = table_find(&intake->bodies, hash, is_same_body, &wanted);
     if (!body) {
         body = keep_body(intake, wanted);
         table_add(&intake->bodies, hash, body);
     }
+    if (form)
+        form->last_body = body;
     return body;
 }
 
@@ -116,7 +120,7 @@ bool intake_keep_draft(Intake *intake, Entry *entry, const Arrival *arrival)
     Draft *draft = arena_take(&intake->arena, sizeof *draft);
     *draft = (Draft){.resource = arrival->resource, .file = intake->file, .line = arrival->line};
     if (kind_has_replicas(entry->kind))
-        draft->body = share_body(intake, take_apart(intake, draft, entry, arrival));
+        draft->body = share_body(intake, form, take_apart(intake, draft, entry, arrival));
     else
         draft->body =
             keep_body(intake, form ? (Body){form->of_drafts, intake->options.likeness->entries} : packed_body(arrival));

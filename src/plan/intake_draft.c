@@ -193,8 +193,8 @@ static void admit_digest(Intake *intake, const Entry *entry, PodDigest digest)
     const Draft *draft = entry->first;
     const Request request = new_request(intake, intake->faults);
     Symbol uid = symbol_in(&intake->scratch, registry_generate_uid(&request));
-    const Object *view =
-        pod_digest_view(&intake->scratch, digest, &(ReplicaIdentity){entry->name, uid, draft->node, draft->labels});
+    const ReplicaIdentity identity = {entry->name, uid, draft->node, draft->labels};
+    const Object *view = pod_digest_view(&intake->digests, digest, &identity, &intake->scratch);
     if (put_within_quota(intake, draft, view, NULL))
         offer_as_model(intake, draft->body, view);
 }

@@ -9,6 +9,8 @@
 #include "registry/quota.h"
 #include "registry/registry.h"
 
+typedef struct Body Body;
+
 /* What holds for every object of a form: see likeness.h. */
 typedef struct {
     const Resource *resource;
@@ -16,6 +18,7 @@ typedef struct {
     bool needs_tree;                       /* It has a place for a uid or a time, which no anatomy tells. */
     const Specimen *of_drafts, *of_stored; /* NULL until there is one. */
     Anatomy *anatomy; /* Comes with of_drafts in a kind that has replicas, unless a field has the wrong type. */
+    Body *last_body;  /* Of a replica. The next often has it too. */
 } FormNote;
 
 /* An object of the input, while it is being added. */
@@ -30,11 +33,11 @@ typedef struct {
 } Arrival;
 
 /* A document that waits for admission. Replicas share one. */
-typedef struct {
+struct Body {
     const Specimen *specimen; /* May be NULL. */
     Bytes bytes;              /* Its entries or, with no specimen, the document packed with lines. */
     const Object *model;      /* An object that it gave with no fault, which the others copy. */
-} Body;
+};
 
 /* One manifest of an object. */
 typedef struct Draft {
@@ -64,7 +67,7 @@ struct Intake {
     IntakeOptions options;
     Faults *faults;
     Catalog *catalog;
-    QuotaLedger *ledger;
+    QuotaLedger *ledger; /* NULL where there is no quota. */
     Rng rng;
     Instant latest;
     size_t n_pods;
@@ -84,6 +87,7 @@ struct Intake {
     Symbols namespaces; /* Those in use. */
     Table namespace_set;
     Symbol last_namespace;
+    DigestReader digests;
 
     Arena arena;
     Arena scratch; /* For one entry. */

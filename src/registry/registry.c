@@ -12,23 +12,28 @@ const char *registry_generate_name(const Request *request, Kind kind, const char
     return names_generate(request->arena, request->catalog, kind, namespace, prefix, request->rng);
 }
 
-static void put_digits(char *text, size_t n, uint64_t bits)
+static char hex_digit(uint8_t nibble)
 {
-#pragma GCC unroll 12
-    for (size_t i = 0; i < n; i++, bits >>= 4)
-        text[i] = "0123456789abcdef"[bits & 15];
+    return (char)(nibble + (nibble < 10 ? '0' : 'a' - 10));
 }
 
 const char *registry_generate_uid(const Request *request)
 {
     static const char form[] = "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx";
-    char *uid = arena_copy(request->arena, form, sizeof form);
     uint64_t high = rng_next(request->rng), low = rng_next(request->rng);
-    put_digits(uid, 8, low);
-    put_digits(uid + 9, 4, low >> 32);
-    put_digits(uid + 15, 3, low >> 48);
-    put_digits(uid + 20, 3, low >> 60 | high << 4);
-    put_digits(uid + 24, 12, high >> 8);
+    const uint64_t words[] = {GUINT64_TO_LE(low), GUINT64_TO_LE(high)};
+    const uint8_t *bytes = (const uint8_t *)words;
+    char digits[2 * sizeof words];
+    for (size_t i = 0; i < sizeof words; i++) { /* With no table, so that the compiler makes all at once. */
+        digits[2 * i] = hex_digit(bytes[i] & 15);
+        digits[2 * i + 1] = hex_digit(bytes[i] >> 4);
+    }
+    char *uid = memcpy(arena_take(request->arena, sizeof form), form, sizeof form);
+    memcpy(uid, digits, 8);
+    memcpy(uid + 9, digits + 8, 4);
+    memcpy(uid + 15, digits + 12, 3);
+    memcpy(uid + 20, digits + 15, 3);
+    memcpy(uid + 24, digits + 18, 12);
     return uid;
 }
 

@@ -2,6 +2,7 @@
 
 #include "api/pod.h"
 #include "api/validation/areas.h"
+#include "base/text.h"
 
 typedef struct {
     const char *kind;
@@ -63,7 +64,7 @@ static const KindRules *rules_of(const char *kind)
 {
     static const KindRules other = {.any_finalizer = true};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (g_str_equal(kinds[i].kind, kind))
+        if (text_equal(kinds[i].kind, kind))
             return &kinds[i];
     }
     return &other;
