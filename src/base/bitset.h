@@ -9,15 +9,37 @@ typedef struct {
     size_t n_words;
 } Bitset;
 
+/* Its words are not set. They are aligned for vectors. */
+static inline Bitset bitset_take(Arena *arena, size_t n_words)
+{
+    enum { ALIGNMENT = 32 };
+    char *room = arena_take(arena, n_words * sizeof(uint64_t) + ALIGNMENT - sizeof(uint64_t));
+    return (Bitset){(uint64_t *)(room + -(uintptr_t)room % ALIGNMENT), n_words};
+}
+
+static inline void bitset_clear(Bitset set)
+{
+    memset(set.words, 0, set.n_words * sizeof *set.words);
+}
+
+static inline void bitset_assign(Bitset set, Bitset other)
+{
+    memcpy(set.words, other.words, set.n_words * sizeof *set.words);
+}
+
 /* An empty set of numbers below size, a multiple of BITSET_WORD. */
 static inline Bitset bitset_new(Arena *arena, size_t size)
 {
-    return (Bitset){arena_new(arena, uint64_t, size / BITSET_WORD), size / BITSET_WORD};
+    Bitset set = bitset_take(arena, size / BITSET_WORD);
+    bitset_clear(set);
+    return set;
 }
 
 static inline Bitset bitset_clone(Arena *arena, Bitset set)
 {
-    return (Bitset){arena_copy(arena, set.words, set.n_words * sizeof *set.words), set.n_words};
+    Bitset clone = bitset_take(arena, set.n_words);
+    bitset_assign(clone, set);
+    return clone;
 }
 
 static inline bool bitset_has(Bitset set, size_t number)
@@ -57,8 +79,7 @@ static inline bool bitset_is_empty(Bitset set)
     return bitset_next(set, 0) == SIZE_MAX;
 }
 
-void bitset_clear(Bitset set);
-void bitset_assign(Bitset set, Bitset other);
+void bitset_drop_below(Bitset set, size_t number); /* Which must be below the size. */
 void bitset_intersect(Bitset set, Bitset other);
 void bitset_unite(Bitset set, Bitset other);
 void bitset_subtract(Bitset set, Bitset other);
@@ -66,6 +87,7 @@ void bitset_subtract(Bitset set, Bitset other);
 /* Moves the members of `from` that are in `among` to set. */
 void bitset_move(Bitset set, Bitset from, Bitset among);
 
+bool bitset_assign_common(Bitset set, Bitset a, Bitset b); /* Returns whether there is any. */
 Bitset bitset_common(Arena *arena, Bitset a, Bitset b);
 
 typedef enum { OVERLAP_NONE, OVERLAP_PART, OVERLAP_ALL } Overlap;
@@ -73,7 +95,9 @@ typedef enum { OVERLAP_NONE, OVERLAP_PART, OVERLAP_ALL } Overlap;
 /* How much of set is in other. Of an empty set, none is. */
 Overlap bitset_overlap(Bitset set, Bitset other);
 
-/* Quicker than that where the answer is mostly yes. */
+/* As that, and `inside` becomes that part, which leaves set. */
+Overlap bitset_cut(Bitset set, Bitset other, Bitset inside);
+
 bool bitset_meets(Bitset a, Bitset b);
 size_t bitset_count(Bitset set);
 

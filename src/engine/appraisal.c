@@ -2,15 +2,17 @@
 
 #include "engine/column.h"
 #include "engine/demand.h"
+#include "engine/sweep.h"
 
 enum {
     FEW_NODES = 32,
     FEW_NODES_SHARE = 256,
-    MOST_SEARCHES = 4,    /* Of the tree in one cycle. A pass answers any number of questions. */
-    MOST_SCANS = 2,       /* Of the pass's column, before it is worth making planes of. */
-    PASSES_PER_TREE = 48, /* What making the tree costs. It is made once passes have cost as much. */
+    MOST_SEARCHES = 4, /* And sweeps, in one cycle. A column of all scores answers any number of questions. */
     LONGEST_REST = 256,
 };
+
+/* In nodes of a sweep. */
+enum { COST_OF_SEARCH = 1200, COST_OF_TREE_CHANGE = 250, SWEEPS_PER_TREE = 48 };
 
 static int32_t score_of(const Appraisal *appraisal, size_t slot)
 {
@@ -27,17 +29,18 @@ static int32_t score_of(const Appraisal *appraisal, size_t slot)
     return (int32_t)sum;
 }
 
-static int64_t keep_best_of_few(const Appraisal *appraisal, Bitset nodes)
+/* known is NULL, or has every node's score. */
+static int64_t keep_best_of_few(const Appraisal *appraisal, Bitset nodes, const int32_t *known)
 {
-    int32_t *scores = arena_new(appraisal->cycle->arena, int32_t, bitset_count(nodes)), *next = scores;
     int64_t best = INT64_MIN;
+    size_t first_best = 0;
     BITSET_EACH (slot, nodes) {
-        *next = score_of(appraisal, slot);
-        best = MAX(best, *next);
-        next++;
+        int32_t score = known ? known[slot] : score_of(appraisal, slot);
+        first_best = score > best ? slot : first_best;
+        best = MAX(best, score);
+        bitset_put(nodes, slot, score == best);
     }
-    BITSET_EACH (slot, nodes)
-        bitset_put(nodes, slot, *scores++ == best);
+    bitset_drop_below(nodes, first_best);
     return best;
 }
 
@@ -85,43 +88,58 @@ static void catch_up(Appraisal *appraisal, Demand *demand)
         planes_read_column(&demand->planes, cluster->kernels, demand->scores);
     }
     demand->scores_at = cluster->n_changes;
-    appraisal->planes = &demand->planes;
+}
+
+/* The tree is used once the sweeps that it would have spared outweigh its upkeep and its making. */
+static bool tree_pays(Cluster *cluster)
+{
+    int64_t width = (int64_t)cluster->width, price = SWEEPS_PER_TREE * width;
+    int64_t upkeep = COST_OF_TREE_CHANGE * (int64_t)(cluster->n_changes - cluster->searched_at);
+    cluster->search_credit = CLAMP(cluster->search_credit + width - COST_OF_SEARCH - upkeep, 0, 2 * price);
+    cluster->searched_at = cluster->n_changes;
+    return cluster->search_credit > price;
 }
 
 /* Where the nodes are so alike that most leaves tie, each search that gives up earns the tree a longer rest. */
-static bool search_tree(Appraisal *appraisal, Bitset nodes, int64_t floor, int64_t *best)
+static bool search_tree(Cycle *cycle, Bitset nodes, int64_t floor, int64_t *best)
 {
-    Cluster *cluster = appraisal->cycle->cluster;
-    const Formula *formula = appraisal->cycle->dossier->formula;
-    if (appraisal->n_searches++ >= MOST_SEARCHES || !formula)
+    Cluster *cluster = cycle->cluster;
+    if (!tree_pays(cluster) || cluster->load_tree_rested++ < cluster->load_tree_rest)
         return false;
-    if (cluster->load_tree_rested < (cluster->load_tree ? cluster->load_tree_rest : PASSES_PER_TREE)) {
-        cluster->load_tree_rested++;
-        return false;
-    }
     if (!cluster->load_tree)
         cluster->load_tree = load_tree_new(cluster);
-    bool has_answer = load_tree_keep_best(cluster->load_tree, formula, nodes, floor, best, appraisal->cycle->arena);
+    bool has_answer =
+        load_tree_keep_best(cluster->load_tree, cycle->dossier->formula, nodes, floor, best, cycle->arena);
     cluster->load_tree_rest = has_answer ? 0 : MIN(2 * cluster->load_tree_rest + 1, LONGEST_REST);
     cluster->load_tree_rested = 0;
     return has_answer;
 }
 
+/* For requests whose scores are not kept. */
+static int64_t keep_best_afresh(Appraisal *appraisal, Bitset nodes, int64_t floor)
+{
+    Cycle *cycle = appraisal->cycle;
+    if (!bitset_exceeds(nodes, FEW_NODES + cycle->cluster->width / FEW_NODES_SHARE))
+        return keep_best_of_few(appraisal, nodes, appraisal->column);
+    if (!cycle->dossier->formula || appraisal->n_searches++ >= MOST_SEARCHES)
+        return keep_best_in_column(appraisal, nodes);
+    int64_t best;
+    if (search_tree(cycle, nodes, floor, &best))
+        return best;
+    return sweep_keep_best(cycle->cluster, cycle->dossier->formula, nodes, floor, cycle->arena);
+}
+
 int64_t appraisal_keep_best(Appraisal *appraisal, Bitset nodes, int64_t floor)
 {
-    if (appraisal->cycle->dossier->resource_scores.n == 0)
+    Cycle *cycle = appraisal->cycle;
+    if (cycle->dossier->resource_scores.n == 0)
         return 0;
-    Demand *demand = demand_of(appraisal->cycle);
-    if (!appraisal->planes && !(demand && demand->is_frequent)) {
-        int64_t best;
-        if (!bitset_exceeds(nodes, FEW_NODES + appraisal->cycle->cluster->width / FEW_NODES_SHARE))
-            return keep_best_of_few(appraisal, nodes);
-        if (!appraisal->column && search_tree(appraisal, nodes, floor, &best))
-            return best;
-        if (!demand || appraisal->n_scans++ < MOST_SCANS)
-            return keep_best_in_column(appraisal, nodes);
-    }
-    if (!appraisal->planes)
+    Demand *demand = demand_of(cycle);
+    if (!demand || !demand->is_frequent)
+        return keep_best_afresh(appraisal, nodes, floor);
+    if (demand->scores_at != cycle->cluster->n_changes)
         catch_up(appraisal, demand);
-    return planes_keep_highest(appraisal->planes, nodes);
+    if (!bitset_exceeds(nodes, FEW_NODES))
+        return keep_best_of_few(appraisal, nodes, demand->scores);
+    return planes_keep_highest(&demand->planes, nodes);
 }

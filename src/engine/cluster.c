@@ -195,7 +195,8 @@ static void set_node(Cluster *cluster, Host *host, const Node *node)
 static void add_node(Cluster *cluster, Host *host, const Node *node)
 {
     set_node(cluster, host, node);
-    host->csi_node = catalog_get(cluster->catalog, KIND_CSI_NODE, SYMBOL_EMPTY, node->meta.name);
+    bool has_csi = catalog_all(cluster->catalog, KIND_CSI_NODE)->n > 0;
+    host->csi_node = has_csi ? catalog_get(cluster->catalog, KIND_CSI_NODE, SYMBOL_EMPTY, node->meta.name) : NULL;
     table_add(&cluster->hosts_by_name, hash_pointer(0, node->meta.name), host);
     cluster->n_nodes++;
 }

@@ -37,7 +37,7 @@ typedef struct {
     Symbol name;
     int64_t *allocatable, *requested;
     int64_t *scored; /* The same column as requested, but for cpu and memory, where it is padded: see PodSpec. */
-    float *percent_per_unit, *percent_requested, *percent_scored; /* See Load and columns_estimate. */
+    float *percent_per_unit, *percent_requested, *percent_scored; /* One after the other, as in Estimates. */
     int64_t least_room, least_allocatable;                        /* No node has ever had less. */
     Planes rough_room;                                            /* See column_keep_fitting. */
     uint64_t rough_room_at;                                       /* It has seen the first so many changes. */
@@ -73,6 +73,8 @@ typedef struct {
     uint64_t estimated_at; /* See columns_estimate. */
 
     LoadTree *load_tree;                     /* NULL until it pays. */
+    uint64_t searched_at;                    /* The number of changes when a search was last wanted. */
+    int64_t search_credit;                   /* What keeping the tree up would have saved of late. */
     size_t load_tree_rest, load_tree_rested; /* How many searches it is to sit out, and has. */
 
     Cache columns, topologies, scopes, tallies, shapes;

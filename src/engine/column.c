@@ -42,14 +42,9 @@ static void update_estimates(Column *column, size_t slot)
     column->percent_scored[slot] = (float)column->scored[slot] * column->percent_per_unit[slot];
 }
 
-static int64_t room_at(const Column *column, size_t slot)
-{
-    return column->allocatable[slot] - column->requested[slot];
-}
-
 static void note_room(Column *column, size_t slot)
 {
-    column->least_room = MIN(column->least_room, room_at(column, slot));
+    column->least_room = MIN(column->least_room, column_room(column, slot));
 }
 
 static void read_node(Column *column, const Host *host)
@@ -162,7 +157,7 @@ void column_keep_fitting(const Cluster *cluster, Column *column, int64_t request
         return;
     Slots changed = cluster_changed_since(cluster, column->rough_room_at, arena);
     SPAN_EACH (slot, changed)
-        planes_set(&column->rough_room, *slot, roughly(room_at(column, *slot)));
+        planes_set(&column->rough_room, *slot, roughly(column_room(column, *slot)));
     column->rough_room_at = cluster->n_changes;
 
     int32_t rough = roughly(request);
@@ -179,5 +174,5 @@ void column_keep_fitting(const Cluster *cluster, Column *column, int64_t request
         return;
     }
     BITSET_EACH (slot, doubtful)
-        bitset_put(nodes, slot, request <= room_at(column, slot));
+        bitset_put(nodes, slot, request <= column_room(column, slot));
 }

@@ -22,6 +22,11 @@ int64_t column_request(const Cluster *cluster, const Column *column, const PodSp
 /* The column with a request added. With is_padded, it counts the pods' scored amounts. */
 Load column_load(const Column *column, int64_t request, bool is_padded);
 
+static inline int64_t column_room(const Column *column, size_t slot)
+{
+    return column->allocatable[slot] - column->requested[slot];
+}
+
 static inline Point columns_point(const Cluster *cluster, size_t slot)
 {
     const Column *cpu = cluster->cpu, *memory = cluster->memory;

@@ -6,7 +6,8 @@
 /* Costs are counted in patches: redoing one node. */
 enum {
     NODES_PER_PATCH = 10, /* Of a pass over the columns. */
-    PATCHES_PER_SEARCH = 48,
+    NODES_SWEPT_PER_PATCH = 36,
+    PATCHES_PER_SEARCH = 64,
     NODES_PER_FURTHER_PATCH = 256, /* A search takes longer in a larger cluster. */
 };
 
@@ -34,7 +35,8 @@ void key_demand(KeyWriter *writer, const Cycle *cycle)
 /* A demand is frequent once the searches that it would have spared outweigh its patches and a first pass. */
 static void note_use(const Cluster *cluster, Demand *demand)
 {
-    int64_t search = PATCHES_PER_SEARCH + (int64_t)cluster->width / NODES_PER_FURTHER_PATCH;
+    int64_t width = (int64_t)cluster->width;
+    int64_t search = MIN(PATCHES_PER_SEARCH + width / NODES_PER_FURTHER_PATCH, 1 + width / NODES_SWEPT_PER_PATCH);
     int64_t price = cost_of_pass(cluster) + search;
     int64_t credit = demand->credit + search - (int64_t)(cluster->n_changes - demand->asked_at);
     demand->credit = CLAMP(credit, 0, 2 * price);

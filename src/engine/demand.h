@@ -1,4 +1,4 @@
-/* What is kept for all the pods that have the same requests: how each node scores on resources.
+/* What is kept for all the pods that have the same requests: which nodes have room, and how each scores on resources.
  * Keeping that up costs a little for each node that changes, so it is done only for requests that come often. */
 #pragma once
 #include "engine/key.h"
@@ -12,9 +12,10 @@ struct Demand {
     int64_t credit; /* What keeping up would have saved of late. */
     bool is_frequent;
 
-    int32_t *scores;    /* By slot, on the heap. NULL until it is first needed. */
-    Planes planes;      /* The same. */
-    uint64_t scores_at; /* They have seen the first so many changes of hosts. */
+    int32_t *scores;                /* By slot, on the heap. NULL until it is first needed. */
+    Planes planes;                  /* The same. */
+    Bitset fitting;                 /* The nodes that have room. No words until it is first needed. */
+    uint64_t scores_at, fitting_at; /* Each has seen the first so many changes of hosts. */
 };
 
 /* All that a plugin of BASIS_REQUESTS reads of the cycle. Who keeps the key must hold the spec. */

@@ -73,7 +73,7 @@ static void study_scores(Cycle *cycle)
     dossier->resource_scores =
         (Studies){arena_copy(cycle->lasting, resources, n_resources * sizeof(Study)), n_resources};
     dossier->rule_scores = (Studies){arena_copy(cycle->lasting, rules, n_rules * sizeof(Study)), n_rules};
-    dossier->suits_columns = resource_weights * 100 <= INT32_MAX;
+    dossier->resource_weights = resource_weights;
     dossier->formula = find_formula(cycle, dossier->resource_scores);
     dossier->has_scores = true;
 }

@@ -18,8 +18,8 @@ struct Dossier {
     /* Only a pod that fits somewhere is scored, so these are studied when first needed. */
     bool has_scores;
     Studies resource_scores, rule_scores; /* Those of BASIS_REQUESTS, and the others. */
-    bool suits_columns;                   /* The weighted sum of the resource scores fits in 32 bits. */
-    const Formula *formula;               /* That sum; NULL where a formula cannot express it. */
+    int64_t resource_weights;             /* The sum of their magnitudes. */
+    const Formula *formula; /* The weighted sum of the resource scores; NULL where a formula cannot express it. */
 
     CacheHint demand, allowed;
 };

@@ -1,6 +1,7 @@
 #include "engine/group.h"
 
 #include "base/hash.h"
+#include "base/pool.h"
 
 /* From these shares of the nodes on, a pass over a bitset, or one over a column, beats a walk down the list. */
 enum { LARGE_GROUP_SHARE = 128, COLUMN_SHARE = 16 };
@@ -24,11 +25,17 @@ Group *groups_join(Table *groups, GroupKey key, size_t slot, size_t width)
 {
     Group *group = groups_find(groups, key);
     if (!group) {
-        group = g_new0(Group, 1);
-        group->key = key;
+        group = pool_take(sizeof *group);
+        *group = (Group){.key = key, .slots = {&group->first_slot, 1}, .first_slot = (uint32_t)slot};
         table_add(groups, hash_key(key), group);
-    } else if (group->slots.items[group->slots.n - 1] == slot) {
         return group;
+    }
+    if (group->slots.items[group->slots.n - 1] == slot)
+        return group;
+    if (group->slots.items == &group->first_slot) {
+        group->slots.items = NULL;
+        group->slots.n = 0;
+        span_push(group->slots, group->first_slot);
     }
     span_push(group->slots, (uint32_t)slot);
     if (group->bits.words) {
@@ -44,9 +51,10 @@ Group *groups_join(Table *groups, GroupKey key, size_t slot, size_t width)
 static void free_group(void *entry)
 {
     Group *group = entry;
-    g_free(group->slots.items);
+    if (group->slots.items != &group->first_slot)
+        g_free(group->slots.items);
     g_free(group->bits.words);
-    g_free(group);
+    pool_delete(group);
 }
 
 void groups_leave(Table *groups, GroupKey key, size_t slot)

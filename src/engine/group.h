@@ -16,7 +16,8 @@ typedef struct {
     GroupKey key;
     int64_t datum; /* For the owner of the groups. */
     SPAN(uint32_t) slots;
-    Bitset bits; /* No words while the group is small. */
+    uint32_t first_slot; /* Where slots points until a second node joins, since most groups never get one. */
+    Bitset bits;         /* No words while the group is small. */
 } Group;
 
 /* A zeroed Table is an empty set of groups. NULL when no node has key. */

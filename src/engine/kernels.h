@@ -44,20 +44,42 @@ typedef struct {
     int64_t allocatable[AXES], requested[AXES], scored[AXES];
 } Point;
 
+static inline bool points_equal(const Point *a, const Point *b)
+{
+    int64_t difference = 0;
+    for (Axis axis = 0; axis < AXES; axis++) {
+        difference |= (a->allocatable[axis] ^ b->allocatable[axis]) | (a->requested[axis] ^ b->requested[axis]) |
+                      (a->scored[axis] ^ b->scored[axis]);
+    }
+    return difference == 0;
+}
+
 int32_t formula_score(const Formula *formula, const Point *point);
+
+/* A formula as the kernels take it. */
+typedef struct {
+    int32_t allocation_factor, balance_factor;
+    bool favors_used;
+    float shares[AXES]; /* Of the sum of the weights. */
+    float padded_requests[AXES], requests[AXES], needs[AXES];
+} RoughFormula;
+
+RoughFormula formula_roughly(const Formula *formula);
 
 /* The estimates of a resource, in percent: of one unit, of what is requested, and of the same padded. */
 typedef enum { FIGURE_PER_UNIT, FIGURE_REQUESTED, FIGURE_SCORED, FIGURES } Figure;
 
-/* Those of several nodes. */
+/* Those of several nodes: for each axis, a column for each figure. The columns lie stride apart. */
 typedef struct {
-    float of[FIGURES][AXES][KERNEL_STRIDE];
+    const float *axes[AXES];
+    size_t stride;
 } Estimates;
 
-/* Of up to 32 nodes, each a bit. */
+/* Each is a part of the nodes that were asked about. */
 typedef struct {
-    uint32_t reaching; /* At least those that score as much as was asked. */
-    uint32_t doubtful; /* Those whose score the estimates cannot tell. */
+    uint64_t reaching; /* At least those that score as much as was asked. */
+    uint64_t doubtful; /* Those of them whose score the estimates cannot tell. */
+    uint64_t above;    /* Of the others, it has those that score more. */
 } Rating;
 
 /* The ranges that they take in each of several sets of nodes. */
@@ -75,10 +97,11 @@ typedef struct {
     void (*allocation)(int32_t *scores, size_t width, int32_t factor, const Load *loads, size_t n_loads,
                        bool favors_used);
     void (*balance)(int32_t *scores, size_t width, int32_t factor, Load a, Load b);
-    /* Writes the scores of n nodes that are not doubtful, and may write up to the next multiple of KERNEL_STRIDE. */
-    Rating (*rate)(int32_t *scores, size_t n, const Estimates *nodes, const Formula *formula, int32_t least);
+    /* Of up to 64 nodes, each a bit of `asked`. Writes the scores of those that reach least and are not doubtful.
+     * It reads and writes whole strides, up to the last node asked about. */
+    Rating (*rate)(int32_t *scores, uint64_t asked, const Estimates *nodes, const RoughFormula *formula, int32_t least);
     /* For each of n_boxes, a multiple of KERNEL_STRIDE: no node in it scores more. -1 where none meets the needs. */
-    void (*bound)(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const Formula *formula);
+    void (*bound)(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const RoughFormula *formula);
 
     /* sums += counts * factor + offset on nodes; then, from those sums, the nearest integers. */
     void (*accumulate)(double *sums, Bitset nodes, const int32_t *counts, double factor, double offset);

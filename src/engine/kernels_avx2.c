@@ -195,11 +195,6 @@ AVX2 static inline __m256 percents_at(const float (*corner)[AXES][KERNEL_STRIDE]
     return _mm256_loadu_ps(corner[figure][axis]) + _mm256_loadu_ps(corner[FIGURE_PER_UNIT][axis]) * request;
 }
 
-AVX2 static inline __m256 whole_part(__m256 bounds)
-{
-    return _mm256_cvtepi32_ps(_mm256_cvttps_epi32(bounds + BOUND_MARGIN));
-}
-
 /* The floor of an estimate, or one more. *leeway falls to how far the raised estimate is above that. */
 AVX2 static inline __m256 floor_at_most(__m256 estimates, __m256 *leeway)
 {
@@ -208,69 +203,76 @@ AVX2 static inline __m256 floor_at_most(__m256 estimates, __m256 *leeway)
     return whole;
 }
 
-AVX2 static Rating rate(int32_t *scores, size_t n, const Estimates *nodes, const Formula *formula, int32_t least)
+AVX2 static inline uint64_t signs(__m256 lanes)
 {
-    const Formula own = *formula;
-    const __m256 zero = _mm256_setzero_ps(), full = _mm256_set1_ps(100);
-    const float per_weight = 1 / (float)MAX(own.weights[AXIS_CPU] + own.weights[AXIS_MEMORY], 1);
-    const __m256 origin = own.favors_used ? zero : full;
-    Rating rating = {0};
-    for (size_t i = 0; i < n; i += KERNEL_STRIDE, nodes++) {
-        __m256 sum = zero, leeway = full, per_unit = full, used[AXES];
-#pragma GCC unroll 2
-        for (Axis axis = 0; axis < AXES; axis++) {
-            __m256 padded = percents_at(nodes->of, FIGURE_SCORED, axis, (float)own.padded_requests[axis]);
-            sum += floor_at_most(magnitude(origin - _mm256_min_ps(padded, full)), &leeway) * (float)own.weights[axis];
-            used[axis] = _mm256_min_ps(percents_at(nodes->of, FIGURE_REQUESTED, axis, (float)own.requests[axis]), full);
-            per_unit = _mm256_min_ps(per_unit, _mm256_loadu_ps(nodes->of[FIGURE_PER_UNIT][axis]));
-        }
-        __m256i for_allocation = _mm256_cvttps_epi32(sum * per_weight + BOUND_MARGIN);
-        __m256i for_balance =
-            _mm256_cvttps_epi32(floor_at_most(full - magnitude(used[AXIS_CPU] - used[AXIS_MEMORY]) * 0.5F, &leeway));
-        __m256i total = _mm256_add_epi32(_mm256_mullo_epi32(for_allocation, _mm256_set1_epi32(own.allocation_factor)),
-                                         _mm256_mullo_epi32(for_balance, _mm256_set1_epi32(own.balance_factor)));
-        put(scores + i, total);
-        __m256 lacks_one = _mm256_cmp_ps(per_unit, zero, _CMP_EQ_OQ);
-        __m256 reaches = _mm256_castsi256_ps(_mm256_cmpgt_epi32(total, _mm256_set1_epi32(least - 1)));
-        rating.reaching |= (uint32_t)_mm256_movemask_ps(_mm256_or_ps(reaches, lacks_one)) << i;
-        rating.doubtful |= (uint32_t)_mm256_movemask_ps(_mm256_or_ps(leeway - 2 * TOO_CLOSE, lacks_one)) << i;
-    }
-    rating.reaching &= (uint32_t)((UINT64_C(1) << n) - 1);
-    return rating;
+    return (uint64_t)_mm256_movemask_ps(lanes);
 }
 
-AVX2 static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const Formula *formula)
+AVX2 static inline __m256i weighted_sum(const RoughFormula *formula, __m256 for_allocation, __m256 for_balance)
 {
-    const Formula own = *formula; /* No write to bounds can change this. */
-    const __m256 zero = _mm256_setzero_ps(), full = _mm256_set1_ps(100);
-    const float per_weight = 1 / (float)MAX(own.weights[AXIS_CPU] + own.weights[AXIS_MEMORY], 1);
-    const __m256i highest = _mm256_set1_epi32(100 * (own.allocation_factor + own.balance_factor));
-    for (size_t i = 0; i < n_boxes; i += KERNEL_STRIDE, boxes++) {
-        __m256 sum = zero, least[AXES], most[AXES], lacks_one = zero, is_too_full = zero;
+    return _mm256_add_epi32(
+        _mm256_mullo_epi32(_mm256_cvttps_epi32(for_allocation), _mm256_set1_epi32(formula->allocation_factor)),
+        _mm256_mullo_epi32(_mm256_cvttps_epi32(for_balance), _mm256_set1_epi32(formula->balance_factor)));
+}
+
+AVX2 static Rating rate(int32_t *restrict scores, uint64_t asked, const Estimates *nodes, const RoughFormula *formula,
+                        int32_t least)
+{
+    const __m256 zero = _mm256_setzero_ps(), full = _mm256_set1_ps(100), origin = formula->favors_used ? zero : full;
+    const __m256i wanted = _mm256_set1_epi32(least), not_enough = _mm256_set1_epi32(least - 1);
+    const size_t end = BITSET_WORD - __builtin_clzll(asked), stride = nodes->stride;
+    Rating rating = {0};
+    for (size_t i = 0; i < end; i += KERNEL_STRIDE) {
+        __m256 mean = _mm256_set1_ps(BOUND_MARGIN), leeway = full, least_per_unit = full, used[AXES];
 #pragma GCC unroll 2
         for (Axis axis = 0; axis < AXES; axis++) {
-            float padded_request = (float)own.padded_requests[axis], need = (float)own.needs[axis];
+            const float *figures = nodes->axes[axis] + i;
+            __m256 per_unit = _mm256_loadu_ps(figures + FIGURE_PER_UNIT * stride);
             __m256 padded =
-                percents_at(own.favors_used ? boxes->most : boxes->least, FIGURE_SCORED, axis, padded_request);
+                _mm256_loadu_ps(figures + FIGURE_SCORED * stride) + per_unit * formula->padded_requests[axis];
+            __m256 plain = _mm256_loadu_ps(figures + FIGURE_REQUESTED * stride) + per_unit * formula->requests[axis];
+            mean += floor_at_most(magnitude(origin - _mm256_min_ps(padded, full)), &leeway) * formula->shares[axis];
+            used[axis] = _mm256_min_ps(plain, full);
+            least_per_unit = _mm256_min_ps(least_per_unit, per_unit);
+        }
+        __m256 even = floor_at_most(full - magnitude(used[AXIS_CPU] - used[AXIS_MEMORY]) * 0.5F, &leeway);
+        __m256i total = weighted_sum(formula, mean, even);
+        __m256 lacks_one = _mm256_cmp_ps(least_per_unit, zero, _CMP_EQ_OQ);
+        put(scores + i, total);
+        rating.reaching |= signs(_mm256_or_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(total, not_enough)), lacks_one))
+                           << i;
+        rating.doubtful |= signs(_mm256_or_ps(leeway - 2 * TOO_CLOSE, lacks_one)) << i;
+        rating.above |= signs(_mm256_castsi256_ps(_mm256_cmpgt_epi32(total, wanted))) << i;
+    }
+    return (Rating){rating.reaching & asked, rating.doubtful & rating.reaching & asked, rating.above & asked};
+}
+
+AVX2 static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const RoughFormula *formula)
+{
+    const RoughFormula own = *formula; /* No write to bounds can change this. */
+    const __m256 zero = _mm256_setzero_ps(), full = _mm256_set1_ps(100);
+    const __m256i highest = _mm256_set1_epi32(100 * (own.allocation_factor + own.balance_factor));
+    for (size_t i = 0; i < n_boxes; i += KERNEL_STRIDE, boxes++) {
+        __m256 mean = _mm256_set1_ps(BOUND_MARGIN), least[AXES], most[AXES], lacks_one = zero, is_too_full = zero;
+#pragma GCC unroll 2
+        for (Axis axis = 0; axis < AXES; axis++) {
+            __m256 padded = percents_at(own.favors_used ? boxes->most : boxes->least, FIGURE_SCORED, axis,
+                                        own.padded_requests[axis]);
             padded = _mm256_min_ps(padded, full);
             if (!own.favors_used)
                 padded = full - padded;
-            sum += whole_part(padded) * (float)own.weights[axis];
-            least[axis] =
-                _mm256_min_ps(percents_at(boxes->least, FIGURE_REQUESTED, axis, (float)own.requests[axis]), full);
-            most[axis] = percents_at(boxes->most, FIGURE_REQUESTED, axis, (float)own.requests[axis]);
+            mean += _mm256_floor_ps(padded + BOUND_MARGIN) * own.shares[axis];
+            least[axis] = _mm256_min_ps(percents_at(boxes->least, FIGURE_REQUESTED, axis, own.requests[axis]), full);
+            most[axis] = percents_at(boxes->most, FIGURE_REQUESTED, axis, own.requests[axis]);
             __m256 per_unit = _mm256_loadu_ps(boxes->least[FIGURE_PER_UNIT][axis]);
             lacks_one = _mm256_or_ps(lacks_one, _mm256_cmp_ps(per_unit, zero, _CMP_EQ_OQ));
             if (own.needs[axis] > 0) {
-                __m256 needed = percents_at(boxes->least, FIGURE_REQUESTED, axis, need);
+                __m256 needed = percents_at(boxes->least, FIGURE_REQUESTED, axis, own.needs[axis]);
                 is_too_full = _mm256_or_ps(is_too_full, _mm256_cmp_ps(needed, full + BOUND_MARGIN, _CMP_GT_OQ));
             }
         }
         __m256 gap = _mm256_max_ps(least[AXIS_CPU] - most[AXIS_MEMORY], least[AXIS_MEMORY] - most[AXIS_CPU]);
-        __m256i for_allocation = _mm256_cvttps_epi32(sum * per_weight + BOUND_MARGIN);
-        __m256i for_balance = _mm256_cvttps_epi32(full + BOUND_MARGIN - _mm256_max_ps(gap, zero) * 0.5F);
-        __m256i total = _mm256_add_epi32(_mm256_mullo_epi32(for_allocation, _mm256_set1_epi32(own.allocation_factor)),
-                                         _mm256_mullo_epi32(for_balance, _mm256_set1_epi32(own.balance_factor)));
+        __m256i total = weighted_sum(&own, mean, full + BOUND_MARGIN - _mm256_max_ps(gap, zero) * 0.5F);
         total = _mm256_blendv_epi8(total, highest, _mm256_castps_si256(lacks_one));
         put(bounds + i, _mm256_or_si256(total, _mm256_castps_si256(is_too_full)));
     }

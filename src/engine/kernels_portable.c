@@ -67,6 +67,19 @@ int32_t formula_score(const Formula *formula, const Point *point)
     return formula->allocation_factor * (sum / MAX(weights, 1)) + formula->balance_factor * balance;
 }
 
+RoughFormula formula_roughly(const Formula *formula)
+{
+    RoughFormula rough = {formula->allocation_factor, formula->balance_factor, formula->favors_used};
+    float weights = (float)MAX(formula->weights[AXIS_CPU] + formula->weights[AXIS_MEMORY], 1);
+    for (Axis axis = 0; axis < AXES; axis++) {
+        rough.shares[axis] = (float)formula->weights[axis] / weights;
+        rough.padded_requests[axis] = (float)formula->padded_requests[axis];
+        rough.requests[axis] = (float)formula->requests[axis];
+        rough.needs[axis] = (float)formula->needs[axis];
+    }
+    return rough;
+}
+
 static void keep_fitting(Bitset nodes, Load load)
 {
     BITSET_EACH (slot, nodes)
@@ -88,47 +101,45 @@ static void balance(int32_t *scores, size_t width, int32_t factor, Load a, Load 
 }
 
 /* Without vectors, an estimate is no quicker than the score itself. */
-static Rating rate(int32_t *scores, size_t n, G_GNUC_UNUSED const Estimates *nodes,
-                   G_GNUC_UNUSED const Formula *formula, G_GNUC_UNUSED int32_t least)
+static Rating rate(G_GNUC_UNUSED int32_t *scores, uint64_t asked, G_GNUC_UNUSED const Estimates *nodes,
+                   G_GNUC_UNUSED const RoughFormula *formula, G_GNUC_UNUSED int32_t least)
 {
-    uint32_t all = (uint32_t)((UINT64_C(1) << n) - 1);
-    memset(scores, 0, n * sizeof *scores);
-    return (Rating){all, all};
+    return (Rating){.reaching = asked, .doubtful = asked};
 }
 
 typedef struct {
     float least, most;
 } Percents;
 
-static Percents percents_in(const Boxes *boxes, size_t box, Figure figure, Axis axis, int64_t request)
+static Percents percents_in(const Boxes *boxes, size_t box, Figure figure, Axis axis, float request)
 {
-    float least = boxes->least[figure][axis][box] + boxes->least[FIGURE_PER_UNIT][axis][box] * (float)request;
-    float most = boxes->most[figure][axis][box] + boxes->most[FIGURE_PER_UNIT][axis][box] * (float)request;
+    float least = boxes->least[figure][axis][box] + boxes->least[FIGURE_PER_UNIT][axis][box] * request;
+    float most = boxes->most[figure][axis][box] + boxes->most[FIGURE_PER_UNIT][axis][box] * request;
     return (Percents){least, most};
 }
 
-static int32_t bound_box(const Boxes *boxes, size_t box, const Formula *formula)
+static int32_t bound_box(const Boxes *boxes, size_t box, const RoughFormula *formula)
 {
-    int32_t sum = 0;
+    float mean = BOUND_MARGIN;
     Percents plain[AXES];
     for (Axis axis = 0; axis < AXES; axis++) {
         if (boxes->least[FIGURE_PER_UNIT][axis][box] == 0) /* A node that lacks one is scored on the other alone. */
             return 100 * (formula->allocation_factor + formula->balance_factor);
-        int64_t need = formula->needs[axis];
+        float need = formula->needs[axis];
         if (need > 0 && percents_in(boxes, box, FIGURE_REQUESTED, axis, need).least > 100 + BOUND_MARGIN)
             return -1;
         Percents padded = percents_in(boxes, box, FIGURE_SCORED, axis, formula->padded_requests[axis]);
         float percent = formula->favors_used ? MIN(padded.most, 100) : 100 - MIN(padded.least, 100);
-        sum += (int32_t)(percent + BOUND_MARGIN) * formula->weights[axis];
+        mean += (float)(int32_t)(percent + BOUND_MARGIN) * formula->shares[axis];
         plain[axis] = percents_in(boxes, box, FIGURE_REQUESTED, axis, formula->requests[axis]);
     }
     float gap = MAX(MIN(plain[AXIS_CPU].least, 100) - plain[AXIS_MEMORY].most,
                     MIN(plain[AXIS_MEMORY].least, 100) - plain[AXIS_CPU].most);
-    return formula->allocation_factor * (sum / MAX(formula->weights[AXIS_CPU] + formula->weights[AXIS_MEMORY], 1)) +
+    return formula->allocation_factor * (int32_t)mean +
            formula->balance_factor * (int32_t)(100 + BOUND_MARGIN - MAX(gap, 0) / 2);
 }
 
-static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const Formula *formula)
+static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const RoughFormula *formula)
 {
     for (size_t i = 0; i < n_boxes; i++)
         bounds[i] = bound_box(&boxes[i / KERNEL_STRIDE], i % KERNEL_STRIDE, formula);

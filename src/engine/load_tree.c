@@ -24,41 +24,31 @@ static Figures figures_of_point(const Point *point)
     _Pragma("GCC unroll 3") for (Figure figure = 0; (figure) < FIGURES; (figure)++) \
         _Pragma("GCC unroll 2") for (Axis axis = 0; (axis) < AXES; (axis)++)
 
-static float figure_of_row(const Rows *rows, size_t row, Figure figure, Axis axis)
-{
-    return rows->estimates[row / KERNEL_STRIDE].of[figure][axis][row % KERNEL_STRIDE];
-}
-
 static Figures figures_of_row(const Rows *rows, size_t row)
 {
     Figures figures;
     EACH_FIGURE (figure, axis)
-        figures.of[figure][axis] = figure_of_row(rows, row, figure, axis);
+        figures.of[figure][axis] = rows->figures[axis][figure][row];
     return figures;
 }
 
-static bool row_is_at(const Row *row, const Point *point)
+static void copy_row(Rows *to, size_t place, const Rows *from, size_t row)
 {
-    return memcmp(&row->point, point, sizeof *point) == 0;
-}
-
-static void write_row(Rows *rows, size_t row, const Row *item, const Figures *figures)
-{
-    rows->items[row] = *item;
     EACH_FIGURE (figure, axis)
-        rows->estimates[row / KERNEL_STRIDE].of[figure][axis][row % KERNEL_STRIDE] = figures->of[figure][axis];
+        to->figures[axis][figure][place] = from->figures[axis][figure][row];
+    to->word[place] = from->word[row];
+    to->members[place] = from->members[row];
+    to->points[place] = from->points[row];
 }
 
 static void drop_row(Rows *rows, size_t row)
 {
-    size_t last = --rows->n;
-    Figures figures = figures_of_row(rows, last);
-    write_row(rows, row, &rows->items[last], &figures);
+    copy_row(rows, row, rows, --rows->n);
 }
 
-static size_t first_slot(const Row *row, uint64_t members)
+static size_t first_slot(size_t word, uint64_t members)
 {
-    return (size_t)row->word * BITSET_WORD + __builtin_ctzll(members);
+    return word * BITSET_WORD + __builtin_ctzll(members);
 }
 
 /* Keys. */
@@ -115,11 +105,11 @@ static Boxes *boxes_of(const LoadTree *tree, const Branch *leaf)
 
 static void fit_side(LoadTree *tree, const Branch *leaf, Figure figure, Axis axis)
 {
-    const Rows *rows = leaf->rows;
-    float least = figure_of_row(rows, 0, figure, axis), most = least;
-    for (size_t row = 1; row < rows->n; row++) {
-        least = MIN(least, figure_of_row(rows, row, figure, axis));
-        most = MAX(most, figure_of_row(rows, row, figure, axis));
+    const float *values = leaf->rows->figures[axis][figure];
+    float least = values[0], most = least;
+    for (size_t row = 1; row < leaf->rows->n; row++) {
+        least = MIN(least, values[row]);
+        most = MAX(most, values[row]);
     }
     boxes_of(tree, leaf)->least[figure][axis][leaf->number % KERNEL_STRIDE] = least;
     boxes_of(tree, leaf)->most[figure][axis][leaf->number % KERNEL_STRIDE] = most;
@@ -168,7 +158,7 @@ static Branch *leaf_new(LoadTree *tree)
     if (leaf->number == tree->boxes.n * KERNEL_STRIDE)
         span_push(tree->boxes, (Boxes){0});
     leaf->rows->n = 0;
-    memset(leaf->rows->estimates, 0, sizeof leaf->rows->estimates);
+    memset(leaf->rows->figures, 0, sizeof leaf->rows->figures);
     return leaf;
 }
 
@@ -190,7 +180,7 @@ static void split(LoadTree *tree, Branch *leaf)
     uint64_t keys[LEAF_SIZE], differing = 0;
     for (size_t row = 0; row < LEAF_SIZE; row++) {
         Figures figures = figures_of_row(rows, row);
-        keys[row] = key_of(&figures, first_slot(&rows->items[row], rows->items[row].members));
+        keys[row] = key_of(&figures, first_slot(rows->word[row], rows->members[row]));
         differing |= keys[row] ^ keys[0];
     }
     unsigned digit = highest_digit(differing);
@@ -198,11 +188,9 @@ static void split(LoadTree *tree, Branch *leaf)
     for (size_t row = LEAF_SIZE; row-- > 0;) {
         if (!((keys[row] ^ keys[0]) >> digit))
             continue;
-        const Row *item = &rows->items[row];
-        Figures figures = figures_of_row(rows, row);
-        write_row(other->rows, other->rows->n++, item, &figures);
-        for (uint64_t left = item->members; left; left &= left - 1)
-            tree->leaf_of[first_slot(item, left)] = other;
+        copy_row(other->rows, other->rows->n++, rows, row);
+        for (uint64_t left = rows->members[row]; left; left &= left - 1)
+            tree->leaf_of[first_slot(rows->word[row], left)] = other;
         drop_row(rows, row);
     }
     fit_box(tree, leaf);
@@ -261,13 +249,13 @@ static uint64_t hash_point(const Point *point)
 
 static bool crowd_is_at(const void *leaf, const void *point)
 {
-    return row_is_at(((const Branch *)leaf)->rows->items, point);
+    return points_equal(((const Branch *)leaf)->rows->points, point);
 }
 
 static bool are_all_at(const Rows *rows, const Point *point)
 {
     for (size_t row = 0; row < rows->n; row++) {
-        if (!row_is_at(&rows->items[row], point))
+        if (!points_equal(&rows->points[row], point))
             return false;
     }
     return true;
@@ -279,7 +267,7 @@ static void make_crowd(LoadTree *tree, Branch *leaf, const Point *point)
     cut_from_trie(tree, leaf);
     leaf->crowd = (Bitset){g_new0(uint64_t, n_words), n_words};
     for (size_t row = 0; row < leaf->rows->n; row++)
-        leaf->crowd.words[leaf->rows->items[row].word] |= leaf->rows->items[row].members;
+        leaf->crowd.words[leaf->rows->word[row]] |= leaf->rows->members[row];
     leaf->crowd_size = bitset_count(leaf->crowd);
     leaf->rows->n = 1;
     table_add(&tree->crowds, hash_point(point), leaf);
@@ -299,15 +287,21 @@ static void add_node(LoadTree *tree, size_t slot, const Point *point)
     Figures figures = figures_of_point(point);
     leaf = tree->leaf_of[slot] = leaf_for(tree, key_of(&figures, slot));
     Rows *rows = leaf->rows;
-    Row item = {UINT64_C(1) << slot % BITSET_WORD, (uint32_t)(slot / BITSET_WORD), *point};
-    for (size_t row = 0; row < rows->n; row++) {
-        if (figure_of_row(rows, row, FIGURE_SCORED, AXIS_CPU) == figures.of[FIGURE_SCORED][AXIS_CPU] &&
-            rows->items[row].word == item.word && row_is_at(&rows->items[row], point)) {
-            rows->items[row].members |= item.members;
+    uint32_t word = (uint32_t)(slot / BITSET_WORD);
+    uint64_t member = UINT64_C(1) << slot % BITSET_WORD;
+    size_t row = 0;
+    for (; row < rows->n; row++) {
+        if (rows->word[row] == word && points_equal(&rows->points[row], point)) {
+            rows->members[row] |= member;
             return;
         }
     }
-    write_row(rows, rows->n++, &item, &figures);
+    EACH_FIGURE (figure, axis)
+        rows->figures[axis][figure][row] = figures.of[figure][axis];
+    rows->word[row] = word;
+    rows->members[row] = member;
+    rows->points[row] = *point;
+    rows->n++;
     if (rows->n == 1)
         fit_box(tree, leaf);
     else if (rows->n < LEAF_SIZE)
@@ -324,7 +318,7 @@ static void leave_crowd(LoadTree *tree, Branch *leaf, size_t slot)
     bitset_put(leaf->crowd, slot, false);
     if (--leaf->crowd_size >= SMALLEST_CROWD)
         return;
-    Point point = leaf->rows->items[0].point;
+    Point point = leaf->rows->points[0];
     table_remove(&tree->crowds, hash_point(&point), leaf);
     BITSET_EACH (member, leaf->crowd)
         add_node(tree, member, &point);
@@ -333,9 +327,8 @@ static void leave_crowd(LoadTree *tree, Branch *leaf, size_t slot)
 
 static void leave_row(LoadTree *tree, Branch *leaf, size_t row, size_t slot)
 {
-    Row *item = &leaf->rows->items[row];
-    item->members &= ~(UINT64_C(1) << slot % BITSET_WORD);
-    if (item->members)
+    leaf->rows->members[row] &= ~(UINT64_C(1) << slot % BITSET_WORD);
+    if (leaf->rows->members[row])
         return;
     Figures gone = figures_of_row(leaf->rows, row);
     drop_row(leaf->rows, row);
@@ -350,7 +343,7 @@ static void leave_row(LoadTree *tree, Branch *leaf, size_t row, size_t slot)
 static size_t row_of(const Rows *rows, size_t slot)
 {
     size_t row = 0;
-    while (rows->items[row].word != slot / BITSET_WORD || !(rows->items[row].members >> slot % BITSET_WORD & 1))
+    while (rows->word[row] != slot / BITSET_WORD || !(rows->members[row] >> slot % BITSET_WORD & 1))
         row++;
     return row;
 }
@@ -362,7 +355,7 @@ static void read_node(LoadTree *tree, size_t slot)
     Branch *leaf = tree->leaf_of[slot];
     if (leaf) {
         size_t row = leaf->crowd.words ? 0 : row_of(leaf->rows, slot);
-        if (is_present && row_is_at(&leaf->rows->items[row], &point))
+        if (is_present && points_equal(&leaf->rows->points[row], &point))
             return;
         tree->leaf_of[slot] = NULL;
         if (leaf->crowd.words)

@@ -4,19 +4,14 @@
 
 enum { LEAF_SIZE = 32 };
 
-/* Nodes that share a word of a Bitset and have equal amounts. */
-typedef struct {
-    uint64_t members;
-    uint32_t word;
-    Point point;
-} Row;
-
-/* A search reads the estimates, and of the rows only the few that come near the best. The estimates from n on are
+/* Short columns. A row stands for nodes that share a word of a Bitset and have equal amounts. The figures from n on are
  * leftovers, which are safe to rate. */
 typedef struct {
     size_t n;
-    Estimates estimates[LEAF_SIZE / KERNEL_STRIDE];
-    Row items[LEAF_SIZE];
+    float figures[AXES][FIGURES][LEAF_SIZE];
+    uint32_t word[LEAF_SIZE];
+    uint64_t members[LEAF_SIZE];
+    Point points[LEAF_SIZE];
 } Rows;
 
 /* A binary trie over keys that spell a node's size and load. It only brings like nodes together: a search trusts

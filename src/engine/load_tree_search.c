@@ -2,15 +2,21 @@
 #include "engine/load_tree_parts.h"
 
 /* Costs, in nodes of a pass over the columns. */
-enum { COST_OF_VISIT = 24, COST_OF_ROW = 1, LEAST_ALLOWANCE = 512 };
+enum { COST_OF_VISIT = 80, LEAST_ALLOWANCE = 512 };
+
+/* The rows of a leaf that had the best score so far. */
+typedef struct {
+    const Branch *leaf;
+    uint64_t rows;
+} Find;
 
 typedef struct {
     const Kernels *kernels;
     const Formula *formula;
+    RoughFormula rough;
     Bitset nodes;
-    int64_t best; /* Or the floor, until a node reaches it. */
-    Bitset found; /* The nodes that score that. */
-    bool has_found;
+    int32_t best;      /* Or the floor, until a node reaches it. */
+    SPAN(Find) finds;  /* Those that score that. */
     int64_t allowance; /* What it may still cost. */
 } Search;
 
@@ -19,41 +25,56 @@ static size_t round_up(size_t number, size_t step)
     return (number + step - 1) / step * step;
 }
 
-/* Returns whether nodes of this score are among the best so far. */
-static bool admit(Search *search, int32_t score)
+/* For rows whose score is no less than the best so far. */
+static void admit(Search *search, int32_t score, const Branch *leaf, uint64_t rows)
 {
-    if (score < search->best)
-        return false;
-    if (score > search->best && search->has_found)
-        bitset_clear(search->found);
+    if (score > search->best)
+        search->finds.n = 0;
     search->best = score;
-    search->has_found = true;
-    return true;
+    *span_next(search->finds) = (Find){leaf, rows};
 }
 
-static void search_crowd(Search *search, const Branch *leaf, Arena *arena)
+static void search_crowd(Search *search, const Branch *leaf)
 {
-    int32_t score = formula_score(search->formula, &leaf->rows->items[0].point);
-    search->allowance -= COST_OF_VISIT;
-    if (score >= search->best && bitset_meets(leaf->crowd, search->nodes) && admit(search, score))
-        bitset_unite(search->found, bitset_common(arena, leaf->crowd, search->nodes));
+    int32_t score = formula_score(search->formula, leaf->rows->points);
+    if (score >= search->best && bitset_meets(leaf->crowd, search->nodes))
+        admit(search, score, leaf, 1);
 }
 
-static void search_rows(Search *search, const Rows *rows)
+static void search_rows(Search *search, const Branch *leaf)
 {
-    int32_t scores[LEAF_SIZE];
-    Rating rating = search->kernels->rate(scores, rows->n, rows->estimates, search->formula, (int32_t)search->best);
-    search->allowance -= COST_OF_VISIT;
-    for (uint32_t left = rating.reaching; left; left &= left - 1) {
-        size_t i = __builtin_ctz(left);
-        const Row *row = &rows->items[i];
-        uint64_t members = row->members & search->nodes.words[row->word];
-        if (!members)
-            continue;
-        search->allowance -= COST_OF_ROW;
-        if (admit(search, rating.doubtful >> i & 1 ? formula_score(search->formula, &row->point) : scores[i]))
-            search->found.words[row->word] |= members;
+    const Rows *rows = leaf->rows;
+    const Estimates estimates = {{rows->figures[AXIS_CPU][0], rows->figures[AXIS_MEMORY][0]}, LEAF_SIZE};
+    int32_t scores[LEAF_SIZE], top = search->best;
+    Rating rating = search->kernels->rate(scores, (UINT64_C(1) << rows->n) - 1, &estimates, &search->rough, top);
+    uint64_t kept = 0;
+    for (uint64_t left = rating.reaching; left; left &= left - 1) {
+        size_t row = __builtin_ctzll(left);
+        bool is_asked = rows->members[row] & search->nodes.words[rows->word[row]];
+        if (rating.doubtful >> row & 1)
+            scores[row] = is_asked ? formula_score(search->formula, &rows->points[row]) : -1;
+        /* Which rows are asked about and which are best are toss-ups, so nothing branches on that. */
+        int32_t score = scores[row] | -(int32_t)!is_asked;
+        kept = (kept & -(uint64_t)(score <= top)) | (uint64_t)(score >= top) << row;
+        top = MAX(top, score);
     }
+    if (kept)
+        admit(search, top, leaf, kept);
+}
+
+static void keep_found(const Search *search, Arena *arena)
+{
+    Bitset found = bitset_new(arena, search->nodes.n_words * BITSET_WORD);
+    SPAN_EACH (find, search->finds) {
+        const Rows *rows = find->leaf->rows;
+        if (find->leaf->crowd.words) {
+            bitset_unite(found, find->leaf->crowd);
+            continue;
+        }
+        for (uint64_t left = find->rows; left; left &= left - 1)
+            found.words[rows->word[__builtin_ctzll(left)]] |= rows->members[__builtin_ctzll(left)];
+    }
+    bitset_intersect(search->nodes, found);
 }
 
 /* Where few nodes are asked about, most leaves have none of them. */
@@ -74,7 +95,7 @@ static bool search_leaves(Search *search, const LoadTree *tree, Arena *arena)
 {
     size_t n_leaves = tree->leaves.n, width = round_up(n_leaves, BITSET_WORD);
     int32_t *bounds = arena_take(arena, width * sizeof *bounds);
-    search->kernels->bound(bounds, round_up(n_leaves, KERNEL_STRIDE), tree->boxes.items, search->formula);
+    search->kernels->bound(bounds, round_up(n_leaves, KERNEL_STRIDE), tree->boxes.items, &search->rough);
     for (size_t i = n_leaves; i < width; i++)
         bounds[i] = -1;
     Bitset left = leaves_to_try(tree, search->nodes, width, arena), batch = bitset_new(arena, width);
@@ -91,9 +112,10 @@ static bool search_leaves(Search *search, const LoadTree *tree, Arena *arena)
             if (bounds[number] < search->best)
                 continue;
             if (leaf->crowd.words)
-                search_crowd(search, leaf, arena);
+                search_crowd(search, leaf);
             else
-                search_rows(search, leaf->rows);
+                search_rows(search, leaf);
+            search->allowance -= COST_OF_VISIT;
             if (search->allowance < 0)
                 return false;
         }
@@ -108,14 +130,15 @@ bool load_tree_keep_best(LoadTree *tree, const Formula *formula, Bitset nodes, i
     Search search = {
         .kernels = tree->cluster->kernels,
         .formula = formula,
+        .rough = formula_roughly(formula),
         .nodes = nodes,
-        .best = MAX(floor, 0),
+        .best = (int32_t)CLAMP(floor, 0, INT32_MAX),
+        .finds = {arena_take(arena, tree->leaves.n * sizeof(Find))},
         .allowance = LEAST_ALLOWANCE + (int64_t)tree->cluster->width,
-        .found = bitset_new(arena, tree->cluster->width),
     };
     if (!search_leaves(&search, tree, arena))
         return false;
-    bitset_assign(nodes, search.found);
-    *best = search.has_found ? search.best : floor - 1;
+    keep_found(&search, arena);
+    *best = search.finds.n > 0 ? search.best : floor - 1;
     return true;
 }

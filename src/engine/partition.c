@@ -5,21 +5,34 @@ void partition_begin(Partition *partition, Bitset nodes, Arena *arena)
     partition->arena = arena;
     partition->items[0] = bitset_clone(arena, nodes);
     partition->n = 1;
+    partition->spare = (Bitset){0};
     partition->is_too_fine = false;
+}
+
+/* Moves those of a cell that are among nodes to a new cell, unless that is none or all of them. */
+static Overlap cut(Partition *partition, Bitset *cell, Bitset nodes)
+{
+    if (!partition->spare.words)
+        partition->spare = bitset_take(partition->arena, nodes.n_words);
+    Bitset inside = partition->spare;
+    Overlap overlap = bitset_cut(*cell, nodes, inside);
+    if (overlap == OVERLAP_ALL) {
+        partition->spare = *cell;
+        *cell = inside;
+    } else if (overlap == OVERLAP_PART && partition->n == MOST_CELLS) {
+        partition->is_too_fine = true;
+    } else if (overlap == OVERLAP_PART) {
+        *span_next(*partition) = inside;
+        partition->spare.words = NULL;
+    }
+    return overlap;
 }
 
 void partition_by_set(Partition *partition, Bitset nodes)
 {
     for (size_t i = partition->n; i-- > 0 && !partition->is_too_fine;) {
-        Bitset cell = partition->items[i];
-        if (bitset_overlap(cell, nodes) != OVERLAP_PART)
-            continue;
-        if (partition->n == MOST_CELLS) {
-            partition->is_too_fine = true;
-            return;
-        }
-        *span_next(*partition) = bitset_common(partition->arena, cell, nodes);
-        bitset_subtract(cell, nodes);
+        if (bitset_overlap(partition->items[i], nodes) == OVERLAP_PART)
+            cut(partition, &partition->items[i], nodes);
     }
 }
 
@@ -69,6 +82,37 @@ static void cut_by_counts(Partition *partition, Planes *planes)
     cut_by_digits(partition, planes, digits);
 }
 
+/* The nodes whose domains have one count. */
+typedef struct {
+    int32_t count;
+    Bitset nodes;
+    bool is_borrowed; /* From the only domain so far. */
+} Level;
+
+typedef SPAN(Level) Levels;
+
+static void add_domain(Partition *partition, Levels *levels, const Topology *topology, const DomainCount *item)
+{
+    uint32_t only_slot = topology->only_slots.items[item->domain];
+    const Group *group = only_slot == MANY_SLOTS ? topology->domains.items[item->domain] : NULL;
+    Level *level = levels->items;
+    while (level < levels->items + levels->n && level->count != item->count)
+        level++;
+    if (level == levels->items + levels->n) {
+        bool borrows = group && group->bits.words;
+        *span_next(*levels) =
+            (Level){item->count, borrows ? group->bits : bitset_new(partition->arena, width_of(partition)), borrows};
+        if (borrows)
+            return;
+    } else if (level->is_borrowed) {
+        *level = (Level){item->count, bitset_clone(partition->arena, level->nodes)};
+    }
+    if (group)
+        group_add_to(group, level->nodes);
+    else
+        bitset_put(level->nodes, only_slot, true);
+}
+
 void partition_by_tally(Partition *partition, Tally *tally)
 {
     if (partition->is_too_fine)
@@ -77,16 +121,14 @@ void partition_by_tally(Partition *partition, Tally *tally)
         cut_by_counts(partition, tally_planes(tally));
         return;
     }
-    /* Numbering the distinct counts takes fewer digits than the counts would. 0 keeps its number. */
-    int32_t *counts = arena_new(partition->arena, int32_t, tally->n_occupied + 1), n_counts = 1;
-    g_auto(Planes) numbers = planes_new(width_of(partition));
-    TALLY_EACH (item, tally) {
-        int32_t number = 1;
-        while (number < n_counts && counts[number] != item->count)
-            number++;
-        counts[number] = item->count;
-        n_counts += number == n_counts;
-        topology_renumber(tally->topology, item->domain, &numbers, 0, number);
+    Levels levels = {arena_take(partition->arena, tally->n_occupied * sizeof(Level))};
+    TALLY_EACH (item, tally)
+        add_domain(partition, &levels, tally->topology, item);
+    /* No two levels share a node, so what one cuts off need not be shown to the others. */
+    for (size_t i = partition->n; i-- > 0;) {
+        SPAN_EACH (level, levels) {
+            if (partition->is_too_fine || cut(partition, &partition->items[i], level->nodes) == OVERLAP_ALL)
+                break;
+        }
     }
-    partition_by_planes(partition, &numbers);
 }

@@ -9,6 +9,7 @@ typedef struct {
     Arena *arena;
     Bitset items[MOST_CELLS]; /* None is empty. */
     size_t n;
+    Bitset spare;     /* For the next cut. It may have no words. */
     bool is_too_fine; /* It took more cells than that, and those that it has mean nothing. */
 } Partition;
 

@@ -179,8 +179,7 @@ PlaneComparison planes_compare(Planes *planes, int32_t number, Arena *arena)
     planes_note_interest(planes, number);
     if (planes->at_mark.words && planes->mark == number)
         return (PlaneComparison){planes->at_mark, planes->above_mark};
-    size_t size = planes->n_words * sizeof *planes->words;
-    PlaneComparison result = {{arena_take(arena, size), planes->n_words}, {arena_take(arena, size), planes->n_words}};
+    PlaneComparison result = {bitset_take(arena, planes->n_words), bitset_take(arena, planes->n_words)};
     compare(planes, number, result);
     return result;
 }

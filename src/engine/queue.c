@@ -23,7 +23,10 @@ typedef struct {
 
 struct Queue {
     const SchedulerConfig *config;
+    /* Mostly the only pod to change is the one just popped. So all are indexed only once another is looked for. */
+    Waiter *popped;
     Table waiters;
+    bool is_indexed;
     /* The active pods. Most come in the order in which they go, and those need no heap. */
     GQueue line;
     SPAN(Ticket) heap;
@@ -118,10 +121,42 @@ static bool is_for_pod(const void *waiter, const void *pod)
     return a->name == b->name && a->namespace == b->namespace;
 }
 
-static void free_waiter(void *waiter)
+static void free_waiter(Waiter *waiter)
 {
-    pod_unref(((Waiter *)waiter)->pod);
-    pool_give(waiter, sizeof(Waiter));
+    pod_unref(waiter->pod);
+    pool_delete(waiter);
+}
+
+static void collect(const GQueue *list, GPtrArray *waiters)
+{
+    for (const GList *link = list->head; link; link = link->next)
+        g_ptr_array_add(waiters, link->data);
+}
+
+static GPtrArray *all_waiters(const Queue *queue)
+{
+    GPtrArray *waiters = g_ptr_array_new();
+    collect(&queue->line, waiters);
+    SPAN_EACH (ticket, queue->heap)
+        g_ptr_array_add(waiters, ticket->waiter);
+    for (Help needs = 0; needs < HELP_SETS; needs++)
+        collect(&queue->parked[needs], waiters);
+    for (size_t i = 0; i < waiters->len; i++)
+        collect(&((const Waiter *)waiters->pdata[i])->twins, waiters);
+    return waiters;
+}
+
+static Waiter *waiter_for(Queue *queue, const Pod *pod)
+{
+    if (queue->popped && is_for_pod(queue->popped, pod))
+        return queue->popped;
+    if (!queue->is_indexed) {
+        g_autoptr(GPtrArray) waiters = all_waiters(queue);
+        for (size_t i = 0; i < waiters->len; i++)
+            table_add(&queue->waiters, hash_pod(((const Waiter *)waiters->pdata[i])->pod), waiters->pdata[i]);
+        queue->is_indexed = true;
+    }
+    return table_find(&queue->waiters, hash_pod(pod), is_for_pod, pod);
 }
 
 static bool is_waiting(const Pod *pod)
@@ -131,7 +166,7 @@ static bool is_waiting(const Pod *pod)
 
 static void follow_pod(Queue *queue, const Pod *before, const Pod *after)
 {
-    Waiter *waiter = is_waiting(before) ? table_find(&queue->waiters, hash_pod(before), is_for_pod, before) : NULL;
+    Waiter *waiter = is_waiting(before) ? waiter_for(queue, before) : NULL;
     if (waiter && is_waiting(after) && pods_ask_the_same(before, after) &&
         before->nominated_node == after->nominated_node) {
         pod_unref(waiter->pod);
@@ -142,14 +177,18 @@ static void follow_pod(Queue *queue, const Pod *before, const Pod *after)
         take_out(queue, waiter);
         while (waiter->twins.head)
             activate(queue, take_first(queue, &waiter->twins));
-        table_remove(&queue->waiters, hash_pod(before), waiter);
+        if (queue->is_indexed)
+            table_remove(&queue->waiters, hash_pod(before), waiter);
+        if (queue->popped == waiter)
+            queue->popped = NULL;
         free_waiter(waiter);
     }
     if (is_waiting(after)) {
         waiter = pool_new(Waiter);
         waiter->pod = pod_ref(after);
         waiter->link.data = waiter;
-        table_add(&queue->waiters, hash_pod(after), waiter);
+        if (queue->is_indexed)
+            table_add(&queue->waiters, hash_pod(after), waiter);
         activate(queue, waiter);
     }
 }
@@ -216,6 +255,7 @@ const Pod *queue_pop(Queue *queue)
         return NULL;
     take_out(queue, waiter);
     append(waiter, &queue->parked[wake_needs(queue->config, waiter->pod->spec)]);
+    queue->popped = waiter;
     return waiter->pod;
 }
 
@@ -230,7 +270,10 @@ void queue_free(Queue *queue)
 {
     if (!queue)
         return;
-    table_clear(&queue->waiters, free_waiter);
+    g_autoptr(GPtrArray) waiters = all_waiters(queue);
+    for (size_t i = 0; i < waiters->len; i++)
+        free_waiter(waiters->pdata[i]);
+    table_clear(&queue->waiters, NULL);
     g_free(queue->heap.items);
     g_free(queue);
 }

@@ -9,7 +9,7 @@ typedef struct {
     const Ladder *ladders;
     size_t n_ladders;
     const int64_t *reach; /* The most that the ladders from this one on, and resources, can add. */
-    Bitset roomiest;      /* The nodes that have that resource score. */
+    Bitset roomiest;      /* The nodes that have that resource score. No words where it is only a bound. */
     Bitset best;
     int64_t best_total;
 } Ranking;
@@ -18,7 +18,7 @@ typedef struct {
 static void weigh_resources(Ranking *ranking, Bitset nodes, int64_t sum)
 {
     int64_t total = sum + ranking->reach[ranking->n_ladders];
-    if (bitset_overlap(nodes, ranking->roomiest) != OVERLAP_NONE)
+    if (ranking->roomiest.words && bitset_meets(nodes, ranking->roomiest))
         bitset_intersect(nodes, ranking->roomiest);
     else if (total > ranking->best_total)
         total = sum + appraisal_keep_best(ranking->appraisal, nodes, ranking->best_total - sum);
@@ -31,23 +31,33 @@ static void weigh_resources(Ranking *ranking, Bitset nodes, int64_t sum)
     ranking->best_total = MAX(ranking->best_total, total);
 }
 
-/* nodes have `sum` from the ladders before this one. */
+/* nodes have `sum` from the ladders before this one. The first ladder takes no nodes, and its rungs are used up. */
 static void descend(Ranking *ranking, size_t ladder, Bitset nodes, int64_t sum)
 {
     if (ladder == ranking->n_ladders) {
         weigh_resources(ranking, nodes, sum);
         return;
     }
-    Bitset part = {arena_take(ranking->arena, nodes.n_words * sizeof *nodes.words), nodes.n_words};
+    Bitset part = ladder > 0 ? bitset_take(ranking->arena, nodes.n_words) : nodes;
     SPAN_EACH (rung, ranking->ladders[ladder]) {
         if (sum + rung->score + ranking->reach[ladder + 1] < ranking->best_total)
             return;
-        if (bitset_overlap(nodes, rung->nodes) == OVERLAP_NONE)
-            continue;
-        bitset_assign(part, nodes);
-        bitset_intersect(part, rung->nodes);
-        descend(ranking, ladder + 1, part, sum + rung->score);
+        if (ladder == 0)
+            descend(ranking, 1, rung->nodes, rung->score);
+        else if (bitset_assign_common(part, nodes, rung->nodes))
+            descend(ranking, ladder + 1, part, sum + rung->score);
     }
+}
+
+/* Whether it pays to know the best resource score of all: a step down some ladder costs less than resources may give.
+ */
+static bool is_close(const Ladder *ladders, size_t n_ladders, int64_t ceiling)
+{
+    for (size_t i = 0; i < n_ladders; i++) {
+        if (ladders[i].items[0].score - ladders[i].items[1].score < ceiling / 2)
+            return true;
+    }
+    return false;
 }
 
 static void keep_best_plainly(Cycle *cycle, Bitset feasible)
@@ -65,7 +75,8 @@ void ranking_keep_best(Cycle *cycle, Bitset feasible)
     const int64_t no_total = INT64_MIN / 2; /* Below any, and safe to subtract from. */
     if (!bitset_exceeds(feasible, 1))
         return; /* One node needs no scores. */
-    if (!dossier_with_scores(cycle)->suits_columns) {
+    const int64_t ceiling = 100 * dossier_with_scores(cycle)->resource_weights;
+    if (ceiling > INT32_MAX) { /* Too much for a column. */
         keep_best_plainly(cycle, feasible);
         return;
     }
@@ -84,10 +95,10 @@ void ranking_keep_best(Cycle *cycle, Bitset feasible)
         return;
     }
     int64_t reach[PLUGIN_COUNT + 1];
-    Bitset roomiest = bitset_clone(cycle->arena, feasible);
-    reach[n_ladders] = appraisal_keep_best(&appraisal, roomiest, no_total);
+    Bitset roomiest = is_close(ladders, n_ladders, ceiling) ? bitset_clone(cycle->arena, feasible) : (Bitset){0};
+    reach[n_ladders] = roomiest.words ? appraisal_keep_best(&appraisal, roomiest, no_total) : ceiling;
     for (size_t i = n_ladders; i-- > 0;)
         reach[i] = reach[i + 1] + ladders[i].items[0].score;
     Ranking ranking = {cycle->arena, &appraisal, ladders, n_ladders, reach, roomiest, feasible, no_total};
-    descend(&ranking, 0, bitset_clone(cycle->arena, feasible), 0);
+    descend(&ranking, 0, (Bitset){0}, 0);
 }

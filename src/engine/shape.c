@@ -247,6 +247,15 @@ static void release_shape(void *entry)
     g_free((char *)shape->rejection.message);
 }
 
+/* A change to them makes the index anew, so one shape's are good for the next. */
+static const LabelSet *namespace_labels_of(const Cluster *cluster, Symbol name)
+{
+    if (cluster->last_shape && cluster->last_shape->example->meta.namespace == name)
+        return cluster->last_shape->namespace_labels;
+    const Object *namespace = catalog_get(cluster->catalog, KIND_NAMESPACE, SYMBOL_EMPTY, name);
+    return namespace ? namespace->labels : NULL;
+}
+
 static Shape *shape_new(Cluster *cluster, CacheKey key, const Pod *pod, Arena *arena)
 {
     const Object *meta = &pod->meta;
@@ -254,8 +263,8 @@ static Shape *shape_new(Cluster *cluster, CacheKey key, const Pod *pod, Arena *a
     shape->entry.release = release_shape;
     shape->cluster = cluster;
     shape->example = pod_ref(pod);
-    const Object *namespace = catalog_get(cluster->catalog, KIND_NAMESPACE, SYMBOL_EMPTY, meta->namespace);
-    shape->namespace_labels = namespace ? labels_ref(namespace->labels) : NULL;
+    const LabelSet *namespace_labels = namespace_labels_of(cluster, meta->namespace);
+    shape->namespace_labels = namespace_labels ? labels_ref(namespace_labels) : NULL;
     if (cluster->indexes_shapes)
         label_index_add_labelled(&cluster->shapes_by_label, meta->labels, shape);
     join_tallies(shape, arena);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/column.h"
+#include "engine/demand.h"
 #include "engine/plugins/loads.h"
 
 typedef struct {
@@ -100,10 +101,50 @@ static void filter(Cycle *cycle, const void *state, const Site *site)
     }
 }
 
+static void keep_fitting(Cycle *cycle, const Needs *needs, Bitset nodes)
+{
+    SPAN_EACH (need, *needs)
+        column_keep_fitting(cycle->cluster, need->column, need->request, nodes, cycle->arena);
+}
+
+static bool has_room(const Needs *needs, size_t slot)
+{
+    bool fits = true;
+    SPAN_EACH (need, *needs)
+        fits &= need->request <= column_room(need->column, slot);
+    return fits;
+}
+
+static Bitset fitting_for(Cycle *cycle, const Needs *needs, Demand *demand)
+{
+    const Cluster *cluster = cycle->cluster;
+    if (demand_is_worth_patching(cluster, demand->fitting_at)) {
+        Slots changed = cluster_changed_since(cluster, demand->fitting_at, cycle->arena);
+        SPAN_EACH (slot, changed)
+            bitset_put(demand->fitting, *slot, has_room(needs, *slot));
+    } else {
+        if (!demand->fitting.words)
+            demand->fitting = bitset_new(&demand->entry.arena, cluster->width);
+        bitset_assign(demand->fitting, cluster->present);
+        keep_fitting(cycle, needs, demand->fitting);
+    }
+    demand->fitting_at = cluster->n_changes;
+    return demand->fitting;
+}
+
 static void narrow(Cycle *cycle, const void *state, Bitset nodes)
 {
-    SPAN_EACH (need, *(const Needs *)state)
-        column_keep_fitting(cycle->cluster, need->column, need->request, nodes, cycle->arena);
+    const Needs *needs = state;
+    bool fits_everywhere = true;
+    SPAN_EACH (need, *needs)
+        fits_everywhere &= need->request <= need->column->least_room;
+    if (fits_everywhere)
+        return;
+    Demand *demand = demand_of(cycle);
+    if (demand && demand->is_frequent)
+        bitset_intersect(nodes, fitting_for(cycle, needs, demand));
+    else
+        keep_fitting(cycle, needs, nodes);
 }
 
 static void part_by_reason(Cycle *cycle, const void *state, Partition *nodes)

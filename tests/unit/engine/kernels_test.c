@@ -65,7 +65,8 @@ TEST(no_node_scores_above_its_bound)
             }
         }
         int32_t bounds[WIDTH];
-        both[round / 2 % 2]->bound(bounds, WIDTH, boxes, &formula);
+        const RoughFormula rough = formula_roughly(&formula);
+        both[round / 2 % 2]->bound(bounds, WIDTH, boxes, &rough);
         for (size_t slot = 0; slot < WIDTH; slot++) {
             bool fits = true, has_both = true;
             for (const Load *load = loads; load < loads + AXES; load++) {
@@ -92,35 +93,36 @@ static Point point_at(const Load *loads, size_t slot)
 
 TEST(a_rating_is_right_or_in_doubt)
 {
-    enum { RATED = 32 };
     Rng rng = {3};
     for (size_t round = 0; round < ROUNDS; round++) {
         g_auto(Arena) arena = {0};
         const Load loads[AXES] = {load_on_the_edge(&arena, &rng), load_on_the_edge(&arena, &rng)};
         Formula formula = {.allocation_factor = 2, .balance_factor = 3, .favors_used = round % 2};
-        Estimates *nodes = arena_new(&arena, Estimates, WIDTH / KERNEL_STRIDE);
+        float figures[AXES][FIGURES][WIDTH];
         for (Axis axis = 0; axis < AXES; axis++) {
             formula.weights[axis] = loads[axis].weight;
             formula.requests[axis] = formula.padded_requests[axis] = loads[axis].request;
-            for (size_t slot = 0; slot < WIDTH; slot++) {
-                for (Figure figure = 0; figure < FIGURES; figure++)
-                    nodes[slot / KERNEL_STRIDE].of[figure][axis][slot % KERNEL_STRIDE] =
-                        figure == FIGURE_PER_UNIT ? loads[axis].percent_per_unit[slot]
-                                                  : loads[axis].percent_requested[slot];
-            }
+            memcpy(figures[axis][FIGURE_PER_UNIT], loads[axis].percent_per_unit, sizeof **figures);
+            memcpy(figures[axis][FIGURE_REQUESTED], loads[axis].percent_requested, sizeof **figures);
+            memcpy(figures[axis][FIGURE_SCORED], loads[axis].percent_requested, sizeof **figures);
         }
-        for (size_t first = 0; first < WIDTH; first += RATED) {
-            int32_t scores[RATED], least = (int32_t)rng_below(&rng, 500);
-            size_t n = 1 + rng_below(&rng, RATED);
-            Rating rating = kernels_fastest()->rate(scores, n, &nodes[first / KERNEL_STRIDE], &formula, least);
-            assert_int_equal((uint64_t)rating.reaching >> n, 0);
-            for (size_t i = 0; i < n; i++) {
+        const RoughFormula rough = formula_roughly(&formula);
+        for (size_t first = 0; first < WIDTH; first += BITSET_WORD) {
+            int32_t scores[BITSET_WORD], least = (int32_t)rng_below(&rng, 500);
+            uint64_t asked = (rng_next(&rng) | rng_next(&rng)) >> rng_below(&rng, 16) | 1;
+            const Estimates nodes = {{figures[AXIS_CPU][0] + first, figures[AXIS_MEMORY][0] + first}, WIDTH};
+            Rating rating = kernels_fastest()->rate(scores, asked, &nodes, &rough, least);
+            assert_int_equal((rating.reaching | rating.doubtful | rating.above) & ~asked, 0);
+            for (size_t i = 0; i < BITSET_WORD; i++) {
                 int64_t score = 2 * load_allocation_score(loads, AXES, first + i, formula.favors_used) +
                                 3 * load_balance_score(loads, AXES, first + i);
                 Point point = point_at(loads, first + i);
                 assert_int_equal(formula_score(&formula, &point), score);
-                assert_true(score < least || rating.reaching >> i & 1);
-                assert_true(scores[i] == score || rating.doubtful >> i & 1);
+                if (!(asked >> i & 1) || rating.doubtful >> i & 1)
+                    continue;
+                assert_int_equal(rating.reaching >> i & 1, score >= least);
+                assert_int_equal(rating.above >> i & 1, score > least);
+                assert_true(score < least || scores[i] == score);
             }
         }
     }

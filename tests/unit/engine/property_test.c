@@ -367,7 +367,8 @@ static void run_large_trial(uint64_t seed)
         DecisionKind kind;
         EXPECT(&trial, engine_begin(trial.engine, pod, &cycle, &kind, NULL));
         Cluster *cluster = cycle.cluster;
-        cluster->load_tree_rested = SIZE_MAX; /* It need not wait until it pays. */
+        cluster->load_tree_rest = 0;
+        cluster->search_credit = step % 4 ? INT32_MAX : 0; /* The tree need not wait until it pays. */
         check_sets_against_rules(&trial, &cycle);
         tree_searches += cluster->load_tree && cluster->load_tree->changes_seen == cluster->n_changes;
         carry_out(&trial, pod, &arena);
