@@ -1,12 +1,15 @@
 #include "base/table.h"
 
 #include <glib.h>
+#include <string.h>
 
 static void place(Table *table, TableSlot slot)
 {
     size_t mask = table->capacity - 1, i = slot.hash & mask;
-    while (table->slots[i].entry)
+    uint8_t *marks = table_marks(table);
+    while (marks[i])
         i = (i + 1) & mask;
+    marks[i] = table_mark(slot.hash);
     table->slots[i] = slot;
 }
 
@@ -14,11 +17,12 @@ static void resize(Table *table, size_t capacity)
 {
     Table old = *table;
     table->capacity = capacity;
-    table->slots = g_new0(TableSlot, capacity);
+    table->slots = g_malloc_n(capacity, sizeof(TableSlot) + 1);
+    memset(table_marks(table), 0, capacity);
     size_t n = 0;
     for (size_t i = 0; i < old.capacity; i++) { /* Gathered first, as a branch on each slot cannot be predicted. */
         old.slots[n] = old.slots[i];
-        n += old.slots[i].entry != NULL;
+        n += table_marks(&old)[i] != 0;
     }
     for (size_t i = 0; i < n; i++)
         place(table, old.slots[i]);
@@ -50,16 +54,18 @@ void table_add(Table *table, uint64_t hash, void *entry)
 void table_remove(Table *table, uint64_t hash, const void *entry)
 {
     size_t mask = table->capacity - 1, hole = hash & mask;
+    uint8_t *marks = table_marks(table);
     while (table->slots[hole].entry != entry)
         hole = (hole + 1) & mask;
     /* Pull back each later entry whose search would otherwise stop at the hole. */
-    for (size_t i = (hole + 1) & mask; table->slots[i].entry; i = (i + 1) & mask) {
+    for (size_t i = (hole + 1) & mask; marks[i]; i = (i + 1) & mask) {
         if (((i - table->slots[i].hash) & mask) >= ((i - hole) & mask)) {
             table->slots[hole] = table->slots[i];
+            marks[hole] = marks[i];
             hole = i;
         }
     }
-    table->slots[hole].entry = NULL;
+    marks[hole] = 0;
     if (--table->n == 0)
         table_clear(table, NULL);
 }
@@ -67,7 +73,7 @@ void table_remove(Table *table, uint64_t hash, const void *entry)
 void table_clear(Table *table, void (*release)(void *entry))
 {
     for (size_t i = 0; release && i < table->capacity; i++) {
-        if (table->slots[i].entry)
+        if (table_marks(table)[i])
             release(table->slots[i].entry);
     }
     g_free(table->slots);

@@ -7,13 +7,25 @@
 
 typedef struct {
     uint64_t hash;
-    void *entry; /* NULL in a free slot. */
+    void *entry;
 } TableSlot;
 
 typedef struct {
     TableSlot *slots;
     size_t capacity, n;
 } Table;
+
+/* After the slots comes a byte for each: 0 if it is free, else its table_mark. These stay in the cache when the slots
+ * do not, and a search for a new key seldom reads more. */
+static inline uint8_t *table_marks(const Table *table)
+{
+    return (uint8_t *)(table->slots + table->capacity);
+}
+
+static inline uint8_t table_mark(uint64_t hash)
+{
+    return (uint8_t)(hash >> 24 | 1);
+}
 
 typedef bool TableHasKey(const void *entry, const void *key);
 
@@ -22,8 +34,10 @@ static inline void *table_find(const Table *table, uint64_t hash, TableHasKey *h
     if (table->n == 0)
         return NULL;
     size_t mask = table->capacity - 1;
-    for (size_t i = hash & mask; table->slots[i].entry; i = (i + 1) & mask) {
-        if (table->slots[i].hash == hash && has_key(table->slots[i].entry, key))
+    const uint8_t *marks = table_marks(table), mark = table_mark(hash);
+    __builtin_prefetch(&table->slots[hash & mask]); /* A new key is often added next. */
+    for (size_t i = hash & mask; marks[i]; i = (i + 1) & mask) {
+        if (marks[i] == mark && table->slots[i].hash == hash && has_key(table->slots[i].entry, key))
             return table->slots[i].entry;
     }
     return NULL;
@@ -45,9 +59,9 @@ void table_clear(Table *table, void (*release)(void *entry));
 static inline void *table_next(const Table *table, size_t *slot)
 {
     while (*slot < table->capacity) {
-        void *entry = table->slots[(*slot)++].entry;
-        if (entry)
-            return entry;
+        size_t i = (*slot)++;
+        if (table_marks(table)[i])
+            return table->slots[i].entry;
     }
     return NULL;
 }
