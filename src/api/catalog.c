@@ -11,10 +11,26 @@ typedef enum { BY_KIND, BY_NAMESPACE, BY_NODE, BY_OWNER, BY_LABELS, INDEX_COUNT 
 
 /* Borrows from the objects on the shelf, of which there is always one. */
 typedef struct {
-    uint16_t index, kind, owner_kind;
+    uint64_t sort; /* From sort_of. */
     Symbol namespace;
     const void *name; /* A Symbol, or the LabelSet. NULL for an object that the index leaves out. */
 } ShelfKey;
+
+/* One word, since a processor stalls on reading at once what it has just written in parts. */
+static uint64_t sort_of(Index index, Kind kind, Kind owner_kind)
+{
+    return (uint64_t)owner_kind << 16 | kind << 8 | index;
+}
+
+static Index index_of(const ShelfKey *key)
+{
+    return (uint8_t)key->sort;
+}
+
+static bool holds_pods_by_labels(const ShelfKey *key)
+{
+    return key->sort == sort_of(BY_LABELS, KIND_POD, 0);
+}
 
 typedef struct CatalogShelf {
     ShelfKey key;
@@ -70,16 +86,14 @@ static uint32_t slot_of(const Catalog *catalog, const Object *object)
     return find_slot(catalog, object->kind, object->namespace, object->name);
 }
 
-static uint64_t hash_shelf(ShelfKey key)
+static uint64_t hash_shelf(const ShelfKey *key)
 {
-    uint64_t numbers = (uint64_t)key.index << 48 | (uint64_t)key.kind << 56 | key.owner_kind;
-    return hash_pointer(hash_pointer(numbers, key.namespace), key.name);
+    return hash_pointer(hash_pointer(key->sort << 40, key->namespace), key->name);
 }
 
 static bool shelf_keys_equal(const ShelfKey *a, const ShelfKey *b)
 {
-    return a->name == b->name && a->namespace == b->namespace && a->index == b->index && a->kind == b->kind &&
-           a->owner_kind == b->owner_kind;
+    return a->name == b->name && a->namespace == b->namespace && a->sort == b->sort;
 }
 
 static bool shelf_has_key(const void *shelf, const void *wanted)
@@ -87,14 +101,14 @@ static bool shelf_has_key(const void *shelf, const void *wanted)
     return shelf_keys_equal(&((const Shelf *)shelf)->key, wanted);
 }
 
-static Shelf *find_shelf(const Catalog *catalog, ShelfKey key)
+static Shelf *find_shelf(const Catalog *catalog, const ShelfKey *key)
 {
-    return table_find(&catalog->shelves, hash_shelf(key), shelf_has_key, &key);
+    return table_find(&catalog->shelves, hash_shelf(key), shelf_has_key, key);
 }
 
 static inline ShelfKey shelf_key(const Catalog *catalog, const Object *object, Index index)
 {
-    ShelfKey key = {.index = index, .kind = object->kind};
+    ShelfKey key = {sort_of(index, object->kind, 0)};
     if (index == BY_KIND) {
         key.name = SYMBOL_EMPTY;
     } else if (index == BY_NAMESPACE) {
@@ -106,30 +120,31 @@ static inline ShelfKey shelf_key(const Catalog *catalog, const Object *object, I
     } else if (index == BY_NODE && object->kind == KIND_VOLUME) { /* A volume is on no node, so the link is free. */
         key.name = ((const Volume *)object)->claim_name;
     } else if (index == BY_OWNER && object->kind == KIND_REPLICA_SET && !*object->owner.name) {
-        key = (ShelfKey){index, object->kind, KIND_OTHER, object->namespace, SYMBOL_EMPTY};
+        key = (ShelfKey){sort_of(index, object->kind, KIND_OTHER), object->namespace, SYMBOL_EMPTY};
     } else if (index == BY_OWNER && *object->owner.name) {
-        key = (ShelfKey){index, object->kind, object->owner.kind, object->namespace, object->owner.name};
+        key = (ShelfKey){sort_of(index, object->kind, object->owner.kind), object->namespace, object->owner.name};
     } else if (index == BY_LABELS && object->kind == KIND_POD && catalog->shelves_pods_by_labels) {
-        key = (ShelfKey){index, object->kind, 0, object->namespace, object->labels};
+        key = (ShelfKey){sort_of(index, object->kind, 0), object->namespace, object->labels};
     } else if (index == BY_LABELS && object->kind == KIND_ENDPOINT_SLICE) {
-        key = (ShelfKey){index, object->kind, 0, object->namespace, labels_find(object->labels, LABEL_SERVICE_NAME)};
+        key = (ShelfKey){sort_of(index, object->kind, 0), object->namespace,
+                         labels_find(object->labels, LABEL_SERVICE_NAME)};
     }
     return key;
 }
 
-static Shelf *ensure_shelf(Catalog *catalog, ShelfKey key)
+static Shelf *ensure_shelf(Catalog *catalog, const ShelfKey *key)
 {
-    Shelf *shelf = catalog->recent[key.index];
-    if (!shelf || !shelf_has_key(shelf, &key))
+    Shelf *shelf = catalog->recent[index_of(key)];
+    if (!shelf || !shelf_has_key(shelf, key))
         shelf = find_shelf(catalog, key);
     if (!shelf) {
         shelf = pool_take(sizeof *shelf);
-        *shelf = (Shelf){key, {&catalog->indexes[key.index]}};
+        *shelf = (Shelf){*key, {&catalog->indexes[index_of(key)]}};
         table_add(&catalog->shelves, hash_shelf(key), shelf);
-        if (key.index == BY_LABELS && key.kind == KIND_POD)
-            label_index_add_labelled(&catalog->pod_shelves, key.name, shelf);
+        if (holds_pods_by_labels(key))
+            label_index_add_labelled(&catalog->pod_shelves, key->name, shelf);
     }
-    return catalog->recent[key.index] = shelf;
+    return catalog->recent[index_of(key)] = shelf;
 }
 
 /* An index that nothing is in has no links. */
@@ -142,10 +157,10 @@ static void ensure_links(CatalogIndex *index, size_t n_links)
     index->n_links = n_links;
 }
 
-static void shelve(Catalog *catalog, uint32_t slot, ShelfKey key)
+static void shelve(Catalog *catalog, uint32_t slot, const ShelfKey *key)
 {
-    ensure_links(&catalog->indexes[key.index], catalog->objects.n);
-    CatalogLink *links = catalog->indexes[key.index].links;
+    ensure_links(&catalog->indexes[index_of(key)], catalog->objects.n);
+    CatalogLink *links = catalog->indexes[index_of(key)].links;
     Shelf *shelf = ensure_shelf(catalog, key);
     CatalogList *list = &shelf->list;
     links[slot] = (CatalogLink){0, list->last, shelf};
@@ -163,10 +178,10 @@ static void unshelve(Catalog *catalog, uint32_t slot, Index index)
     *(link->next ? &links[link->next].previous : &list->last) = link->previous;
     if (--list->n > 0)
         return;
-    if (shelf->key.index == BY_LABELS && shelf->key.kind == KIND_POD)
+    if (holds_pods_by_labels(&shelf->key))
         label_index_remove_labelled(&catalog->pod_shelves, shelf->key.name, shelf);
-    catalog->recent[shelf->key.index] = NULL;
-    table_remove(&catalog->shelves, hash_shelf(shelf->key), shelf);
+    catalog->recent[index_of(&shelf->key)] = NULL;
+    table_remove(&catalog->shelves, hash_shelf(&shelf->key), shelf);
     pool_delete(shelf);
 }
 
@@ -197,7 +212,7 @@ static const Object *refile(Catalog *catalog, uint32_t slot, const Object *objec
         if (from.name)
             unshelve(catalog, slot, index);
         if (to.name)
-            shelve(catalog, slot, to);
+            shelve(catalog, slot, &to);
     }
     if (selector_of(old))
         label_index_remove_selecting(&catalog->selecting[old->kind], selector_of(old), old);
@@ -292,7 +307,7 @@ const void *catalog_find(const Catalog *catalog, Kind kind, const char *namespac
 static const CatalogList *list_at(const Catalog *catalog, ShelfKey key)
 {
     static const CatalogList empty;
-    const Shelf *shelf = find_shelf(catalog, key);
+    const Shelf *shelf = find_shelf(catalog, &key);
     return shelf ? &shelf->list : &empty;
 }
 
@@ -303,17 +318,17 @@ uint64_t catalog_last_serial(const Catalog *catalog)
 
 const CatalogList *catalog_all(const Catalog *catalog, Kind kind)
 {
-    return list_at(catalog, (ShelfKey){.index = BY_KIND, .kind = kind, .name = SYMBOL_EMPTY});
+    return list_at(catalog, (ShelfKey){sort_of(BY_KIND, kind, 0), .name = SYMBOL_EMPTY});
 }
 
 const CatalogList *catalog_in_namespace(const Catalog *catalog, Kind kind, Symbol namespace)
 {
-    return list_at(catalog, (ShelfKey){.index = BY_NAMESPACE, .kind = kind, .name = namespace});
+    return list_at(catalog, (ShelfKey){sort_of(BY_NAMESPACE, kind, 0), .name = namespace});
 }
 
 const CatalogList *catalog_on_node(const Catalog *catalog, Kind kind, Symbol node)
 {
-    return list_at(catalog, (ShelfKey){.index = BY_NODE, .kind = kind, .name = node});
+    return list_at(catalog, (ShelfKey){sort_of(BY_NODE, kind, 0), .name = node});
 }
 
 const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol claim_name)
@@ -323,17 +338,17 @@ const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol cla
 
 const CatalogList *catalog_slices_of(const Catalog *catalog, Symbol namespace, Symbol service)
 {
-    return list_at(catalog, (ShelfKey){BY_LABELS, KIND_ENDPOINT_SLICE, 0, namespace, service});
+    return list_at(catalog, (ShelfKey){sort_of(BY_LABELS, KIND_ENDPOINT_SLICE, 0), namespace, service});
 }
 
 const CatalogList *catalog_owned_by(const Catalog *catalog, Kind kind, const Object *owner)
 {
-    return list_at(catalog, (ShelfKey){BY_OWNER, kind, owner->kind, owner->namespace, owner->name});
+    return list_at(catalog, (ShelfKey){sort_of(BY_OWNER, kind, owner->kind), owner->namespace, owner->name});
 }
 
 const CatalogList *catalog_orphan_replica_sets(const Catalog *catalog, Symbol namespace)
 {
-    return list_at(catalog, (ShelfKey){BY_OWNER, KIND_REPLICA_SET, KIND_OTHER, namespace, SYMBOL_EMPTY});
+    return list_at(catalog, (ShelfKey){sort_of(BY_OWNER, KIND_REPLICA_SET, KIND_OTHER), namespace, SYMBOL_EMPTY});
 }
 
 static int compare_serials(const void *a, const void *b)
@@ -359,8 +374,10 @@ Objects catalog_by_arrival(const CatalogList *list, Arena *arena)
 static void shelve_pods_by_labels(Catalog *catalog)
 {
     catalog->shelves_pods_by_labels = true;
-    CATALOG_EACH (Object, pod, catalog_all(catalog, KIND_POD))
-        shelve(catalog, slot_of(catalog, pod), shelf_key(catalog, pod, BY_LABELS));
+    CATALOG_EACH (Object, pod, catalog_all(catalog, KIND_POD)) {
+        ShelfKey key = shelf_key(catalog, pod, BY_LABELS);
+        shelve(catalog, slot_of(catalog, pod), &key);
+    }
 }
 
 Pods catalog_pods_selected_unordered(const Catalog *catalog, Symbol namespace, const Selector *selector, Arena *arena)

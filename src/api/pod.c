@@ -73,6 +73,15 @@ Pod *pod_new(const Value *document, const PodSpec *spec)
     return pod;
 }
 
+void pod_retain(Pod *copy)
+{
+    symbol_ref(copy->node);
+    symbol_ref(copy->nominated_node);
+    if (copy->last_applied)
+        symbol_ref(copy->last_applied);
+    pod_spec_ref(copy->spec);
+}
+
 void pod_release(Pod *pod)
 {
     symbol_unref(pod->node);
@@ -91,11 +100,7 @@ Pod *pod_copy(const Pod *pod)
         copy->meta.arena = (Arena){0};
         copy->meta.document = packed_copy(&copy->meta.arena, pod->meta.document);
     }
-    symbol_ref(copy->node);
-    symbol_ref(copy->nominated_node);
-    if (copy->last_applied)
-        symbol_ref(copy->last_applied);
-    pod_spec_ref(copy->spec);
+    pod_retain(copy);
     return copy;
 }
 

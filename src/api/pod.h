@@ -84,7 +84,8 @@ static inline Value *pod_details(Arena *arena, const Pod *pod)
 /* The name of the claim behind one of its volumes. */
 const char *pod_claim_name(Arena *arena, const Pod *pod, const ClaimUse *use);
 
-/* For object.c. */
+/* For object.c and replica.c. */
 void pod_read(Object *object, const Value *document);
+void pod_retain(Pod *copy); /* What a bitwise copy points at beyond its metadata. */
 void pod_release(Pod *pod);
 Value *pod_document(Arena *arena, const Pod *pod);

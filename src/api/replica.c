@@ -2,39 +2,42 @@
 
 #include "base/pool.h"
 
-static void sign(Object *copy, const ReplicaIdentity *identity)
+/* object is a bitwise copy of its model. */
+static void make_own(Object *object, const ReplicaIdentity *identity)
 {
-    copy->name = identity->name;
-    copy->uid = identity->uid;
-    copy->labels = identity->labels;
-    copy->serial = 0; /* For the catalog to give. */
+    object->refs = 1;
+    object->name = identity->name;
+    object->uid = identity->uid;
+    object->labels = identity->labels;
+    object->serial = 0; /* For the catalog to give. */
+    object->arena = (Arena){0};
+    object_retain_metadata(object);
 }
 
-static const Object *new_node(const Node *model, const ReplicaIdentity *identity)
+static const Object *replica_of_node(const Node *model, const ReplicaIdentity *identity)
 {
     Node *node = pool_take(sizeof *node);
     *node = *model;
-    sign(&node->meta, identity);
-    node->meta.refs = 1;
-    node->meta.arena = (Arena){0};
+    make_own(&node->meta, identity);
     node->model = object_ref(&model->meta);
-    object_retain_metadata(&node->meta);
     return &node->meta;
 }
 
 const Object *replica_of_pod(const Pod *model, const PodSpec *spec, const ReplicaIdentity *identity)
 {
-    Pod borrower = *model;
-    sign(&borrower.meta, identity);
-    borrower.node = identity->node;
-    borrower.spec = spec;
-    return &pod_copy(&borrower)->meta;
+    Pod *pod = pool_take(sizeof *pod);
+    *pod = *model;
+    make_own(&pod->meta, identity);
+    pod->node = identity->node;
+    pod->spec = spec;
+    pod_retain(pod);
+    return &pod->meta;
 }
 
 const Object *replica_new(const Object *model, const ReplicaIdentity *identity)
 {
     if (model->kind == KIND_NODE)
-        return new_node((const Node *)model, identity);
+        return replica_of_node((const Node *)model, identity);
     return replica_of_pod((const Pod *)model, ((const Pod *)model)->spec, identity);
 }
 

@@ -13,7 +13,7 @@ static inline bool kind_has_replicas(Kind kind)
     return kind == KIND_POD || kind == KIND_NODE;
 }
 
-/* Takes its own references. model is no replica itself. */
+/* Takes its own references. model is no replica itself, and no pod with details. */
 const Object *replica_new(const Object *model, const ReplicaIdentity *identity);
 
 /* The same for a pod that has a spec of its own. */

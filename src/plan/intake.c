@@ -356,6 +356,17 @@ static void assume_system_classes(Intake *intake)
     }
 }
 
+/* Entries were written long ago, and have left the cache. Its first draft follows each. */
+G_ALWAYS_INLINE static inline void fetch_later_entry(Entries entries, Entry **now)
+{
+    enum { LEAD = 8, CACHE_LINE = 64 };
+    if (entries.items + entries.n - now <= LEAD)
+        return;
+    for (size_t offset = 0; offset < sizeof(Entry) + sizeof(Draft) + CACHE_LINE; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)now[LEAD] + offset);
+    __builtin_prefetch(now[LEAD / 2]->name);
+}
+
 /* Releases each entry. */
 static void admit_kinds(Intake *intake, Kind first, Kind last)
 {
@@ -364,6 +375,7 @@ static void admit_kinds(Intake *intake, Kind first, Kind last)
         SPAN_EACH (entry, intake->of_kind[kind]) {
             if (intake->faults->errors.n > 0) /* Each further one would be found twice. */
                 g_clear_pointer(&ahead, intake_ahead_stop);
+            fetch_later_entry(intake->of_kind[kind], entry);
             intake_admit(intake, *entry, intake_ahead_take(ahead, *entry));
             intake->faults->name = NULL;
             release_entry(*entry);

@@ -173,8 +173,8 @@ static bool admit_replica(Intake *intake, const Entry *entry)
     if (!model || model->namespace != entry->namespace || draft->later || !*entry->name)
         return false;
     const Request request = new_request(intake, intake->faults);
-    const ReplicaIdentity identity = {.name = entry->name, .node = draft->node, .labels = draft->labels};
-    const Object *replica = registry_create_replica(&request, model, identity);
+    ReplicaIdentity identity = {.name = entry->name, .node = draft->node, .labels = draft->labels};
+    const Object *replica = registry_create_replica(&request, model, &identity);
     if (replica)
         put_within_quota(intake, draft, replica, NULL);
     return replica;

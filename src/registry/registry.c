@@ -112,13 +112,13 @@ bool registry_create(const Request *request, const Resource *resource, Value *ob
     return count_errors(request) == errors;
 }
 
-const Object *registry_create_replica(const Request *request, const Object *model, ReplicaIdentity identity)
+const Object *registry_create_replica(const Request *request, const Object *model, ReplicaIdentity *identity)
 {
-    if (!validation_accepts_replica(model, &identity))
+    if (!validation_accepts_replica(model, identity))
         return NULL;
-    identity.uid = symbol_new(registry_generate_uid(request));
-    const Object *replica = replica_new(model, &identity);
-    symbol_unref(identity.uid);
+    identity->uid = symbol_new(registry_generate_uid(request));
+    const Object *replica = replica_new(model, identity);
+    symbol_unref(identity->uid);
     return replica;
 }
 

@@ -37,8 +37,8 @@ bool registry_update(const Request *request, const Resource *resource, Value *ob
 void registry_count_generation(Arena *arena, const Resource *resource, Value *object, const Value *old);
 
 /* The view of a new object whose manifest differs from that of model, which was created with no fault, only in its
- * identity. The uid is given here. NULL, with nothing reported, if registry_create might find a fault. */
-const Object *registry_create_replica(const Request *request, const Object *model, ReplicaIdentity identity);
+ * identity. Its uid is set here. NULL, with nothing reported, if registry_create might find a fault. */
+const Object *registry_create_replica(const Request *request, const Object *model, ReplicaIdentity *identity);
 
 /* Whether creating a pod copies the values of labels into this spec, so that a replica must have its model's. */
 bool registry_spec_takes_labels(const Value *spec);
