@@ -62,10 +62,10 @@ static void take_from(LabelIndex *index, Label label, const void *thing)
 static void collect(const LabelIndex *index, Label label, Candidates *found, Arena *arena)
 {
     const Bucket *bucket = find_bucket(index, label);
-    for (size_t i = 0; bucket && i < bucket->things.capacity; i++) {
-        if (bucket->things.slots[i].entry)
-            span_append(arena, *found, bucket->things.slots[i].entry);
-    }
+    if (!bucket)
+        return;
+    TABLE_EACH (void, thing, &bucket->things)
+        span_append(arena, *found, thing);
 }
 
 typedef void Filing(LabelIndex *index, Label label, const void *thing);
