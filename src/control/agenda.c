@@ -140,10 +140,7 @@ Agenda *agenda_copy(const Agenda *agenda)
     Agenda *copy = agenda_new(agenda->is_live);
     copy->last_turn = agenda->last_turn;
     copy->now = agenda->now;
-    for (size_t i = 0; i < agenda->tasks.capacity; i++) {
-        const Task *task = agenda->tasks.slots[i].entry;
-        if (!task)
-            continue;
+    TABLE_EACH (const Task, task, &agenda->tasks) {
         Task *twin = ensure_task(copy, task->key);
         *twin = *task;
         twin->refusal = NULL;
