@@ -12,7 +12,7 @@ enum {
 };
 
 /* In nodes of a sweep. */
-enum { COST_OF_SEARCH = 1200, COST_OF_TREE_CHANGE = 250, SWEEPS_PER_TREE = 48 };
+enum { COST_OF_SEARCH = 1200, COST_OF_TREE_CHANGE = 250, SWEEPS_PER_TREE = 96 };
 
 static int32_t score_of(const Appraisal *appraisal, size_t slot)
 {
@@ -77,11 +77,15 @@ static void catch_up(Appraisal *appraisal, Demand *demand)
     const Cluster *cluster = appraisal->cycle->cluster;
     if (demand_is_worth_patching(cluster, demand->scores_at)) {
         Slots changed = cluster_changed_since(cluster, demand->scores_at, appraisal->cycle->arena);
-        SPAN_EACH (slot, changed) {
-            int32_t score = score_of(appraisal, *slot);
-            planes_move(&demand->planes, *slot, demand->scores[*slot], score);
-            demand->scores[*slot] = score;
+        /* In two loops, so that the divisions overlap: the second is full of branches that cannot be foreseen. */
+        int32_t *scores = arena_take(appraisal->cycle->arena, 2 * changed.n * sizeof *scores),
+                *before = scores + changed.n;
+        for (size_t i = 0; i < changed.n; i++) {
+            before[i] = demand->scores[changed.items[i]];
+            scores[i] = demand->scores[changed.items[i]] = score_of(appraisal, changed.items[i]);
         }
+        for (size_t i = 0; i < changed.n; i++)
+            planes_move(&demand->planes, changed.items[i], before[i], scores[i]);
     } else {
         g_free(demand->scores);
         demand->scores = g_memdup2(column_of(appraisal), cluster->width * sizeof *demand->scores);

@@ -133,6 +133,16 @@ void columns_read_node(Cluster *cluster, const Host *host)
         read_node(column, host);
 }
 
+void columns_expect_pod(const Cluster *cluster, size_t slot)
+{
+    const Column *columns[] = {cluster->cpu, cluster->memory, cluster->pod_count};
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+        __builtin_prefetch(&columns[i]->allocatable[slot]);
+        __builtin_prefetch(&columns[i]->requested[slot]);
+        __builtin_prefetch(&columns[i]->scored[slot]);
+    }
+}
+
 void columns_count_pod(Cluster *cluster, size_t slot, const PodSpec *spec, int sign)
 {
     CACHE_EACH (Column, column, &cluster->columns)

@@ -10,6 +10,9 @@ Column *column_get(Cluster *cluster, Symbol resource);
 /* After host's node came, changed or went. */
 void columns_read_node(Cluster *cluster, const Host *host);
 
+/* Has the processor fetch what counting a pod on this node will need. */
+void columns_expect_pod(const Cluster *cluster, size_t slot);
+
 /* sign is 1 for a pod that joins the node, -1 for one that leaves. */
 void columns_count_pod(Cluster *cluster, size_t slot, const PodSpec *spec, int sign);
 

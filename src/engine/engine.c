@@ -1,4 +1,5 @@
 #include "engine/candidates.h"
+#include "engine/column.h"
 #include "engine/internal.h"
 #include "engine/plugins/node_affinity.h"
 #include "engine/plugins/volume_binding.h"
@@ -100,6 +101,8 @@ static const Host *draw(const Cycle *cycle, Bitset nodes, Rng *rng)
 static Decision place_on(Cycle *cycle, const Host *host, Arena *arena)
 {
     cycle->cluster->last_chosen = host;
+    columns_expect_pod(cycle->cluster, (size_t)(host - cycle->cluster->hosts));
+    __builtin_prefetch(host->residents.items);
     return (Decision){
         .kind = DECISION_PLACE,
         .node = host->node,
@@ -119,11 +122,11 @@ static Decision preempt_on(Cycle *cycle, const Host *host, Arena *arena)
 
 Decision engine_run(Cycle *cycle, Rng *rng, Arena *arena, Bitset *tied)
 {
-    Bitset feasible = search_feasible(cycle);
     Symbol nominated_node = cycle->pod->nominated_node;
     const Host *nominated = *nominated_node ? cluster_host(cycle->cluster, nominated_node) : NULL;
-    if (nominated && bitset_has(feasible, nominated->slot))
+    if (nominated && !cycle->refusal.reason && cycle_judge_host(cycle, nominated) == VERDICT_FITS)
         return place_on(cycle, nominated, arena);
+    Bitset feasible = search_feasible(cycle);
     /* A single feasible node is taken without scoring. */
     if (cycle->spec->node_affinity.prefers_nonsense && cycle->profile->parses_preferences &&
         bitset_count(feasible) > 1) {

@@ -21,6 +21,19 @@ Group *groups_find(const Table *groups, GroupKey key)
     return table_find(groups, hash_key(key), has_key, &key);
 }
 
+static void add_bit(Group *group, size_t slot)
+{
+    bitset_put(group->bits, slot, true);
+    group->first_word = MIN(group->first_word, slot / BITSET_WORD);
+    group->end_word = MAX(group->end_word, slot / BITSET_WORD + 1);
+}
+
+/* The words of set in which the group may have members. */
+static Bitset stretch_of(const Group *group, Bitset set)
+{
+    return (Bitset){set.words + group->first_word, group->end_word - group->first_word};
+}
+
 Group *groups_join(Table *groups, GroupKey key, size_t slot, size_t width)
 {
     Group *group = groups_find(groups, key);
@@ -39,11 +52,12 @@ Group *groups_join(Table *groups, GroupKey key, size_t slot, size_t width)
     }
     span_push(group->slots, (uint32_t)slot);
     if (group->bits.words) {
-        bitset_put(group->bits, slot, true);
+        add_bit(group, slot);
     } else if (group->slots.n > MAX(width / LARGE_GROUP_SHARE, 4)) {
-        Bitset bits = {g_new0(uint64_t, width / BITSET_WORD), width / BITSET_WORD};
-        group_add_to(group, bits);
-        group->bits = bits;
+        group->bits = (Bitset){g_new0(uint64_t, width / BITSET_WORD), width / BITSET_WORD};
+        group->first_word = UINT32_MAX;
+        SPAN_EACH (member, group->slots)
+            add_bit(group, *member);
     }
     return group;
 }
@@ -84,7 +98,7 @@ void groups_clear(Table *groups)
 void group_add_to(const Group *group, Bitset nodes)
 {
     if (group && group->bits.words) {
-        bitset_unite(nodes, group->bits);
+        bitset_unite(stretch_of(group, nodes), stretch_of(group, group->bits));
     } else if (group) {
         SPAN_EACH (slot, group->slots)
             bitset_put(nodes, *slot, true);
@@ -94,7 +108,7 @@ void group_add_to(const Group *group, Bitset nodes)
 void group_remove_from(const Group *group, Bitset nodes)
 {
     if (group && group->bits.words) {
-        bitset_subtract(nodes, group->bits);
+        bitset_subtract(stretch_of(group, nodes), stretch_of(group, group->bits));
     } else if (group) {
         SPAN_EACH (slot, group->slots)
             bitset_put(nodes, *slot, false);
@@ -106,7 +120,8 @@ bool group_meets(const Group *group, Bitset nodes)
     if (!group)
         return false;
     if (group->bits.words)
-        return bitset_has(nodes, group->slots.items[0]) || bitset_meets(group->bits, nodes);
+        return bitset_has(nodes, group->slots.items[0]) ||
+               bitset_meets(stretch_of(group, nodes), stretch_of(group, group->bits));
     SPAN_EACH (slot, group->slots) {
         if (bitset_has(nodes, *slot))
             return true;

@@ -17,7 +17,9 @@ typedef struct {
     int64_t datum; /* For the owner of the groups. */
     SPAN(uint32_t) slots;
     uint32_t first_slot; /* Where slots points until a second node joins, since most groups never get one. */
-    Bitset bits;         /* No words while the group is small. */
+    uint32_t first_word,
+        end_word; /* Of bits; no member lies outside. The nodes of a rack tend to have slots in a row. */
+    Bitset bits;  /* No words while the group is small. */
 } Group;
 
 /* A zeroed Table is an empty set of groups. NULL when no node has key. */

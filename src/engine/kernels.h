@@ -75,12 +75,11 @@ typedef struct {
     size_t stride;
 } Estimates;
 
-/* Each is a part of the nodes that were asked about. */
+/* The highest of some scores, and a bit for each node that has it. */
 typedef struct {
-    uint64_t reaching; /* At least those that score as much as was asked. */
-    uint64_t doubtful; /* Those of them whose score the estimates cannot tell. */
-    uint64_t above;    /* Of the others, it has those that score more. */
-} Rating;
+    int32_t score;
+    uint64_t nodes;
+} Lead;
 
 /* The ranges that they take in each of several sets of nodes. */
 typedef struct {
@@ -97,9 +96,11 @@ typedef struct {
     void (*allocation)(int32_t *scores, size_t width, int32_t factor, const Load *loads, size_t n_loads,
                        bool favors_used);
     void (*balance)(int32_t *scores, size_t width, int32_t factor, Load a, Load b);
-    /* Of up to 64 nodes, each a bit of `asked`. Writes the scores of those that reach least and are not doubtful.
-     * It reads and writes whole strides, up to the last node asked about. */
-    Rating (*rate)(int32_t *scores, uint64_t asked, const Estimates *nodes, const RoughFormula *formula, int32_t least);
+    /* Each of these two is for up to 64 nodes, and reads and writes whole strides. The first returns the nodes whose
+     * score the estimates cannot tell, and for which it writes a bound. For the second, asked must not be 0. */
+    uint64_t (*rate)(int32_t *scores, size_t n, const Estimates *nodes, const RoughFormula *formula);
+    /* Below least, it gives no nodes. No score is negative. */
+    Lead (*lead)(const int32_t *scores, uint64_t asked, int32_t least);
     /* For each of n_boxes, a multiple of KERNEL_STRIDE: no node in it scores more. -1 where none meets the needs. */
     void (*bound)(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const RoughFormula *formula);
 
@@ -118,7 +119,7 @@ typedef struct {
 
 extern const Kernels portable_kernels;
 
-/* AVX2 where the processor has it. */
+/* AVX2 where the processor has it, and FMA. */
 const Kernels *kernels_fastest(void);
 
 /* For one node; what the kernels and the plain rules have in common. */

@@ -11,7 +11,7 @@ const Kernels *kernels_fastest(void)
 
 #include <immintrin.h>
 
-#define AVX2 __attribute__((target("avx2")))
+#define AVX2 __attribute__((target("avx2,fma")))
 
 AVX2 static inline __m256i get(const void *from)
 {
@@ -109,10 +109,17 @@ AVX2 static inline bool are_far_enough(__m256 distances)
     return _mm256_movemask_ps(distances - TOO_CLOSE) == 0; /* None is negative. */
 }
 
+/* It rounds once, so it is only for estimates. */
+AVX2 static inline __m256 add_product(__m256 sums, __m256 numbers, float factor)
+{
+    return _mm256_fmadd_ps(numbers, _mm256_set1_ps(factor), sums);
+}
+
 /* 0 where the node lacks the resource, which is too close and so goes the exact way. */
 AVX2 static inline __m256 percent_wanted(const Load *load, size_t slot, float request)
 {
-    return _mm256_loadu_ps(load->percent_requested + slot) + _mm256_loadu_ps(load->percent_per_unit + slot) * request;
+    return add_product(_mm256_loadu_ps(load->percent_requested + slot), _mm256_loadu_ps(load->percent_per_unit + slot),
+                       request);
 }
 
 AVX2 static void keep_fitting(Bitset nodes, Load load)
@@ -192,13 +199,13 @@ AVX2 static void balance(int32_t *scores, size_t width, int32_t factor, Load a, 
 AVX2 static inline __m256 percents_at(const float (*corner)[AXES][KERNEL_STRIDE], Figure figure, Axis axis,
                                       float request)
 {
-    return _mm256_loadu_ps(corner[figure][axis]) + _mm256_loadu_ps(corner[FIGURE_PER_UNIT][axis]) * request;
+    return add_product(_mm256_loadu_ps(corner[figure][axis]), _mm256_loadu_ps(corner[FIGURE_PER_UNIT][axis]), request);
 }
 
-/* The floor of an estimate, or one more. *leeway falls to how far the raised estimate is above that. */
-AVX2 static inline __m256 floor_at_most(__m256 estimates, __m256 *leeway)
+/* For estimates that were raised by TOO_CLOSE, and so are in doubt where they lie just above their floor. */
+AVX2 static inline __m256 floor_noting(__m256 raised, __m256 *leeway)
 {
-    __m256 raised = estimates + TOO_CLOSE, whole = _mm256_floor_ps(raised);
+    __m256 whole = _mm256_floor_ps(raised);
     *leeway = _mm256_min_ps(*leeway, raised - whole);
     return whole;
 }
@@ -215,36 +222,51 @@ AVX2 static inline __m256i weighted_sum(const RoughFormula *formula, __m256 for_
         _mm256_mullo_epi32(_mm256_cvttps_epi32(for_balance), _mm256_set1_epi32(formula->balance_factor)));
 }
 
-AVX2 static Rating rate(int32_t *restrict scores, uint64_t asked, const Estimates *nodes, const RoughFormula *formula,
-                        int32_t least)
+AVX2 static uint64_t rate(int32_t *restrict scores, size_t n, const Estimates *nodes, const RoughFormula *formula)
 {
-    const __m256 zero = _mm256_setzero_ps(), full = _mm256_set1_ps(100), origin = formula->favors_used ? zero : full;
-    const __m256i wanted = _mm256_set1_epi32(least), not_enough = _mm256_set1_epi32(least - 1);
-    const size_t end = BITSET_WORD - __builtin_clzll(asked), stride = nodes->stride;
-    Rating rating = {0};
-    for (size_t i = 0; i < end; i += KERNEL_STRIDE) {
-        __m256 mean = _mm256_set1_ps(BOUND_MARGIN), leeway = full, least_per_unit = full, used[AXES];
+    const __m256 full = _mm256_set1_ps(100), origin = _mm256_set1_ps((formula->favors_used ? 0 : 100) + TOO_CLOSE);
+    const float direction = formula->favors_used ? 1 : -1;
+    const size_t stride = nodes->stride;
+    uint64_t doubtful = 0;
+    for (size_t i = 0; i < n; i += KERNEL_STRIDE) {
+        __m256 mean = _mm256_set1_ps(BOUND_MARGIN), leeway = full, per_unit[AXES], used[AXES];
 #pragma GCC unroll 2
         for (Axis axis = 0; axis < AXES; axis++) {
             const float *figures = nodes->axes[axis] + i;
-            __m256 per_unit = _mm256_loadu_ps(figures + FIGURE_PER_UNIT * stride);
-            __m256 padded =
-                _mm256_loadu_ps(figures + FIGURE_SCORED * stride) + per_unit * formula->padded_requests[axis];
-            __m256 plain = _mm256_loadu_ps(figures + FIGURE_REQUESTED * stride) + per_unit * formula->requests[axis];
-            mean += floor_at_most(magnitude(origin - _mm256_min_ps(padded, full)), &leeway) * formula->shares[axis];
+            per_unit[axis] = _mm256_loadu_ps(figures + FIGURE_PER_UNIT * stride);
+            __m256 padded = add_product(_mm256_loadu_ps(figures + FIGURE_SCORED * stride), per_unit[axis],
+                                        formula->padded_requests[axis]);
+            __m256 plain = add_product(_mm256_loadu_ps(figures + FIGURE_REQUESTED * stride), per_unit[axis],
+                                       formula->requests[axis]);
+            __m256 part = floor_noting(add_product(origin, _mm256_min_ps(padded, full), direction), &leeway);
+            mean = add_product(mean, part, formula->shares[axis]);
             used[axis] = _mm256_min_ps(plain, full);
-            least_per_unit = _mm256_min_ps(least_per_unit, per_unit);
         }
-        __m256 even = floor_at_most(full - magnitude(used[AXIS_CPU] - used[AXIS_MEMORY]) * 0.5F, &leeway);
-        __m256i total = weighted_sum(formula, mean, even);
-        __m256 lacks_one = _mm256_cmp_ps(least_per_unit, zero, _CMP_EQ_OQ);
-        put(scores + i, total);
-        rating.reaching |= signs(_mm256_or_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(total, not_enough)), lacks_one))
-                           << i;
-        rating.doubtful |= signs(_mm256_or_ps(leeway - 2 * TOO_CLOSE, lacks_one)) << i;
-        rating.above |= signs(_mm256_castsi256_ps(_mm256_cmpgt_epi32(total, wanted))) << i;
+        __m256 even = add_product(full + TOO_CLOSE, magnitude(used[AXIS_CPU] - used[AXIS_MEMORY]), -0.5F);
+        __m256i total = weighted_sum(formula, mean, floor_noting(even, &leeway));
+        /* A node that lacks a resource stands at 0%, which is in doubt, but it may score far more than that says. */
+        __m256 lacks_one =
+            _mm256_cmp_ps(_mm256_min_ps(per_unit[AXIS_CPU], per_unit[AXIS_MEMORY]), _mm256_setzero_ps(), _CMP_EQ_OQ);
+        put(scores + i, _mm256_or_si256(total, _mm256_srli_epi32(_mm256_castps_si256(lacks_one), 1)));
+        doubtful |= signs(leeway - 2 * TOO_CLOSE) << i;
     }
-    return (Rating){rating.reaching & asked, rating.doubtful & rating.reaching & asked, rating.above & asked};
+    return doubtful;
+}
+
+AVX2 static Lead lead_of(const int32_t *scores, uint64_t asked, int32_t least)
+{
+    const size_t end = BITSET_WORD - __builtin_clzll(asked);
+    __m256i most = _mm256_setzero_si256();
+    for (size_t i = 0; i < end; i += KERNEL_STRIDE)
+        most = _mm256_max_epi32(most, _mm256_and_si256(get(scores + i), members((Bitset){&asked, 1}, i)));
+    most = _mm256_max_epi32(most, _mm256_permute2x128_si256(most, most, 1));
+    most = _mm256_max_epi32(most, _mm256_shuffle_epi32(most, _MM_SHUFFLE(1, 0, 3, 2)));
+    most = _mm256_max_epi32(most, _mm256_shuffle_epi32(most, _MM_SHUFFLE(2, 3, 0, 1)));
+    Lead lead = {_mm256_extract_epi32(most, 0)};
+    for (size_t i = 0; lead.score >= least && i < end; i += KERNEL_STRIDE)
+        lead.nodes |= signs(_mm256_castsi256_ps(_mm256_cmpeq_epi32(get(scores + i), most))) << i;
+    lead.nodes &= asked;
+    return lead;
 }
 
 AVX2 static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, const RoughFormula *formula)
@@ -261,7 +283,7 @@ AVX2 static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, cons
             padded = _mm256_min_ps(padded, full);
             if (!own.favors_used)
                 padded = full - padded;
-            mean += _mm256_floor_ps(padded + BOUND_MARGIN) * own.shares[axis];
+            mean = add_product(mean, _mm256_floor_ps(padded + BOUND_MARGIN), own.shares[axis]);
             least[axis] = _mm256_min_ps(percents_at(boxes->least, FIGURE_REQUESTED, axis, own.requests[axis]), full);
             most[axis] = percents_at(boxes->most, FIGURE_REQUESTED, axis, own.requests[axis]);
             __m256 per_unit = _mm256_loadu_ps(boxes->least[FIGURE_PER_UNIT][axis]);
@@ -272,7 +294,7 @@ AVX2 static void bound(int32_t *bounds, size_t n_boxes, const Boxes *boxes, cons
             }
         }
         __m256 gap = _mm256_max_ps(least[AXIS_CPU] - most[AXIS_MEMORY], least[AXIS_MEMORY] - most[AXIS_CPU]);
-        __m256i total = weighted_sum(&own, mean, full + BOUND_MARGIN - _mm256_max_ps(gap, zero) * 0.5F);
+        __m256i total = weighted_sum(&own, mean, add_product(full + BOUND_MARGIN, _mm256_max_ps(gap, zero), -0.5F));
         total = _mm256_blendv_epi8(total, highest, _mm256_castps_si256(lacks_one));
         put(bounds + i, _mm256_or_si256(total, _mm256_castps_si256(is_too_full)));
     }
@@ -377,6 +399,7 @@ const Kernels *kernels_fastest(void)
         .allocation = allocation,
         .balance = balance,
         .rate = rate,
+        .lead = lead_of,
         .bound = bound,
         .accumulate = accumulate,
         .round = round_sums,
@@ -386,7 +409,7 @@ const Kernels *kernels_fastest(void)
         .keep_at_least = keep_at_least,
         .slice = slice,
     };
-    return __builtin_cpu_supports("avx2") ? &avx2_kernels : &portable_kernels;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? &avx2_kernels : &portable_kernels;
 }
 
 #endif

@@ -101,10 +101,23 @@ static void balance(int32_t *scores, size_t width, int32_t factor, Load a, Load 
 }
 
 /* Without vectors, an estimate is no quicker than the score itself. */
-static Rating rate(G_GNUC_UNUSED int32_t *scores, uint64_t asked, G_GNUC_UNUSED const Estimates *nodes,
-                   G_GNUC_UNUSED const RoughFormula *formula, G_GNUC_UNUSED int32_t least)
+static uint64_t rate(int32_t *scores, size_t n, G_GNUC_UNUSED const Estimates *nodes,
+                     G_GNUC_UNUSED const RoughFormula *formula)
 {
-    return (Rating){.reaching = asked, .doubtful = asked};
+    for (size_t i = 0; i < n; i++)
+        scores[i] = INT32_MAX;
+    return UINT64_MAX;
+}
+
+static Lead lead_of(const int32_t *scores, uint64_t asked, int32_t least)
+{
+    Lead lead = {least};
+    for (; asked; asked &= asked - 1) {
+        int32_t score = scores[__builtin_ctzll(asked)];
+        if (score >= lead.score)
+            lead = (Lead){score, (score == lead.score ? lead.nodes : 0) | (asked & -asked)};
+    }
+    return lead;
 }
 
 typedef struct {
@@ -198,6 +211,7 @@ const Kernels portable_kernels = {
     .allocation = allocation,
     .balance = balance,
     .rate = rate,
+    .lead = lead_of,
     .bound = bound,
     .accumulate = accumulate,
     .round = round_sums,

@@ -240,7 +240,7 @@ static void free_leaf(LoadTree *tree, Branch *leaf)
 
 /* Crowds. */
 
-enum { SMALLEST_CROWD = LEAF_SIZE / 2 };
+enum { ROWS_OF_CROWD = LEAF_SIZE / 2, SMALLEST_CROWD = ROWS_OF_CROWD / 2 };
 
 static uint64_t hash_point(const Point *point)
 {
@@ -304,10 +304,10 @@ static void add_node(LoadTree *tree, size_t slot, const Point *point)
     rows->n++;
     if (rows->n == 1)
         fit_box(tree, leaf);
+    else if (rows->n >= ROWS_OF_CROWD && are_all_at(rows, point))
+        make_crowd(tree, leaf, point);
     else if (rows->n < LEAF_SIZE)
         widen_box(tree, leaf, &figures);
-    else if (are_all_at(rows, point))
-        make_crowd(tree, leaf, point);
     else
         split(tree, leaf);
 }

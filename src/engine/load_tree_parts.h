@@ -2,7 +2,7 @@
 #pragma once
 #include "engine/load_tree.h"
 
-enum { LEAF_SIZE = 32 };
+enum { LEAF_SIZE = 64 };
 
 /* Short columns. A row stands for nodes that share a word of a Bitset and have equal amounts. The figures from n on are
  * leftovers, which are safe to rate. */

@@ -41,25 +41,39 @@ static void search_crowd(Search *search, const Branch *leaf)
         admit(search, score, leaf, 1);
 }
 
+static uint64_t those_asked_about(const Search *search, const Rows *rows, uint64_t among)
+{
+    uint64_t asked = 0;
+    for (; among; among &= among - 1) {
+        size_t row = __builtin_ctzll(among);
+        asked |= (uint64_t)((rows->members[row] & search->nodes.words[rows->word[row]]) != 0) << row;
+    }
+    return asked;
+}
+
+/* Only a row that seems to lead is looked at: whether it is asked about, and what it scores if that is in doubt. */
 static void search_rows(Search *search, const Branch *leaf)
 {
     const Rows *rows = leaf->rows;
     const Estimates estimates = {{rows->figures[AXIS_CPU][0], rows->figures[AXIS_MEMORY][0]}, LEAF_SIZE};
-    int32_t scores[LEAF_SIZE], top = search->best;
-    Rating rating = search->kernels->rate(scores, (UINT64_C(1) << rows->n) - 1, &estimates, &search->rough, top);
-    uint64_t kept = 0;
-    for (uint64_t left = rating.reaching; left; left &= left - 1) {
-        size_t row = __builtin_ctzll(left);
-        bool is_asked = rows->members[row] & search->nodes.words[rows->word[row]];
-        if (rating.doubtful >> row & 1)
-            scores[row] = is_asked ? formula_score(search->formula, &rows->points[row]) : -1;
-        /* Which rows are asked about and which are best are toss-ups, so nothing branches on that. */
-        int32_t score = scores[row] | -(int32_t)!is_asked;
-        kept = (kept & -(uint64_t)(score <= top)) | (uint64_t)(score >= top) << row;
-        top = MAX(top, score);
+    int32_t scores[LEAF_SIZE];
+    uint64_t doubtful = search->kernels->rate(scores, rows->n, &estimates, &search->rough);
+    for (uint64_t open = (UINT64_C(1) << rows->n) - 1; open;) {
+        Lead lead = search->kernels->lead(scores, open, search->best);
+        if (!lead.nodes)
+            return;
+        uint64_t leaders = those_asked_about(search, rows, lead.nodes);
+        if (!leaders) {
+            open = those_asked_about(search, rows, open);
+        } else if (leaders & doubtful) {
+            for (uint64_t left = leaders & doubtful; left; left &= left - 1)
+                scores[__builtin_ctzll(left)] = formula_score(search->formula, &rows->points[__builtin_ctzll(left)]);
+            doubtful &= ~leaders;
+        } else {
+            admit(search, lead.score, leaf, leaders);
+            return;
+        }
     }
-    if (kept)
-        admit(search, top, leaf, kept);
 }
 
 static void keep_found(const Search *search, Arena *arena)

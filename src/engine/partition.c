@@ -28,12 +28,18 @@ static Overlap cut(Partition *partition, Bitset *cell, Bitset nodes)
     return overlap;
 }
 
-void partition_by_set(Partition *partition, Bitset nodes)
+/* settled has a bit for each cell to leave alone. */
+static void cut_all_but(Partition *partition, uint64_t settled, Bitset nodes)
 {
     for (size_t i = partition->n; i-- > 0 && !partition->is_too_fine;) {
-        if (bitset_overlap(partition->items[i], nodes) == OVERLAP_PART)
+        if (!(settled >> i & 1) && bitset_overlap(partition->items[i], nodes) == OVERLAP_PART)
             cut(partition, &partition->items[i], nodes);
     }
+}
+
+void partition_by_set(Partition *partition, Bitset nodes)
+{
+    cut_all_but(partition, 0, nodes);
 }
 
 static size_t width_of(const Partition *partition)
@@ -52,17 +58,17 @@ void partition_by_group(Partition *partition, const Group *group)
 }
 
 /* The high digits first: they cut less, and so there are fewer cells to try each digit on. */
-static void cut_by_digits(Partition *partition, const Planes *planes, uint32_t digits)
+static void cut_by_digits(Partition *partition, uint64_t settled, const Planes *planes, uint32_t digits)
 {
     for (size_t digit = planes->n; digit-- > 0;) {
         if (digits >> digit & 1)
-            partition_by_set(partition, planes_at(planes, digit));
+            cut_all_but(partition, settled, planes_at(planes, digit));
     }
 }
 
 void partition_by_planes(Partition *partition, const Planes *planes)
 {
-    cut_by_digits(partition, planes, UINT32_MAX);
+    cut_by_digits(partition, 0, planes, UINT32_MAX);
 }
 
 /* Where the counts run high, most nodes may still share one, and then the few others say which digits matter. */
@@ -74,12 +80,16 @@ static void cut_by_counts(Partition *partition, Planes *planes)
         return;
     }
     planes_note_interest(planes, planes_get(planes, bitset_next(partition->items[partition->n - 1], 0)));
-    if (planes->at_mark.words)
-        partition_by_set(partition, planes->at_mark);
+    uint64_t at_mark = 0;
     uint32_t digits = 0;
-    for (size_t i = 0; i < partition->n && digits != UINT32_MAX; i++)
-        digits |= planes_varying_digits(planes, partition->items[i]);
-    cut_by_digits(partition, planes, digits);
+    for (size_t i = partition->n; i-- > 0 && !partition->is_too_fine;) {
+        Overlap overlap = planes->at_mark.words ? cut(partition, &partition->items[i], planes->at_mark) : OVERLAP_NONE;
+        if (overlap != OVERLAP_NONE)
+            at_mark |= UINT64_C(1) << (overlap == OVERLAP_ALL ? i : partition->n - 1);
+        if (overlap != OVERLAP_ALL && digits != UINT32_MAX)
+            digits |= planes_varying_digits(planes, partition->items[i]);
+    }
+    cut_by_digits(partition, at_mark, planes, digits);
 }
 
 /* The nodes whose domains have one count. */

@@ -120,12 +120,8 @@ void planes_note_interest(Planes *planes, int32_t number)
 
 uint32_t planes_varying_digits(const Planes *planes, Bitset nodes)
 {
-    if (bitset_exceeds(nodes, 1 + planes->n_words / WORDS_PER_LOOKUP)) {
-        size_t first = bitset_next(nodes, 0);
-        bool are_at_mark = planes->at_mark.words && bitset_has(planes->at_mark, first) &&
-                           bitset_overlap(nodes, planes->at_mark) == OVERLAP_ALL;
-        return are_at_mark ? 0 : UINT32_MAX;
-    }
+    if (bitset_exceeds(nodes, 1 + planes->n_words / WORDS_PER_LOOKUP))
+        return UINT32_MAX;
     uint32_t in_any = 0, in_all = UINT32_MAX;
     BITSET_EACH (slot, nodes) {
         uint32_t number = (uint32_t)planes_get(planes, slot);

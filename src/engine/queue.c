@@ -5,6 +5,8 @@
 #include "base/table.h"
 #include "engine/wake.h"
 
+enum { CACHE_LINE = 64 };
+
 typedef struct {
     const Pod *pod;
     GQueue *list; /* NULL while it is in the heap. */
@@ -248,6 +250,21 @@ bool queue_wake(Queue *queue)
     return first_active(queue) != NULL;
 }
 
+/* A pod has lain untouched since it was read. Each fetch needs the one before it, so they are a turn apart. */
+static void fetch_ahead(const Queue *queue)
+{
+    const GList *first = queue->line.head, *second = first ? first->next : NULL;
+    if (!second)
+        return;
+    const char *spec = (const char *)((const Waiter *)first->data)->pod->spec;
+    for (size_t offset = 0; offset < sizeof(PodSpec); offset += CACHE_LINE)
+        __builtin_prefetch(spec + offset);
+    const char *pod = (const char *)((const Waiter *)second->data)->pod;
+    for (size_t offset = 0; offset < sizeof(Pod); offset += CACHE_LINE)
+        __builtin_prefetch(pod + offset);
+    __builtin_prefetch(second->next);
+}
+
 const Pod *queue_pop(Queue *queue)
 {
     Waiter *waiter = first_active(queue);
@@ -256,6 +273,7 @@ const Pod *queue_pop(Queue *queue)
     take_out(queue, waiter);
     append(waiter, &queue->parked[wake_needs(queue->config, waiter->pod->spec)]);
     queue->popped = waiter;
+    fetch_ahead(queue);
     return waiter->pod;
 }
 

@@ -133,6 +133,50 @@ TEST(bitset_overlap_sees_a_member_in_any_word)
     }
 }
 
+static Bitset some_set(Arena *arena, Rng *rng, size_t size)
+{
+    Bitset set = bitset_new(arena, size);
+    for (size_t count = rng_below(rng, size >> rng_below(rng, 7)); count > 0; count--)
+        bitset_put(set, rng_below(rng, size), true);
+    return set;
+}
+
+/* At each size, so that the words beyond the last whole vector count too. */
+TEST(bitset_operations_agree_with_each_member)
+{
+    Rng rng = {1};
+    for (size_t round = 0; round < 200; round++) {
+        g_auto(Arena) arena = {0};
+        size_t size = (1 + round % 20) * BITSET_WORD, n_both = 0, n_first = 0, limit = rng_below(&rng, size);
+        Bitset a = some_set(&arena, &rng, size), b = some_set(&arena, &rng, size), inside = bitset_new(&arena, size);
+        Bitset both = bitset_clone(&arena, a), either = bitset_clone(&arena, a), only = bitset_clone(&arena, a);
+        Bitset rest = bitset_clone(&arena, a), moved = bitset_new(&arena, size), stayed = bitset_clone(&arena, a);
+        Bitset upper = bitset_clone(&arena, a), common = bitset_new(&arena, size);
+        bitset_intersect(both, b);
+        bitset_unite(either, b);
+        bitset_subtract(only, b);
+        bitset_move(moved, stayed, b);
+        bitset_drop_below(upper, limit);
+        Overlap overlap = bitset_cut(rest, b, inside);
+        bool has_common = bitset_assign_common(common, a, b);
+        for (size_t i = 0; i < size; i++) {
+            bool in_a = bitset_has(a, i), in_b = bitset_has(b, i);
+            assert_int_equal(bitset_has(both, i) + bitset_has(inside, i) + bitset_has(moved, i) + bitset_has(common, i),
+                             4 * (in_a && in_b));
+            assert_int_equal(bitset_has(only, i) + bitset_has(rest, i) + bitset_has(stayed, i), 3 * (in_a && !in_b));
+            assert_int_equal(bitset_has(either, i), in_a || in_b);
+            assert_int_equal(bitset_has(upper, i), in_a && i >= limit);
+            assert_true(!in_a || bitset_select(a, n_first) == i);
+            n_first += in_a;
+            n_both += in_a && in_b;
+        }
+        assert_int_equal(bitset_count(a), n_first);
+        assert_int_equal(has_common + bitset_meets(a, b), 2 * (n_both > 0));
+        assert_int_equal(overlap, n_both == 0 ? OVERLAP_NONE : n_both == n_first ? OVERLAP_ALL : OVERLAP_PART);
+        assert_int_equal(bitset_overlap(a, b), overlap);
+    }
+}
+
 TEST(instant_reads_rfc_3339_and_nothing_else)
 {
     g_auto(Arena) arena = {0};
@@ -209,6 +253,7 @@ int main(void)
         cmocka_unit_test(cache_lets_the_least_recently_used_go_and_keeps_the_pinned),
         cmocka_unit_test(bitset_walks_and_selects_across_words),
         cmocka_unit_test(bitset_overlap_sees_a_member_in_any_word),
+        cmocka_unit_test(bitset_operations_agree_with_each_member),
         cmocka_unit_test(instant_reads_rfc_3339_and_nothing_else),
         cmocka_unit_test(micro_times_have_six_digits),
         cmocka_unit_test(durations_read_as_in_go),

@@ -108,23 +108,31 @@ TEST(a_rating_is_right_or_in_doubt)
         }
         const RoughFormula rough = formula_roughly(&formula);
         for (size_t first = 0; first < WIDTH; first += BITSET_WORD) {
-            int32_t scores[BITSET_WORD], least = (int32_t)rng_below(&rng, 500);
-            uint64_t asked = (rng_next(&rng) | rng_next(&rng)) >> rng_below(&rng, 16) | 1;
+            int32_t scores[BITSET_WORD];
             const Estimates nodes = {{figures[AXIS_CPU][0] + first, figures[AXIS_MEMORY][0] + first}, WIDTH};
-            Rating rating = kernels_fastest()->rate(scores, asked, &nodes, &rough, least);
-            assert_int_equal((rating.reaching | rating.doubtful | rating.above) & ~asked, 0);
+            uint64_t doubtful = kernels_fastest()->rate(scores, BITSET_WORD, &nodes, &rough);
             for (size_t i = 0; i < BITSET_WORD; i++) {
                 int64_t score = 2 * load_allocation_score(loads, AXES, first + i, formula.favors_used) +
                                 3 * load_balance_score(loads, AXES, first + i);
                 Point point = point_at(loads, first + i);
                 assert_int_equal(formula_score(&formula, &point), score);
-                if (!(asked >> i & 1) || rating.doubtful >> i & 1)
-                    continue;
-                assert_int_equal(rating.reaching >> i & 1, score >= least);
-                assert_int_equal(rating.above >> i & 1, score > least);
-                assert_true(score < least || scores[i] == score);
+                assert_in_range(scores[i], score, doubtful >> i & 1 ? INT32_MAX : score);
             }
         }
+    }
+}
+
+TEST(both_find_the_same_lead)
+{
+    Rng rng = {4};
+    for (size_t round = 0; round < 10 * ROUNDS; round++) {
+        int32_t scores[BITSET_WORD], least = (int32_t)rng_below(&rng, 9);
+        for (size_t i = 0; i < BITSET_WORD; i++)
+            scores[i] = (int32_t)rng_below(&rng, 1 + round % 9);
+        uint64_t asked = (rng_next(&rng) | UINT64_C(1) << 63) >> rng_below(&rng, BITSET_WORD);
+        Lead ours = kernels_fastest()->lead(scores, asked, least), theirs = portable_kernels.lead(scores, asked, least);
+        assert_int_equal(ours.nodes, theirs.nodes);
+        assert_true(ours.nodes ? ours.score == theirs.score : ours.score <= least);
     }
 }
 
@@ -143,9 +151,8 @@ TEST(halves_round_away_from_zero)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(resource_scores_are_the_same_integers),
-        cmocka_unit_test(no_node_scores_above_its_bound),
-        cmocka_unit_test(a_rating_is_right_or_in_doubt),
+        cmocka_unit_test(resource_scores_are_the_same_integers), cmocka_unit_test(no_node_scores_above_its_bound),
+        cmocka_unit_test(a_rating_is_right_or_in_doubt),         cmocka_unit_test(both_find_the_same_lead),
         cmocka_unit_test(halves_round_away_from_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

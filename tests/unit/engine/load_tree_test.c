@@ -1,7 +1,9 @@
-/* The load tree against the plain scores of every node, on more nodes than a cluster of objects could afford. */
+/* The load tree and the sweep against the plain scores of every node, on more nodes than a cluster of objects could
+ * afford. */
 #include "base/rng.h"
 #include "engine/column.h"
 #include "engine/load_tree_parts.h"
+#include "engine/sweep.h"
 #include "support/test.h"
 
 enum { NODES = 40 * BITSET_WORD, STEPS = 150 };
@@ -21,9 +23,6 @@ static void set_amounts(Bench *bench, size_t slot, const int64_t *allocatable, c
         column->allocatable[slot] = allocatable[axis];
         column->requested[slot] = requested[axis];
         column->scored[slot] = requested[axis] + (requested[axis] % 7 == 1 ? 100 : 0);
-        column->percent_per_unit[slot] = percent_per_unit(allocatable[axis]);
-        column->percent_requested[slot] = (float)column->requested[slot] * column->percent_per_unit[slot];
-        column->percent_scored[slot] = (float)column->scored[slot] * column->percent_per_unit[slot];
     }
     bitset_put(cluster->present, slot, allocatable[AXIS_CPU] > 0);
     cluster->hosts[slot].changed_at = ++cluster->n_changes;
@@ -53,11 +52,18 @@ static Formula some_formula(Rng *rng)
     return formula;
 }
 
+static void check_answer(Bitset kept, int64_t best, Bitset leaders, int64_t top, int64_t floor)
+{
+    assert_true(floor > top ? best < floor : best == top);
+    if (floor <= top)
+        assert_memory_equal(kept.words, leaders.words, leaders.n_words * sizeof *leaders.words);
+}
+
 /* Returns whether the tree gave an answer. */
 static bool check_search(Bench *bench, LoadTree *tree)
 {
     g_auto(Arena) arena = {0};
-    const Cluster *cluster = bench->cluster;
+    Cluster *cluster = bench->cluster;
     Formula formula = some_formula(&bench->rng);
     Load padded[AXES], plain[AXES];
     Bitset nodes = bitset_clone(&arena, cluster->present);
@@ -81,16 +87,17 @@ static bool check_search(Bench *bench, LoadTree *tree)
     }
 
     int64_t floor = top + 1 - (int64_t)rng_below(&bench->rng, 8), best;
-    Bitset kept = bitset_clone(&arena, nodes);
+    Bitset leaders = bitset_clone(&arena, nodes), kept = bitset_clone(&arena, nodes);
+    BITSET_EACH (slot, leaders)
+        bitset_put(leaders, slot, scores[slot] == top);
+    check_answer(kept, sweep_keep_best(cluster, &formula, kept, floor, &arena), leaders, top, floor);
+
+    bitset_assign(kept, nodes);
     if (!load_tree_keep_best(tree, &formula, kept, floor, &best, &arena)) {
         assert_memory_equal(kept.words, nodes.words, nodes.n_words * sizeof *nodes.words);
         return false;
     }
-    assert_true(floor > top ? best < floor : best == top);
-    BITSET_EACH (slot, nodes)
-        bitset_put(nodes, slot, scores[slot] == top);
-    if (floor <= top)
-        assert_memory_equal(kept.words, nodes.words, nodes.n_words * sizeof *nodes.words);
+    check_answer(kept, best, leaders, top, floor);
     return true;
 }
 
