@@ -4,7 +4,8 @@ set(late_libraries "")
 set(late_sonames "")
 if(CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_SIZEOF_VOID_P EQUAL 8
    AND NOT BERTH_SANITIZE)
-    foreach(library IN LISTS OPENSSL_LINK_LIBRARIES SQLITE_LINK_LIBRARIES EVENT_LINK_LIBRARIES NGHTTP2_LINK_LIBRARIES)
+    foreach(library IN LISTS OPENSSL_LINK_LIBRARIES SQLITE_LINK_LIBRARIES EVENT_LINK_LIBRARIES NGHTTP2_LINK_LIBRARIES
+                             ZLIB_LINK_LIBRARIES)
         execute_process(COMMAND ${CMAKE_READELF} --dynamic ${library} OUTPUT_VARIABLE section ERROR_QUIET)
         # The loader would not find one that lies elsewhere.
         get_filename_component(folder ${library} DIRECTORY)
