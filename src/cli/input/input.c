@@ -4,6 +4,7 @@
 #include "cli/input/files.h"
 #include "cli/input/live.h"
 #include "cli/input/snapshot_header.h"
+#include "cli/memory.h"
 #include "cli/progress.h"
 #include "report/faults.h"
 
@@ -124,6 +125,7 @@ static void read_objects(Input *input, const Options *options, Console *console)
         return;
     if (options->files.n > 0)
         read_files(input, options, console);
+    memory_expect_growth();
     input->catalog = intake_finish(input->intake);
 }
 
