@@ -6,7 +6,7 @@
 #include "engine/sweep.h"
 #include "support/test.h"
 
-enum { NODES = 40 * BITSET_WORD, STEPS = 150 };
+enum { NODES = 72 * BITSET_WORD, STEPS = 150 };
 
 typedef struct {
     Rng rng;
