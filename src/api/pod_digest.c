@@ -2,6 +2,11 @@
 
 #include "api/pod_essence.h"
 
+Packed pod_digest_essence(Arena *arena, Arena *scratch, const Value *document)
+{
+    return packed_new(arena, pod_essence(scratch, value_get(document, "spec"), value_get(document, "status")));
+}
+
 PodDigest pod_digest_new(Arena *arena, Arena *scratch, Value *document)
 {
     const Value *status = value_get(document, "status");
@@ -11,8 +16,7 @@ PodDigest pod_digest_new(Arena *arena, Arena *scratch, Value *document)
     value_remove(metadata, "uid");
     value_add(rest, "metadata", value_alias(scratch, metadata));
     value_add(rest, "status", value_alias(scratch, status));
-    return (PodDigest){packed_new(arena, pod_essence(scratch, value_get(document, "spec"), status)),
-                       packed_new(arena, rest)};
+    return (PodDigest){pod_digest_essence(arena, scratch, document), packed_new(arena, rest)};
 }
 
 const Object *pod_digest_view(DigestReader *reader, PodDigest digest, const ReplicaIdentity *identity, Arena *scratch)

@@ -11,6 +11,7 @@ typedef struct {
 
 /* Of a pod as the registry has created it. Changes document. */
 PodDigest pod_digest_new(Arena *arena, Arena *scratch, Value *document);
+Packed pod_digest_essence(Arena *arena, Arena *scratch, const Value *document); /* That part alone. */
 
 /* Most digests have the same rest as the one before, whose view then serves as a model. Start from a zeroed one. */
 typedef struct {

@@ -1,6 +1,7 @@
 /* The texts in the blanks of one object of a form, as one run of bytes: for each an EntryLength, not aligned, then that
  * much text, and a NUL. An integer stands as it was written. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/bytes.h"
@@ -15,6 +16,11 @@ static inline Bytes entry_take(const char **next)
     Bytes text = {*next + sizeof length, length};
     *next = text.data + length + 1;
     return text;
+}
+
+static inline bool entries_equal(Bytes a, Bytes b)
+{
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
 }
 
 /* Completes the entry at start, whose text has been written up to text_end. Returns where the next one starts. */

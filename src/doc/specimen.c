@@ -116,6 +116,14 @@ Value *specimen_open(Arena *arena, const Specimen *specimen, Bytes entries, uint
     return tree;
 }
 
+static bool fill_decoded(Arena *arena, const Specimen *specimen, const Blank *blank, Value *tree, Bytes text)
+{
+    if (blank->decoded == NOWHERE)
+        return false;
+    fill(&tree[blank->decoded], specimen->given.items[blank->given].type, text);
+    return !blank->schema || decode_scalar(arena, blank->schema, &tree[blank->decoded]);
+}
+
 Value *specimen_open_decoded(Arena *arena, const Specimen *specimen, Bytes entries, uint32_t line)
 {
     if (specimen->decoded.n == 0)
@@ -123,13 +131,52 @@ Value *specimen_open_decoded(Arena *arena, const Specimen *specimen, Bytes entri
     Value *tree = flat_tree_open(arena, specimen->decoded, line);
     SPAN_EACH (blank, specimen->blanks) {
         Bytes text = entry_take(&entries.data);
-        if (blank->given == NOWHERE || !differs(text, &specimen->given.items[blank->given]))
-            continue;
-        if (blank->decoded == NOWHERE)
-            return NULL;
-        fill(&tree[blank->decoded], specimen->given.items[blank->given].type, text);
-        if (blank->schema && !decode_scalar(arena, blank->schema, &tree[blank->decoded]))
+        bool is_news = blank->given != NOWHERE && differs(text, &specimen->given.items[blank->given]);
+        if (is_news && !fill_decoded(arena, specimen, blank, tree, text))
             return NULL;
     }
     return tree;
+}
+
+Value *specimen_decoded_sample(Arena *arena, const Specimen *specimen)
+{
+    return specimen->decoded.n > 0 ? flat_tree_open(arena, specimen->decoded, specimen->decoded.items->line) : NULL;
+}
+
+bool *specimen_new_choice(Arena *arena, const Specimen *specimen)
+{
+    return arena_new(arena, bool, specimen->blanks.n);
+}
+
+void specimen_choose(const Specimen *specimen, bool *choice, const Value *sample, const Value *part)
+{
+    const Value *last = part;
+    while (value_first(last))
+        last = last->last;
+    for (size_t i = 0; i < specimen->blanks.n; i++) {
+        uint32_t place = specimen->blanks.items[i].decoded;
+        choice[i] |= place != NOWHERE && place >= part - sample && place <= last - sample;
+    }
+}
+
+Bytes specimen_unchosen(Arena *arena, const Specimen *specimen, const bool *choice, Bytes entries)
+{
+    char *start = arena_take(arena, entries.size), *out = start;
+    for (size_t i = 0; i < specimen->blanks.n; i++) {
+        const char *entry = entries.data;
+        entry_take(&entries.data);
+        if (!choice[i])
+            out = mempcpy(out, entry, entries.data - entry);
+    }
+    return (Bytes){start, out - start};
+}
+
+bool specimen_refill(Arena *arena, const Specimen *specimen, const bool *choice, Value *tree, Bytes entries)
+{
+    for (size_t i = 0; i < specimen->blanks.n; i++) {
+        Bytes text = entry_take(&entries.data);
+        if (choice[i] && !fill_decoded(arena, specimen, &specimen->blanks.items[i], tree, text))
+            return false;
+    }
+    return true;
 }

@@ -3,6 +3,7 @@
 #include "plan/intake_ahead.h"
 
 #include "base/side_thread.h"
+#include "plan/intake_digest.h"
 
 enum { BATCH_SIZE = 32, N_BATCHES = 32, FEWEST_PODS = 4 * BATCH_SIZE };
 
@@ -15,8 +16,7 @@ typedef struct {
 struct Ahead {
     Entries entries;
     Catalog *policies;
-    GHashTable *names;
-    Instant now;
+    Request setting; /* For the digesters. */
     SideThread thread;
 
     GMutex lock;
@@ -27,7 +27,7 @@ struct Ahead {
 
     /* The intake's own. */
     size_t n_taken;
-    Arena scratch;
+    Digester *digester;
 };
 
 static Batch *batch_of(Ahead *ahead, size_t index)
@@ -35,23 +35,8 @@ static Batch *batch_of(Ahead *ahead, size_t index)
     return &ahead->batches[index / BATCH_SIZE % N_BATCHES];
 }
 
-static PodDigest digest(const Ahead *ahead, const Entry *entry, Arena *arena, Arena *scratch)
-{
-    const Draft *draft = entry->first;
-    if (!draft || draft->later || !*entry->name)
-        return (PodDigest){0};
-    g_auto(Faults) faults = {0};
-    const Request request = {
-        ahead->policies, ahead->now, &(Rng){0}, scratch, &faults, .keeps_status = true, .names = ahead->names,
-    };
-    Value *pod = intake_decode_draft(scratch, entry, draft, &faults);
-    if (faults.errors.n > 0 || !registry_create(&request, draft->resource, pod) || faults.warnings.n > 0)
-        return (PodDigest){0};
-    return pod_digest_new(arena, scratch, pod);
-}
-
 /* With the lock held: does the next batch or, if there is none or no room for it, waits for a change. */
-static void work_or_wait(Ahead *ahead, Arena *scratch)
+static void work_or_wait(Ahead *ahead, Digester *digester)
 {
     size_t first = ahead->n_begun;
     if (first >= ahead->entries.n || first - ahead->n_finished == (size_t)N_BATCHES * BATCH_SIZE) {
@@ -62,10 +47,8 @@ static void work_or_wait(Ahead *ahead, Arena *scratch)
     g_mutex_unlock(&ahead->lock);
     Batch *batch = batch_of(ahead, first);
     arena_reset(&batch->arena);
-    for (size_t i = 0; i < MIN(BATCH_SIZE, ahead->entries.n - first); i++) {
-        batch->digests[i] = digest(ahead, ahead->entries.items[first + i], &batch->arena, scratch);
-        arena_reset(scratch);
-    }
+    for (size_t i = 0; i < MIN(BATCH_SIZE, ahead->entries.n - first); i++)
+        batch->digests[i] = digester_digest(digester, ahead->entries.items[first + i], &batch->arena);
     g_mutex_lock(&ahead->lock);
     batch->is_ready = true;
     g_cond_signal(&ahead->changed);
@@ -74,23 +57,23 @@ static void work_or_wait(Ahead *ahead, Arena *scratch)
 static void *work(void *context)
 {
     Ahead *ahead = context;
-    g_auto(Arena) scratch = {0};
+    g_autoptr(Digester) digester = digester_new(&ahead->setting);
     g_mutex_lock(&ahead->lock);
     while (!ahead->is_stopping && ahead->n_begun < ahead->entries.n)
-        work_or_wait(ahead, &scratch);
+        work_or_wait(ahead, digester);
     g_mutex_unlock(&ahead->lock);
     return NULL;
 }
 
 static void copy_policies(Ahead *ahead, const Catalog *catalog)
 {
-    ahead->policies = catalog_new();
-    ahead->names = g_hash_table_new(g_str_hash, g_str_equal);
+    ahead->setting.catalog = ahead->policies = catalog_new();
+    ahead->setting.names = g_hash_table_new(g_str_hash, g_str_equal);
     for (Kind kind = 0; kind <= LAST_KIND_OF_POLICY; kind++) {
         CATALOG_EACH (Object, object, catalog_all(catalog, kind)) {
             object_unref(catalog_put(ahead->policies, object));
-            g_hash_table_add(ahead->names, (char *)object->name);
-            g_hash_table_add(ahead->names, (char *)object->namespace);
+            g_hash_table_add(ahead->setting.names, (char *)object->name);
+            g_hash_table_add(ahead->setting.names, (char *)object->namespace);
         }
     }
 }
@@ -101,8 +84,8 @@ static void free_ahead(Ahead *ahead)
     g_mutex_clear(&ahead->lock);
     for (size_t i = 0; i < N_BATCHES; i++)
         arena_clear(&ahead->batches[i].arena);
-    arena_clear(&ahead->scratch);
-    g_hash_table_unref(ahead->names);
+    digester_free(ahead->digester);
+    g_hash_table_unref(ahead->setting.names);
     catalog_free(ahead->policies);
     g_free(ahead);
 }
@@ -113,8 +96,9 @@ Ahead *intake_ahead_start(const Intake *intake)
         return NULL;
     Ahead *ahead = g_new0(Ahead, 1);
     ahead->entries = intake->first_of_bodies;
-    ahead->now = intake_now(intake);
+    ahead->setting = (Request){.now = intake_now(intake), .keeps_status = true};
     copy_policies(ahead, intake->catalog);
+    ahead->digester = digester_new(&ahead->setting);
     g_mutex_init(&ahead->lock);
     g_cond_init(&ahead->changed);
     if (side_thread_start(&ahead->thread, work, ahead))
@@ -143,7 +127,7 @@ static void await_batch(Ahead *ahead, size_t first)
     ahead->n_finished = first;
     g_cond_signal(&ahead->changed);
     while (!batch_of(ahead, first)->is_ready)
-        work_or_wait(ahead, &ahead->scratch);
+        work_or_wait(ahead, ahead->digester);
     g_mutex_unlock(&ahead->lock);
 }
 

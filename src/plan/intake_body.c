@@ -2,6 +2,7 @@
  * kept apart from the rest, the body, which replicas then share. */
 #include "api/replica.h"
 #include "base/hash.h"
+#include "doc/entries.h"
 #include "plan/intake_state.h"
 
 static void set_text(Value *value, const char *text)
@@ -56,8 +57,7 @@ static Value *with_identity(const Entry *entry, const Draft *draft, Value *objec
 static bool is_same_body(const void *first, const void *second)
 {
     const Body *a = first, *b = second;
-    return a->specimen == b->specimen && a->bytes.size == b->bytes.size &&
-           memcmp(a->bytes.data, b->bytes.data, a->bytes.size) == 0;
+    return a->specimen == b->specimen && entries_equal(a->bytes, b->bytes);
 }
 
 static Body *keep_body(Intake *intake, Body body)
@@ -147,12 +147,18 @@ Value *intake_open_draft(Arena *arena, const Entry *entry, const Draft *draft)
                                         : packed_open_at(arena, packed, draft->line));
 }
 
-Value *intake_decode_draft(Arena *arena, const Entry *entry, const Draft *draft, Faults *faults)
+Value *intake_decode_by_specimen(Arena *arena, const Entry *entry, const Draft *draft)
 {
     const Body *body = draft->body;
     Value *object = body->specimen ? specimen_open_decoded(arena, body->specimen, body->bytes, draft->line) : NULL;
+    return object ? with_identity(entry, draft, object) : NULL;
+}
+
+Value *intake_decode_draft(Arena *arena, const Entry *entry, const Draft *draft, Faults *faults)
+{
+    Value *object = intake_decode_by_specimen(arena, entry, draft);
     if (object)
-        return with_identity(entry, draft, object);
+        return object;
     object = intake_open_draft(arena, entry, draft);
     decode_object(arena, draft->resource->message, object, DECODE_STRICT, faults);
     return object;

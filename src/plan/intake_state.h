@@ -109,6 +109,7 @@ void intake_drop_drafts(Entry *entry);
 /* The manifest as it was given, and after strict decoding. */
 Value *intake_open_draft(Arena *arena, const Entry *entry, const Draft *draft);
 Value *intake_decode_draft(Arena *arena, const Entry *entry, const Draft *draft, Faults *faults);
+Value *intake_decode_by_specimen(Arena *arena, const Entry *entry, const Draft *draft); /* Or NULL. */
 
 /* Applies entry's drafts in turn. One that has an error changes nothing. digest is from intake_ahead_take, or NULL. */
 void intake_admit(Intake *intake, Entry *entry, const PodDigest *digest);

@@ -31,7 +31,7 @@ const char *toleration_identity(Arena *arena, const Value *toleration); /* All o
 
 /* container.c, environment.c and security.c */
 Check check_containers;
-extern const Rule env_rules[], env_from_rules[], downward_file_rules[];
+extern const Rule container_rules[], env_rules[], env_from_rules[], downward_file_rules[];
 extern const Rule container_security_rules[], pod_security_rules[];
 Check check_host_access;
 void check_profile_annotations(const Checker *checker, const Field *annotations, const Field *spec);
@@ -40,7 +40,7 @@ void check_profile_annotations(const Checker *checker, const Field *annotations,
 extern const Rule pod_volume_rules[], persistent_source_rules[];
 
 /* pod.c */
-extern const Rule pod_rules[];
+extern const Rule pod_rules[], pod_spec_rules[];
 
 Check check_template;
 

@@ -152,14 +152,14 @@ static void check_image(const Checker *checker, const Field *image)
         refuse(checker, image, "must not start or end with white space");
 }
 
-static const Rule container_rules[] = {
+const Rule container_rules[] = {
     {"name", REQUIRED, .syntax = syntax_dns_label},
-    {"image", REQUIRED, .check = check_image},
-    {"resources", .check = check_container_resources},
+    {"image", LOCAL, REQUIRED, .check = check_image},
+    {"resources", LOCAL, .check = check_container_resources},
     {"terminationMessagePolicy", CHOICES("File", "FallbackToLogsOnError")},
     {"imagePullPolicy", CHOICES("Always", "IfNotPresent", "Never")},
     {"ports", .members = port_rules, .unique = "name"},
-    {"env", .members = env_rules},
+    {"env", LOCAL, .members = env_rules},
     {"envFrom", .members = env_from_rules},
     {"volumeMounts", .members = mount_rules, .unique = "mountPath"},
     {"volumeDevices", .members = device_rules, .unique = "name", .check = check_devices_apart},
@@ -169,7 +169,8 @@ static const Rule container_rules[] = {
     {"lifecycle", MEMBERS({"postStart", .one_of = hook_actions}, {"preStop", .one_of = hook_actions})},
     {"securityContext", .members = container_security_rules},
     {"resizePolicy", .members = resize_rules, .unique = "resourceName"},
-
+    {"command", LOCAL},
+    {"args", LOCAL},
     {0},
 };
 

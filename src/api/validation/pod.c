@@ -39,7 +39,7 @@ static void check_os(const Checker *checker, const Field *os)
 }
 
 /* The most common members come first. */
-static const Rule spec_rules[] = {
+const Rule pod_spec_rules[] = {
     {"containers", REQUIRED},
     {"restartPolicy", CHOICES("Always", "OnFailure", "Never")},
     {"dnsPolicy", CHOICES("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"), .check = check_own_dns},
@@ -47,9 +47,9 @@ static const Rule spec_rules[] = {
     {"tolerations", .members = toleration_rules},
     {"preemptionPolicy", PREEMPTION_POLICIES},
     {"nodeName", .syntax = syntax_subdomain},
-    {"nodeSelector", .check = check_labels},
-    {"affinity", .members = affinity_rules},
-    {"topologySpreadConstraints", .check = check_spread},
+    {"nodeSelector", LOCAL, .check = check_labels},
+    {"affinity", LOCAL, .members = affinity_rules},
+    {"topologySpreadConstraints", LOCAL, .check = check_spread},
     {"volumes", .members = pod_volume_rules, .unique = "name"},
     {"serviceAccountName", .syntax = syntax_subdomain},
     {"priorityClassName", .syntax = syntax_subdomain},
@@ -78,7 +78,7 @@ static void check_spec(const Checker *outer, const Field *spec, const char *name
     seen_add_all(&pod.claims, value_get(spec->value, "resourceClaims"), "name");
     Checker checker = *outer;
     checker.pod = &pod;
-    check_members(&checker, spec, spec_rules);
+    check_members(&checker, spec, pod_spec_rules);
     seen_clear(&pod.volumes);
     seen_clear(&pod.claims);
 }

@@ -159,7 +159,7 @@ static void refuse_none_of(const Checker *checker, const Field *map, const Rule 
            list_words(checker->arena, words));
 }
 
-static const Rule *find_rule(const Rule *rules, const char *key)
+const Rule *rule_for(const Rule *rules, const char *key)
 {
     for (const Rule *rule = rules; *key && rule->key; rule++) {
         if (text_equal(rule->key, key))
@@ -173,7 +173,7 @@ static void check_one_of(const Checker *checker, const Field *map, const Rule *r
 {
     const Rule *first = NULL;
     VALUE_EACH (member, map->value) {
-        const Rule *rule = find_rule(rules, member->key);
+        const Rule *rule = rule_for(rules, member->key);
         if (rule && (!first || rule < first))
             first = rule;
     }
@@ -182,7 +182,7 @@ static void check_one_of(const Checker *checker, const Field *map, const Rule *r
         return;
     }
     FIELD_EACH (member, map) {
-        const Rule *rule = find_rule(rules, member.key);
+        const Rule *rule = rule_for(rules, member.key);
         if (rule && rule != first)
             refuse(checker, &member, "cannot be used together with `%s`", first->key);
         if (rule)
@@ -272,7 +272,7 @@ void check_members(const Checker *checker, const Field *map, const Rule *rules)
         return;
     uint64_t met = 0; /* No table is longer than a message, which has at most 64 members. */
     FIELD_EACH (member, map) {
-        const Rule *rule = member.value->type != VALUE_NULL ? find_rule(rules, member.key) : NULL;
+        const Rule *rule = member.value->type != VALUE_NULL ? rule_for(rules, member.key) : NULL;
         if (rule) {
             met |= (uint64_t)1 << (rule - rules);
             check_rule(checker, &member, rule);

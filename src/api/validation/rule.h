@@ -30,6 +30,7 @@ typedef struct Rule {
     const char *path;  /* The server's name for the member, where that differs. "" when it leaves the step out. */
     bool required;     /* Neither absent nor empty. */
     bool may_be_empty; /* An empty text is not checked. */
+    bool is_local;     /* In a pod: no other rule reads the texts and numbers within it. */
     bool bounded;
 
     /* For the member or, if it is a list, for each item. */
@@ -53,6 +54,7 @@ typedef struct Rule {
 #define ITSELF ""
 
 #define REQUIRED .required = true
+#define LOCAL .is_local = true
 #define BETWEEN(low, high) .bounded = true, .least = (low), .most = (high)
 #define AT_LEAST(low) BETWEEN(low, INT64_MAX)
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -74,6 +76,9 @@ typedef struct Rule {
     (refuse(checker, __VA_ARGS__), fault_classify((checker)->faults, class, detail))
 
 #define IMMUTABLE "field is immutable"
+
+/* NULL when the table has no row for that member. */
+const Rule *rule_for(const Rule *rules, const char *key);
 
 /* Both do nothing for an absent field. */
 void check_members(const Checker *checker, const Field *map, const Rule *rules);

@@ -166,15 +166,58 @@ static bool has_ephemeral_volume(const Pod *pod)
     return false;
 }
 
+/* known is a valid set with the same keys, or NULL. */
+static bool accepts_identity(Kind kind, const ReplicaIdentity *identity, const LabelSet *known)
+{
+    const LabelSet *labels = identity->labels;
+    for (size_t i = 0; labels != known && i < labels->n; i++) {
+        Symbol value = labels->items[i].value;
+        if ((!known || value != known->items[i].value) && syntax_label_value(value))
+            return false;
+    }
+    return !name_syntax(rules_of(kind_name(kind)))(identity->name) &&
+           (!*identity->node || !syntax_subdomain(identity->node));
+}
+
 bool validation_accepts_replica(const Object *model, const ReplicaIdentity *identity)
 {
     if (model->kind == KIND_POD && has_ephemeral_volume((const Pod *)model))
         return false;
-    const LabelSet *labels = identity->labels;
-    for (size_t i = 0; labels != model->labels && i < labels->n; i++) {
-        if (labels->items[i].value != model->labels->items[i].value && syntax_label_value(labels->items[i].value))
-            return false;
+    return accepts_identity(model->kind, identity, model->labels);
+}
+
+static void add_local_parts(Arena *arena, LocalParts *parts, const Value *map, const Rule *rules)
+{
+    VALUE_EACH (member, map) {
+        const Rule *rule = rule_for(rules, member->key);
+        if (rule && rule->is_local)
+            span_append(arena, *parts, (LocalPart){member, rule});
     }
-    return !name_syntax(rules_of(kind_name(model->kind)))(identity->name) &&
-           (!*identity->node || !syntax_subdomain(identity->node));
+}
+
+LocalParts validation_local_parts(Arena *arena, const Value *pod)
+{
+    const Value *spec = value_get(pod, "spec");
+    LocalParts parts = {0};
+    VALUE_EACH (volume, value_get(spec, "volumes")) {
+        if (value_get(volume, "ephemeral"))
+            return parts;
+    }
+    add_local_parts(arena, &parts, spec, pod_spec_rules);
+    VALUE_EACH (container, value_get(spec, "containers"))
+        add_local_parts(arena, &parts, container, container_rules);
+    VALUE_EACH (container, value_get(spec, "initContainers"))
+        add_local_parts(arena, &parts, container, container_rules);
+    return parts;
+}
+
+bool validation_accepts_variant(Arena *arena, const Value *pod, LocalParts parts, const ReplicaIdentity *identity)
+{
+    g_auto(Faults) faults = {0};
+    /* It names no claims, so a container that uses one is left to the whole check. */
+    const PodContext context = {.spec = value_get(pod, "spec"), .name = identity->name};
+    const Checker checker = {.arena = arena, .faults = &faults, .object = pod, .pod = &context};
+    SPAN_EACH (part, parts)
+        check_rule(&checker, &(Field){.value = part->value}, part->rule);
+    return faults.errors.n + faults.warnings.n == 0 && accepts_identity(KIND_POD, identity, NULL);
 }

@@ -16,3 +16,17 @@ void validation_check_part(Arena *arena, const Resource *resource, const char *s
 
 /* Whether an object that differs from a valid one only in this identity is sure to be valid too. */
 bool validation_accepts_replica(const Object *model, const ReplicaIdentity *identity);
+
+/* A member of a pod whose texts and numbers only its own rule reads. */
+typedef struct {
+    Value *value;
+    const struct Rule *rule;
+} LocalPart;
+
+typedef SPAN(LocalPart) LocalParts;
+
+/* None for a pod whose name bears on its spec. */
+LocalParts validation_local_parts(Arena *arena, const Value *pod);
+
+/* Whether a pod that differs from a valid one only in those parts and this identity is sure to be valid too. */
+bool validation_accepts_variant(Arena *arena, const Value *pod, LocalParts parts, const ReplicaIdentity *identity);

@@ -1,10 +1,10 @@
-/* Forms, replicas and the second thread must give what taking each object the long way gives. */
+/* Forms, replicas, variants and the second thread must give what taking each object the long way gives. */
 #include "support/test.h"
 
 #include "base/rng.h"
 #include "doc/read_ahead.h"
 #include "doc/writer.h"
-#include "plan/intake.h"
+#include "plan/intake_digest.h"
 
 /* Each @NAME@ becomes one of that blank's choices. */
 static const char *const templates[] = {
@@ -27,6 +27,23 @@ static const char *const templates[] = {
     "'resources':{'limits':{'cpu':'8'}},'containers':[{'name':'main','image':'job:@serial@',\n"
     "'resources':{'limits':{'cpu':'@cpu@'}}}]}}",
 
+    /* Variants: their local parts differ, as do some that only look so. */
+    "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'@name@','namespace':'@namespace@','labels':{'a':'@word@'}},\n"
+    "'spec':{'nodeName':'@node@','nodeSelector':{'zone':'@word@'},'containers':[{'name':'main','image':'job:@serial@',"
+    "\n"
+    "'args':['@word@'],'env':[{'name':'@variable@','value':'v'}],'resources':{'limits':{'cpu':'@cpu@','a.io/"
+    "gpu':'@gpus@'}}}],\n"
+    "'initContainers':[{'name':'init','image':'init','resources':{'requests':{'cpu':'@cpu@','memory':@bytes@}}}],\n"
+    "'affinity':{'nodeAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':{'nodeSelectorTerms':[\n"
+    "{'matchExpressions':[{'key':'zone','operator':'@operator@','values':['@word@']}]}]}}},\n"
+    "'topologySpreadConstraints':[{'maxSkew':@skew@,'topologyKey':'zone','whenUnsatisfiable':'DoNotSchedule'}]}}",
+
+    "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'@name@','labels':{'a':'x','b':'y'}},'spec':{\n"
+    "'runtimeClassName':'safe','nodeSelector':{'pool':'@pool@'},'containers':[{'name':'main','image':'job:@serial@'}],"
+    "\n"
+    "'topologySpreadConstraints':[{'maxSkew':@skew@,'topologyKey':'zone','whenUnsatisfiable':'DoNotSchedule',\n"
+    "'labelSelector':{},'matchLabelKeys':['@key@']}]}}",
+
     "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'@name@','namespace':'default','uid':'u@serial@',\n"
     "'creationTimestamp':'@time@','managedFields':[{'manager':'@word@'}]},'spec':{'future':'@word@',\n"
     "'nodeName':'@node@','containers':[{'name':'main','resources':{'requests':{'cpu':'@cpu@'}}}]},\n"
@@ -37,9 +54,9 @@ static const char *const templates[] = {
 static const char policies[] =
     "{'apiVersion':'scheduling.k8s.io/v1','kind':'PriorityClass','metadata':{'name':'high'},'value':7},\n"
     "{'apiVersion':'node.k8s.io/v1','kind':'RuntimeClass','metadata':{'name':'safe'},'handler':'safe',"
-    "'overhead':{'podFixed':{'cpu':'10m'}}},\n"
+    "'overhead':{'podFixed':{'cpu':'10m'}},'scheduling':{'nodeSelector':{'pool':'safe'}}},\n"
     "{'apiVersion':'v1','kind':'LimitRange','metadata':{'name':'range','namespace':'shop'},"
-    "'spec':{'limits':[{'type':'Container','default':{'cpu':'4'}}]}},\n"
+    "'spec':{'limits':[{'type':'Container','default':{'cpu':'4'},'max':{'cpu':'8'}}]}},\n"
     "{'apiVersion':'v1','kind':'Namespace','metadata':{'name':'strict',"
     "'labels':{'pod-security.kubernetes.io/enforce':'restricted'}}}";
 
@@ -56,9 +73,15 @@ static const struct {
     {"class", {"high", "system-node-critical", ""}, {"low"}},
     {"runtime", {"safe"}, {"unsafe"}},
     {"cores", {"4", "4000m", "8"}, {"-1", "many"}},
-    {"cpu", {"#m", "0.5", "1000m", "m"}, {"1 core", "-1", "9"}},
+    {"cpu", {"#m", "0.5", "1001u", "m"}, {"1 core", "-1", "9"}},
     {"bytes", {"1000000", "1#", "0"}, {"-5"}},
     {"port", {"8080", "1#", "0"}, {"70000", "5000000000"}},
+    {"gpus", {"1", "2"}, {"0.5"}},
+    {"variable", {"A", "A#"}, {"A=", ""}},
+    {"operator", {"In", "NotIn", "Gt"}, {"Exists", "in"}},
+    {"skew", {"1", "#"}, {"0", "-1"}},
+    {"pool", {"safe"}, {"other"}},
+    {"key", {"a", "b", "c"}, {"-"}},
     {"time", {"2025-03-01T10:00:00Z", "2024-02-29T23:30:00+02:00"}, {"noon"}},
 };
 
@@ -128,6 +151,13 @@ static void ignore(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const Value *objec
 {
 }
 
+static void add_all(Intake *intake, const char *text, Likeness *likeness, Faults *faults)
+{
+    Bytes unread = bytes_of_text(text);
+    const ReadAheadOptions options = {intake_add, intake, likeness, .shortcut = {intake_add_lookalike, intake}};
+    read_ahead(byte_source_of(&unread), &options, faults);
+}
+
 /* A line for each fault and object. Whoever asks for the documents gets no replicas and no second thread. */
 static GStrv take(const GString *list, bool with_shortcuts, size_t *n_errors)
 {
@@ -136,9 +166,7 @@ static GStrv take(const GString *list, bool with_shortcuts, size_t *n_errors)
     const IntakeOptions options =
         with_shortcuts ? (IntakeOptions){.likeness = &likeness} : (IntakeOptions){.on_stored = ignore};
     g_autoptr(Intake) intake = intake_new(&options, &faults);
-    Bytes unread = {list->str, list->len};
-    read_ahead(byte_source_of(&unread),
-               &(ReadAheadOptions){intake_add, intake, &likeness, .shortcut = {intake_add_lookalike, intake}}, &faults);
+    add_all(intake, list->str, &likeness, &faults);
     g_autoptr(Catalog) catalog = intake_finish(intake);
     g_autoptr(GString) out = g_string_new(NULL);
     describe_faults(out, faults.errors);
@@ -176,6 +204,46 @@ TEST(shortcuts_give_the_same_faults)
     assert_true(expect_the_same(2, 100, 600) > 100);
 }
 
+/* Empty where the digester finds a fault. */
+static const char *describe_digest(Arena *arena, Digester *digester, const Entry *entry)
+{
+    PodDigest digest = digester_digest(digester, entry, arena);
+    if (!digest.essence.bytes)
+        return "";
+    DigestReader reader = {0};
+    const ReplicaIdentity identity = {entry->name, SYMBOL_EMPTY, entry->first->node, entry->first->labels};
+    AUTO_UNREF const Object *view = pod_digest_view(&reader, digest, &identity, arena);
+    pod_digest_reader_clear(&reader);
+    g_autoptr(GString) text = g_string_new(NULL);
+    writer_json(text, object_document(arena, view), JSON_COMPACT);
+    return arena_strdup(arena, text->str);
+}
+
+/* The intake stops digesting at its first error, so this asks the digester itself. A new one knows no family. */
+TEST(a_variant_is_digested_and_refused_as_it_would_be_alone)
+{
+    g_auto(Faults) faults = {0};
+    Likeness likeness = {0};
+    g_autoptr(GString) only_policies = new_list(3, 0, 0), list = new_list(3, 0, 2000);
+    g_autoptr(Intake) of_policies = intake_new(&(IntakeOptions){0}, &faults);
+    add_all(of_policies, only_policies->str, &likeness, &faults);
+    g_autoptr(Catalog) catalog = intake_finish(of_policies);
+    g_autoptr(Intake) intake = intake_new(&(IntakeOptions){.likeness = &likeness}, &faults);
+    add_all(intake, list->str, &likeness, &faults);
+
+    const Request setting = {catalog, intake_now(intake), .keeps_status = true};
+    g_autoptr(Digester) seasoned = digester_new(&setting);
+    size_t n_refused = 0;
+    SPAN_EACH (entry, intake->of_kind[KIND_POD]) {
+        g_auto(Arena) arena = {0};
+        g_autoptr(Digester) fresh = digester_new(&setting);
+        const char *alone = describe_digest(&arena, fresh, *entry);
+        assert_string_equal(describe_digest(&arena, seasoned, *entry), alone);
+        n_refused += !*alone;
+    }
+    assert_in_range(n_refused, 400, intake->of_kind[KIND_POD].n - 400);
+}
+
 /* The last pod repeats the first, but its name makes `db-tmp` the claim of its own ephemeral volume. */
 TEST(a_replica_answers_for_the_claims_named_after_it)
 {
@@ -203,6 +271,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shortcuts_give_the_same_objects),
         cmocka_unit_test(shortcuts_give_the_same_faults),
+        cmocka_unit_test(a_variant_is_digested_and_refused_as_it_would_be_alone),
         cmocka_unit_test(a_replica_answers_for_the_claims_named_after_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
