@@ -184,8 +184,10 @@ COUNTS_BITS size_t bitset_count(Bitset set)
 COUNTS_BITS bool bitset_exceeds(Bitset set, size_t count)
 {
     size_t seen = 0, i = 0;
-    for (; seen <= count && i + QUAD <= set.n_words; i += QUAD)
-        seen += count_quad(set.words + i);
+    for (; seen <= count && i + QUAD <= set.n_words; i += QUAD) {
+        if (ANY_OF(set.words + i))
+            seen += count_quad(set.words + i);
+    }
     for (; seen <= count && i < set.n_words; i++)
         seen += __builtin_popcountll(set.words[i]);
     return seen > count;

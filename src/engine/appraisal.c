@@ -2,6 +2,7 @@
 
 #include "engine/column.h"
 #include "engine/demand.h"
+#include "engine/recent.h"
 #include "engine/sweep.h"
 
 enum {
@@ -72,20 +73,34 @@ static int64_t keep_best_in_column(Appraisal *appraisal, Bitset nodes)
     return best;
 }
 
+/* Each step has a loop of its own, so that its waits overlap. */
+static void patch(const Appraisal *appraisal, Demand *demand)
+{
+    Cycle *cycle = appraisal->cycle;
+    Cluster *cluster = cycle->cluster;
+    size_t most = cluster->n_changes - demand->scores_at;
+    int32_t *before = arena_take(cycle->arena, (2 * most + KERNEL_STRIDE) * sizeof *before), *after = before + most;
+    Slots changed;
+    if (cycle->dossier->formula && recent_covers(cluster, demand->scores_at)) {
+        changed = recent_scores(cluster, cycle->dossier->formula, demand->scores_at, after, cycle->arena);
+    } else {
+        changed = cluster_changed_since(cluster, demand->scores_at, cycle->arena);
+        for (size_t i = 0; i < changed.n; i++)
+            after[i] = score_of(appraisal, changed.items[i]);
+    }
+    for (size_t i = 0; i < changed.n; i++) {
+        before[i] = demand->scores[changed.items[i]];
+        demand->scores[changed.items[i]] = after[i];
+    }
+    for (size_t i = 0; i < changed.n; i++)
+        planes_move(&demand->planes, changed.items[i], before[i], after[i]);
+}
+
 static void catch_up(Appraisal *appraisal, Demand *demand)
 {
     const Cluster *cluster = appraisal->cycle->cluster;
     if (demand_is_worth_patching(cluster, demand->scores_at)) {
-        Slots changed = cluster_changed_since(cluster, demand->scores_at, appraisal->cycle->arena);
-        /* In two loops, so that the divisions overlap: the second is full of branches that cannot be foreseen. */
-        int32_t *scores = arena_take(appraisal->cycle->arena, 2 * changed.n * sizeof *scores),
-                *before = scores + changed.n;
-        for (size_t i = 0; i < changed.n; i++) {
-            before[i] = demand->scores[changed.items[i]];
-            scores[i] = demand->scores[changed.items[i]] = score_of(appraisal, changed.items[i]);
-        }
-        for (size_t i = 0; i < changed.n; i++)
-            planes_move(&demand->planes, changed.items[i], before[i], scores[i]);
+        patch(appraisal, demand);
     } else {
         g_free(demand->scores);
         demand->scores = g_memdup2(column_of(appraisal), cluster->width * sizeof *demand->scores);

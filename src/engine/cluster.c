@@ -312,6 +312,7 @@ Cluster *cluster_new(const Catalog *catalog, const Kernels *kernels)
     cluster->hostname_key = symbol_in(arena, LABEL_HOSTNAME);
     columns_begin(cluster);
 
+    table_reserve(&cluster->hosts_by_name, nodes->n);
     CATALOG_EACH (Node, node, nodes)
         add_node(cluster, &cluster->hosts[cluster->n_nodes], node);
     CATALOG_EACH (Pod, pod, catalog_all(catalog, KIND_POD))
@@ -364,6 +365,7 @@ void cluster_free(Cluster *cluster)
     cache_unpin(&cluster->columns, &cluster->memory->entry);
     cache_unpin(&cluster->columns, &cluster->pod_count->entry);
     trim(cluster, true);
+    g_free(cluster->all_columns.items);
     load_tree_free(cluster->load_tree);
     table_clear(&cluster->hosts_by_name, NULL);
     groups_clear(&cluster->taint_groups);

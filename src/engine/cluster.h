@@ -7,6 +7,7 @@
 #include "base/cache.h"
 #include "engine/planes.h"
 
+typedef struct Cluster Cluster;
 typedef struct LoadTree LoadTree;
 typedef struct Shape Shape;
 
@@ -34,19 +35,27 @@ typedef struct {
 /* One resource across the nodes. */
 typedef struct {
     CacheEntry entry;
+    Cluster *cluster;
     Symbol name;
     int64_t *allocatable, *requested;
     int64_t *scored; /* The same column as requested, but for cpu and memory, where it is padded: see PodSpec. */
     float *percent_per_unit, *percent_requested, *percent_scored; /* One after the other, as in Estimates. */
     int64_t least_room, least_allocatable;                        /* No node has ever had less. */
+    int64_t most_allocatable;                                     /* Nor more. */
     Planes rough_room;                                            /* See column_keep_fitting. */
     uint64_t rough_room_at;                                       /* It has seen the first so many changes. */
     bool is_irregular; /* It has held an amount that the kernels cannot take. */
 } Column;
 
-enum { CHANGE_LOG_SIZE = 4096, RECENT_REQUESTS = 1024 };
+enum { CHANGE_LOG_SIZE = 4096, RECENT_CHANGES = 256, RECENT_REQUESTS = 1024 };
 
+/* See recent.h. Change number i is at i % RECENT_CHANGES. */
 typedef struct {
+    float figures[AXES][FIGURES][RECENT_CHANGES + KERNEL_STRIDE];
+    uint64_t from, to; /* It has had the changes after the one, up to the other. */
+} Recent;
+
+struct Cluster {
     const Catalog *catalog;
     const Kernels *kernels;
     size_t width; /* The number of slots: a multiple of BITSET_WORD. */
@@ -60,7 +69,8 @@ typedef struct {
     Table taint_groups;                 /* By key, value and effect. */
     Table image_groups;                 /* By name. The datum is the size. */
     Column *cpu, *memory, *pod_count;
-    int32_t lowest_priority; /* No resident's is lower. */
+    SPAN(Column *) all_columns; /* Those in the cache. */
+    int32_t lowest_priority;    /* No resident's is lower. */
 
     /* Each rises when what it names changes, so that a memo can tell that it is stale. */
     uint64_t revision; /* Anything that a decision reads. */
@@ -70,6 +80,7 @@ typedef struct {
     /* The hosts that changed most lately. Changes count from 1, and number i is at i % CHANGE_LOG_SIZE. */
     uint32_t change_log[CHANGE_LOG_SIZE];
     uint64_t n_changes;
+    Recent recent;
     uint64_t estimated_at; /* See columns_estimate. */
 
     LoadTree *load_tree;                     /* NULL until it pays. */
@@ -85,7 +96,7 @@ typedef struct {
     uint64_t tallies_made;
     Symbol hostname_key;
     Arena arena;
-} Cluster;
+};
 
 Cluster *cluster_new(const Catalog *catalog, const Kernels *kernels);
 void cluster_free(Cluster *cluster);

@@ -1,14 +1,5 @@
 #include "engine/column.h"
 
-static int64_t amount_of(Amounts amounts, Symbol name)
-{
-    SPAN_EACH (amount, amounts) {
-        if (amount->name == name)
-            return amount->value;
-    }
-    return 0;
-}
-
 static bool is_within(int64_t amount, int64_t limit)
 {
     return amount >= 0 && amount < limit;
@@ -30,11 +21,6 @@ Load column_load(const Column *column, int64_t request, bool is_padded)
     };
 }
 
-int64_t column_request(const Cluster *cluster, const Column *column, const PodSpec *spec)
-{
-    return column == cluster->pod_count ? 1 : amount_of(spec->requests, column->name);
-}
-
 static void update_estimates(Column *column, size_t slot)
 {
     column->percent_per_unit[slot] = percent_per_unit(column->allocatable[slot]);
@@ -54,23 +40,29 @@ static void read_node(Column *column, const Host *host)
     if (host->node) {
         note_room(column, host->slot);
         column->least_allocatable = MIN(column->least_allocatable, allocatable);
+        column->most_allocatable = MAX(column->most_allocatable, allocatable);
     }
     column->is_irregular |= !is_within(allocatable, KERNEL_LARGEST_ALLOCATABLE);
 }
 
-static void count_pod(Cluster *cluster, Column *column, size_t slot, const PodSpec *spec, int sign)
+static inline void add_request(Cluster *cluster, Column *column, size_t slot, int64_t request)
 {
-    column->requested[slot] += sign * column_request(cluster, column, spec);
-    if (column == cluster->cpu)
-        column->scored[slot] += sign * spec->scored_when_running.cpu;
-    else if (column == cluster->memory)
-        column->scored[slot] += sign * spec->scored_when_running.memory;
+    column->requested[slot] += request;
     note_room(column, slot);
     if (!column->is_irregular && !(is_within(column->requested[slot], KERNEL_LARGEST_REQUEST) &&
                                    is_within(column->scored[slot], KERNEL_LARGEST_REQUEST))) {
         column->is_irregular = true;
         cluster->setting_revision++;
     }
+}
+
+static void release_column(void *entry)
+{
+    Column *column = entry, **place = column->cluster->all_columns.items;
+    while (*place != column)
+        place++;
+    span_drop(column->cluster->all_columns, place);
+    planes_clear(&column->rough_room);
 }
 
 Column *column_get(Cluster *cluster, Symbol resource)
@@ -84,7 +76,9 @@ Column *column_get(Cluster *cluster, Symbol resource)
     column->name = symbol_in(arena, resource);
     column->least_room = column->least_allocatable = INT64_MAX;
     column->rough_room = planes_new(cluster->width);
-    arena_defer(arena, (GDestroyNotify)planes_clear, &column->rough_room);
+    column->cluster = cluster;
+    column->entry.release = release_column;
+    span_push(cluster->all_columns, column);
     column->allocatable = arena_new(arena, int64_t, 2 * cluster->width);
     column->scored = column->requested = column->allocatable + cluster->width;
     column->percent_per_unit = arena_new(arena, float, 3 * cluster->width);
@@ -93,7 +87,7 @@ Column *column_get(Cluster *cluster, Symbol resource)
     BITSET_EACH (slot, cluster->present) {
         read_node(column, &cluster->hosts[slot]);
         SPAN_EACH (resident, cluster->hosts[slot].residents)
-            count_pod(cluster, column, slot, (*resident)->pod->spec, 1);
+            add_request(cluster, column, slot, column_request(cluster, column, (*resident)->pod->spec));
         update_estimates(column, slot);
     }
     return column;
@@ -118,19 +112,19 @@ void columns_begin(Cluster *cluster)
 void columns_estimate(Cluster *cluster, Arena *arena)
 {
     Slots changed = cluster_changed_since(cluster, cluster->estimated_at, arena);
-    CACHE_EACH (Column, column, &cluster->columns) {
-        if (column == cluster->pod_count) /* No score looks at it. */
+    SPAN_EACH (column, cluster->all_columns) {
+        if (*column == cluster->pod_count) /* No score looks at it. */
             continue;
         SPAN_EACH (slot, changed)
-            update_estimates(column, *slot);
+            update_estimates(*column, *slot);
     }
     cluster->estimated_at = cluster->n_changes;
 }
 
 void columns_read_node(Cluster *cluster, const Host *host)
 {
-    CACHE_EACH (Column, column, &cluster->columns)
-        read_node(column, host);
+    SPAN_EACH (column, cluster->all_columns)
+        read_node(*column, host);
 }
 
 void columns_expect_pod(const Cluster *cluster, size_t slot)
@@ -145,8 +139,10 @@ void columns_expect_pod(const Cluster *cluster, size_t slot)
 
 void columns_count_pod(Cluster *cluster, size_t slot, const PodSpec *spec, int sign)
 {
-    CACHE_EACH (Column, column, &cluster->columns)
-        count_pod(cluster, column, slot, spec, sign);
+    cluster->cpu->scored[slot] += sign * spec->scored_when_running.cpu;
+    cluster->memory->scored[slot] += sign * spec->scored_when_running.memory;
+    SPAN_EACH (column, cluster->all_columns)
+        add_request(cluster, *column, slot, sign * column_request(cluster, *column, spec));
 }
 
 /* The length of an amount and its leading digits. It never falls as the amount rises. */

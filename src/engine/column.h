@@ -19,8 +19,20 @@ void columns_count_pod(Cluster *cluster, size_t slot, const PodSpec *spec, int s
 /* Brings the estimates up to date. Only a pass over all nodes reads them, and most decisions make none. */
 void columns_estimate(Cluster *cluster, Arena *arena);
 
+static inline int64_t amount_of(Amounts amounts, Symbol name)
+{
+    SPAN_EACH (amount, amounts) {
+        if (amount->name == name)
+            return amount->value;
+    }
+    return 0;
+}
+
 /* What one pod takes of a column. */
-int64_t column_request(const Cluster *cluster, const Column *column, const PodSpec *spec);
+static inline int64_t column_request(const Cluster *cluster, const Column *column, const PodSpec *spec)
+{
+    return column == cluster->pod_count ? 1 : amount_of(spec->requests, column->name);
+}
 
 /* The column with a request added. With is_padded, it counts the pods' scored amounts. */
 Load column_load(const Column *column, int64_t request, bool is_padded);

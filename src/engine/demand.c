@@ -5,9 +5,9 @@
 
 /* Costs are counted in patches: redoing one node. */
 enum {
-    NODES_PER_PATCH = 10, /* Of a pass over the columns. */
-    NODES_SWEPT_PER_PATCH = 36,
-    PATCHES_PER_SEARCH = 64,
+    NODES_PER_PATCH = 8, /* Of a pass over the columns. */
+    NODES_SWEPT_PER_PATCH = 24,
+    PATCHES_PER_SEARCH = 96,
     NODES_PER_FURTHER_PATCH = 256, /* A search takes longer in a larger cluster. */
 };
 

@@ -69,6 +69,26 @@ RoughFormula formula_roughly(const Formula *formula);
 /* The estimates of a resource, in percent: of one unit, of what is requested, and of the same padded. */
 typedef enum { FIGURE_PER_UNIT, FIGURE_REQUESTED, FIGURE_SCORED, FIGURES } Figure;
 
+typedef struct {
+    float of[FIGURES][AXES];
+} Figures;
+
+static inline Figures figures_of_point(const Point *point)
+{
+    Figures figures;
+    for (Axis axis = 0; axis < AXES; axis++) {
+        float per_unit = percent_per_unit(point->allocatable[axis]);
+        figures.of[FIGURE_PER_UNIT][axis] = per_unit;
+        figures.of[FIGURE_REQUESTED][axis] = (float)point->requested[axis] * per_unit;
+        figures.of[FIGURE_SCORED][axis] = (float)point->scored[axis] * per_unit;
+    }
+    return figures;
+}
+
+#define EACH_FIGURE(figure, axis) \
+    _Pragma("GCC unroll 3") for (Figure figure = 0; (figure) < FIGURES; (figure)++) \
+        _Pragma("GCC unroll 2") for (Axis axis = 0; (axis) < AXES; (axis)++)
+
 /* Those of several nodes: for each axis, a column for each figure. The columns lie stride apart. */
 typedef struct {
     const float *axes[AXES];

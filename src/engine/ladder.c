@@ -4,13 +4,9 @@
 static Bitset rung_for(Cycle *cycle, Ladder *ladder, int64_t score, Bitset fresh)
 {
     size_t place = 0;
-    for (size_t end = ladder->n; place < end;) {
-        size_t middle = (place + end) / 2;
-        if (ladder->items[middle].score > score)
-            place = middle + 1;
-        else
-            end = middle;
-    }
+    /* Which half it is cannot be foreseen, so no branch asks. */
+    for (size_t n = ladder->n; n > 0; n /= 2)
+        place += (n - n / 2) & -(size_t)(ladder->items[place + n / 2].score > score);
     if (place == ladder->n || ladder->items[place].score != score) {
         span_append(cycle->arena, *ladder, (Rung){0});
         memmove(&ladder->items[place + 1], &ladder->items[place], (ladder->n - 1 - place) * sizeof(Rung));

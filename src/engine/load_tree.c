@@ -4,26 +4,6 @@
 
 /* Rows. */
 
-typedef struct {
-    float of[FIGURES][AXES];
-} Figures;
-
-static Figures figures_of_point(const Point *point)
-{
-    Figures figures;
-    for (Axis axis = 0; axis < AXES; axis++) {
-        float per_unit = percent_per_unit(point->allocatable[axis]);
-        figures.of[FIGURE_PER_UNIT][axis] = per_unit;
-        figures.of[FIGURE_REQUESTED][axis] = (float)point->requested[axis] * per_unit;
-        figures.of[FIGURE_SCORED][axis] = (float)point->scored[axis] * per_unit;
-    }
-    return figures;
-}
-
-#define EACH_FIGURE(figure, axis) \
-    _Pragma("GCC unroll 3") for (Figure figure = 0; (figure) < FIGURES; (figure)++) \
-        _Pragma("GCC unroll 2") for (Axis axis = 0; (axis) < AXES; (axis)++)
-
 static Figures figures_of_row(const Rows *rows, size_t row)
 {
     Figures figures;

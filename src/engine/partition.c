@@ -103,12 +103,12 @@ typedef SPAN(Level) Levels;
 
 static void add_domain(Partition *partition, Levels *levels, const Topology *topology, const DomainCount *item)
 {
-    uint32_t only_slot = topology->only_slots.items[item->domain];
-    const Group *group = only_slot == MANY_SLOTS ? topology->domains.items[item->domain] : NULL;
     Level *level = levels->items;
     while (level < levels->items + levels->n && level->count != item->count)
         level++;
     if (level == levels->items + levels->n) {
+        const Group *group =
+            topology->only_slots.items[item->domain] == MANY_SLOTS ? topology->domains.items[item->domain] : NULL;
         bool borrows = group && group->bits.words;
         *span_next(*levels) =
             (Level){item->count, borrows ? group->bits : bitset_new(partition->arena, width_of(partition)), borrows};
@@ -117,10 +117,7 @@ static void add_domain(Partition *partition, Levels *levels, const Topology *top
     } else if (level->is_borrowed) {
         *level = (Level){item->count, bitset_clone(partition->arena, level->nodes)};
     }
-    if (group)
-        group_add_to(group, level->nodes);
-    else
-        bitset_put(level->nodes, only_slot, true);
+    topology_put_domain(topology, item->domain, level->nodes, true);
 }
 
 void partition_by_tally(Partition *partition, Tally *tally)

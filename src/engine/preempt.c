@@ -51,6 +51,8 @@ static int32_t *allowance_of(Allowances *allowances, const Budget *budget, Arena
 /* Charges the pod to its budgets, and tells whether that overdraws one. */
 static bool breaks_a_budget(const Catalog *catalog, const Pod *pod, Allowances *allowances, Arena *arena)
 {
+    if (catalog_all(catalog, KIND_BUDGET)->n == 0)
+        return false;
     bool breaks = false;
     Objects budgets = catalog_selecting(catalog, KIND_BUDGET, pod->meta.namespace, pod->meta.labels, arena);
     SPAN_EACH (object, budgets) {

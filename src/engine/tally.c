@@ -1,8 +1,8 @@
 #include "engine/tally.h"
 
 /* With pods in more domains than this share of the nodes, a column of counts is quicker than a walk over the domains,
- * and no more than a few times their size. */
-enum { DENSE_SHARE = 16 };
+ * and no more than a few times their size. Domains of many nodes, such as racks, make the walk slow sooner. */
+enum { DENSE_SHARE = 16, MOST_STEPS_PER_DOMAIN = 8 };
 
 enum { FIRST_CAPACITY = 8, FEW_DOMAINS = 4, WIDESPREAD_SHARE = 256 };
 
@@ -72,16 +72,13 @@ static void make_room(Tally *tally)
 
 static void update_mirrors(Tally *tally, const DomainCount *item, int sign)
 {
-    const Group *nodes = tally->topology->domains.items[item->domain];
     drop_stale_mirrors(tally);
     if (tally->by_node)
-        group_raise(nodes, tally->cluster->kernels, tally->by_node, sign);
+        group_raise(tally->topology->domains.items[item->domain], tally->cluster->kernels, tally->by_node, sign);
     if (tally->planes.words)
         topology_renumber(tally->topology, item->domain, &tally->planes, item->count - sign, item->count);
-    if (tally->occupied.words && item->count == 0)
-        group_remove_from(nodes, tally->occupied);
-    else if (tally->occupied.words && item->count == sign)
-        group_add_to(nodes, tally->occupied);
+    if (tally->occupied.words && (item->count == 0 || item->count == sign))
+        topology_put_domain(tally->topology, item->domain, tally->occupied, item->count != 0);
 }
 
 void tally_count_pod(Tally *tally, size_t slot, int sign)
@@ -113,7 +110,7 @@ Bitset tally_occupied(Tally *tally)
         size_t n_words = tally->cluster->present.n_words;
         tally->occupied = (Bitset){g_new0(uint64_t, n_words), n_words};
         TALLY_EACH (item, tally)
-            group_add_to(tally->topology->domains.items[item->domain], tally->occupied);
+            topology_put_domain(tally->topology, item->domain, tally->occupied, true);
     }
     return tally->occupied;
 }
@@ -145,11 +142,17 @@ static void add_domain_by_domain(const Tally *tally, int32_t *column, int32_t fa
     }
 }
 
+static bool is_dense(const Tally *tally)
+{
+    size_t nodes_per_domain = tally->topology->n_labelled / MAX(tally->topology->groups.n, 1);
+    return tally->n_occupied * CLAMP(nodes_per_domain, 1, MOST_STEPS_PER_DOMAIN) > tally->cluster->width / DENSE_SHARE;
+}
+
 void tally_add_to_column(Tally *tally, int32_t *column, int32_t factor)
 {
     const Cluster *cluster = tally->cluster;
     drop_stale_mirrors(tally);
-    if (!tally->by_node && tally->n_occupied > cluster->width / DENSE_SHARE) {
+    if (!tally->by_node && is_dense(tally)) {
         tally->by_node = g_new0(int32_t, cluster->width);
         add_domain_by_domain(tally, tally->by_node, 1);
     }

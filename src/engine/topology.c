@@ -81,6 +81,8 @@ Topology *topology_get(Cluster *cluster, Symbol key, Division division)
     topology->labelled = bitset_new(arena, cluster->width);
     topology->domain_of = arena_new(arena, DomainId, cluster->width);
     span_push(topology->domains, NULL); /* NO_DOMAIN */
+    if (key == cluster->hostname_key)
+        table_reserve(&topology->groups, cluster->n_nodes);
     BITSET_EACH (slot, cluster->present)
         read_node(topology, &cluster->hosts[slot], cluster->width);
     return topology;
@@ -110,6 +112,17 @@ void topology_renumber(const Topology *topology, DomainId domain, Planes *planes
         planes_move(planes, slot, from, to);
     else
         planes_change(planes, topology->domains.items[domain], from, to);
+}
+
+void topology_put_domain(const Topology *topology, DomainId domain, Bitset nodes, bool is_member)
+{
+    uint32_t slot = topology->only_slots.items[domain];
+    if (slot != MANY_SLOTS)
+        bitset_put(nodes, slot, is_member);
+    else if (is_member)
+        group_add_to(topology->domains.items[domain], nodes);
+    else
+        group_remove_from(topology->domains.items[domain], nodes);
 }
 
 void topologies_read_node(Cluster *cluster, const Host *host)

@@ -42,5 +42,8 @@ size_t topology_count_domains(const Topology *topology, Bitset nodes, Arena *are
 /* As planes_change, for the nodes of one domain. */
 void topology_renumber(const Topology *topology, DomainId domain, Planes *planes, int32_t from, int32_t to);
 
+/* As bitset_put, for the nodes of one domain. */
+void topology_put_domain(const Topology *topology, DomainId domain, Bitset nodes, bool is_member);
+
 /* After host's node came, changed or went. Its pods must be out of the tallies meanwhile. */
 void topologies_read_node(Cluster *cluster, const Host *host);

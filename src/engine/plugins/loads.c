@@ -13,7 +13,7 @@ void loads_add(Cycle *cycle, Loads *loads, Symbol resource, int32_t weight, bool
 {
     Cluster *cluster = cycle->cluster;
     const Column *column;
-    int64_t request = amounts_get(cycle->spec->requests, resource);
+    int64_t request = amount_of(cycle->spec->requests, resource);
     if (resource == cluster->cpu->name) {
         column = cluster->cpu;
         request = is_padded ? cycle->spec->scored_when_placing.cpu : request;

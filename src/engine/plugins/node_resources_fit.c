@@ -107,21 +107,24 @@ static void keep_fitting(Cycle *cycle, const Needs *needs, Bitset nodes)
         column_keep_fitting(cycle->cluster, need->column, need->request, nodes, cycle->arena);
 }
 
-static bool has_room(const Needs *needs, size_t slot)
+static void check_again(const Needs *needs, Slots changed, Bitset fitting)
 {
-    bool fits = true;
-    SPAN_EACH (need, *needs)
-        fits &= need->request <= column_room(need->column, slot);
-    return fits;
+    SPAN_EACH (slot, changed)
+        bitset_put(fitting, *slot, true);
+    SPAN_EACH (need, *needs) {
+        if (need->request <= need->column->least_room)
+            continue;
+        const Load load = column_load(need->column, need->request, false);
+        SPAN_EACH (slot, changed)
+            fitting.words[*slot / BITSET_WORD] &= ~((uint64_t)!load_fits(load, *slot) << *slot % BITSET_WORD);
+    }
 }
 
 static Bitset fitting_for(Cycle *cycle, const Needs *needs, Demand *demand)
 {
     const Cluster *cluster = cycle->cluster;
     if (demand_is_worth_patching(cluster, demand->fitting_at)) {
-        Slots changed = cluster_changed_since(cluster, demand->fitting_at, cycle->arena);
-        SPAN_EACH (slot, changed)
-            bitset_put(demand->fitting, *slot, has_room(needs, *slot));
+        check_again(needs, cluster_changed_since(cluster, demand->fitting_at, cycle->arena), demand->fitting);
     } else {
         if (!demand->fitting.words)
             demand->fitting = bitset_new(&demand->entry.arena, cluster->width);
@@ -152,7 +155,7 @@ static void part_by_reason(Cycle *cycle, const void *state, Partition *nodes)
     const Cluster *cluster = cycle->cluster;
     SPAN_EACH (need, *(const Needs *)state) {
         Bitset passing = bitset_clone(cycle->arena, cluster->present);
-        if (need->request > need->column->least_allocatable) {
+        if (need->request > need->column->least_allocatable && need->request <= need->column->most_allocatable) {
             Load when_empty = column_load(need->column, need->request, false);
             when_empty.requested = arena_new(cycle->arena, int64_t, cluster->width);
             cluster->kernels->keep_fitting(passing, when_empty);

@@ -58,23 +58,26 @@ SpreadRules spread_rules(Cycle *cycle, bool hard, Arena *arena)
     bool is_default = cycle->spec->spread.n == 0;
     SpreadConstraints constraints = is_default ? cycle->profile->default_spread : cycle->spec->spread;
     SpreadRules rules = {.needs_every_key = !(is_default && cycle->profile->default_spread_is_system)};
-    Symbols keys = {0};
-    SPAN_EACH (constraint, constraints) {
-        if (constraint->is_hard == hard)
-            span_append(cycle->arena, keys, constraint->topology_key);
-    }
-    Selector peers = keys.n && is_default ? default_selector(cycle, arena) : (Selector){0};
-    if (keys.n == 0 || (is_default && peers.n == 0))
+    size_t n = 0;
+    SPAN_EACH (constraint, constraints)
+        n += constraint->is_hard == hard;
+    Selector peers = n > 0 && is_default ? default_selector(cycle, arena) : (Selector){0};
+    if (n == 0 || (is_default && peers.n == 0))
         return rules;
 
-    span_reserve(arena, rules, keys.n);
+    Symbols keys = {0};
+    SPAN_EACH (constraint, constraints) {
+        if (constraint->is_hard == hard && rules.needs_every_key)
+            span_append(cycle->arena, keys, constraint->topology_key);
+    }
+    span_reserve(arena, rules, n);
     SPAN_EACH (constraint, constraints) {
         if (constraint->is_hard != hard)
             continue;
         SpreadRule *rule = span_next(rules);
         *rule = (SpreadRule){.constraint = *constraint, .is_default = is_default};
         rule->constraint.selector = is_default ? peers : with_label_keys(cycle, constraint, arena);
-        rule->tally = count_peers(cycle, &rule->constraint, rules.needs_every_key ? keys : (Symbols){0});
+        rule->tally = count_peers(cycle, &rule->constraint, keys);
     }
     return rules;
 }

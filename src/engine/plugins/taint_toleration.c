@@ -26,6 +26,11 @@ static void describe(Cycle *cycle, const Host *host, const Finding *finding, Obj
 
 static const Reason untolerated = {.text = "node(s) had untolerated taint(s)", .describe = describe};
 
+static const void *study_filter(Cycle *cycle)
+{
+    return cycle->cluster->taint_groups.n > 0 ? cycle->spec : NULL;
+}
+
 static void filter(Cycle *cycle, const void *state, const Site *site)
 {
     SPAN_EACH (taint, site->host->node->taints) {
@@ -97,6 +102,7 @@ static int64_t normalize(int64_t disliked, int64_t least, int64_t most)
 
 const Plugin taint_toleration_plugin = {
     .basis = BASIS_NODE,
+    .study_filter = study_filter,
     .filter = filter,
     .narrow = narrow,
     .has_one_reason = true,

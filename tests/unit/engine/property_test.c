@@ -2,6 +2,7 @@
  * BERTH_SEEDS=FIRST,COUNT runs other seeds. */
 #include "engine/candidates.h"
 #include "engine/census.h"
+#include "engine/demand.h"
 #include "engine/dossier.h"
 #include "engine/internal.h"
 #include "engine/ladder.h"
@@ -24,7 +25,7 @@ typedef struct {
     const Pod *models[MODELS]; /* Recent pods, of which replicas come. */
 } Trial;
 
-static size_t decisions_seen[DECISION_NOT_MODELLED + 1], tree_searches, dossiers_reused;
+static size_t decisions_seen[DECISION_NOT_MODELLED + 1], tree_searches, dossiers_reused, patches_by_kernel;
 
 #define EXPECT(trial, condition) \
     do { \
@@ -224,6 +225,13 @@ static void check_sets_against_rules(const Trial *trial, Cycle *cycle)
     check_candidates(trial, cycle); /* Even beside a feasible node, or large clusters would hardly get here. */
 }
 
+/* What is kept for frequent requests need not wait until it pays. */
+static void keep_scores(Cycle *cycle)
+{
+    if (demand_of(cycle))
+        cycle->demand->is_frequent = true;
+}
+
 /* All that the engine says about a pod, in a form that does not depend on slots. */
 static const char *full_account(Trial *trial, Engine *engine, const Pod *pod, Arena *arena)
 {
@@ -231,6 +239,8 @@ static const char *full_account(Trial *trial, Engine *engine, const Pod *pod, Ar
     DecisionKind kind;
     Bitset tied = {0};
     EXPECT(trial, engine_begin(engine, pod, &cycle, &kind, NULL));
+    if (engine == trial->engine && trial->seed % 3 > 0)
+        keep_scores(&cycle);
     dossiers_reused += cycle.dossier->has_scores;
     check_sets_against_rules(trial, &cycle);
     kind = engine_run(&cycle, &(Rng){0}, arena, &tied).kind;
@@ -286,6 +296,15 @@ static const Pod *next_pod(Trial *trial, const char *nominated_node)
     return pod;
 }
 
+/* As a far larger cluster would. The dossiers stay, and must not use what is gone. */
+static void forget_idle(Cluster *cluster)
+{
+    Cache *caches[] = {&cluster->demands, &cluster->allowed_memos, &cluster->tallies,
+                       &cluster->scopes,  &cluster->topologies,    &cluster->columns};
+    for (size_t i = 0; i < G_N_ELEMENTS(caches); i++)
+        cache_trim(caches[i], 0);
+}
+
 static void ask(Trial *trial)
 {
     g_auto(Arena) arena = {0};
@@ -300,6 +319,8 @@ static void ask(Trial *trial)
     if (!g_str_equal(kept, anew))
         fail_msg("seed %" G_GUINT64_FORMAT ": the running engine says\n%s\nand a new one\n%s", trial->seed, kept, anew);
     check_counts(trial, &arena);
+    if (dice_chance(&trial->dice, 5))
+        forget_idle(trial->engine->cluster);
     carry_out(trial, pod, &arena);
 }
 
@@ -362,6 +383,9 @@ static void run_large_trial(uint64_t seed)
             spec = arena_printf(&arena, "%s overhead: {cpu: %zum, memory: %zuMi}, ", spec, rng_below(&dice->rng, 900),
                                 rng_below(&dice->rng, 3000));
         const char *name = arena_printf(&arena, "q%zu", step);
+        bool is_frequent = step % 3 == 0;
+        if (is_frequent)
+            spec = trial.specs[step / 3 % 2 + step / 60];
         AUTO_UNREF const Pod *pod = (const Pod *)test_object("%s", random_pod(dice, name, spec, "", ""));
         Cycle cycle;
         DecisionKind kind;
@@ -369,7 +393,10 @@ static void run_large_trial(uint64_t seed)
         Cluster *cluster = cycle.cluster;
         cluster->load_tree_rest = 0;
         cluster->search_credit = step % 4 ? INT32_MAX : 0; /* The tree need not wait until it pays. */
+        if (is_frequent)
+            keep_scores(&cycle);
         check_sets_against_rules(&trial, &cycle);
+        patches_by_kernel += cluster->recent.to == cluster->n_changes;
         tree_searches += cluster->load_tree && cluster->load_tree->changes_seen == cluster->n_changes;
         carry_out(&trial, pod, &arena);
     }
@@ -402,8 +429,10 @@ TEST(tuned_path_equals_plain_rules)
 
 TEST(so_it_does_where_nodes_are_skipped)
 {
-    if (run_trials(run_large_trial, 6))
-        assert_true(tree_searches > 100);
+    if (!run_trials(run_large_trial, 6))
+        return;
+    assert_true(tree_searches > 100);
+    assert_true(patches_by_kernel > 50);
 }
 
 int main(void)
