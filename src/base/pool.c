@@ -9,7 +9,7 @@ enum { LARGEST = 0 };
 #else
 enum { LARGEST = 512 };
 #endif
-enum { GRAIN = 16, FIRST_SLAB = 1 << 10, LARGEST_SLAB = 32 << 10 };
+enum { GRAIN = 16, FIRST_SLAB = 1 << 10, LARGEST_SLAB = 32 << 10, CACHE_LINE = 64, LEAD = 1 << 10 };
 
 typedef struct Vacancy {
     struct Vacancy *next;
@@ -44,6 +44,9 @@ void *pool_take(size_t size)
         bin->room = bin->slab_size = CLAMP(2 * bin->slab_size, FIRST_SLAB, LARGEST_SLAB);
         bin->unused = g_malloc(bin->room);
     }
+    /* Fresh memory is in no cache of this core, and stores wait for it one by one. */
+    for (size_t offset = LEAD; offset < MIN(LEAD + size, bin->room); offset += CACHE_LINE)
+        __builtin_prefetch(bin->unused + offset, 1);
     bin->room -= size;
     bin->unused += size;
     return bin->unused - size;
