@@ -46,7 +46,7 @@ static void release_symbols(const LabelSet *labels)
 /* Takes the references that the labels hold, which are sorted. */
 static const LabelSet *intern(Label *items, size_t n)
 {
-    LabelSet draft = {items, n, .refs = 1};
+    LabelSet draft = {items, n};
     SPAN_EACH (label, draft)
         draft.hash += hash_pointer(hash_pointer(0, label->key), label->value);
     const LabelSet *known = table_find(&interned, draft.hash, is_same_set, &draft);
@@ -55,8 +55,7 @@ static const LabelSet *intern(Label *items, size_t n)
         return labels_ref(known);
     }
     LabelSet *labels = pool_take(sizeof *labels + n * sizeof(Label));
-    *labels = draft;
-    labels->items = memcpy(labels + 1, items, n * sizeof(Label));
+    *labels = (LabelSet){memcpy(labels + 1, items, n * sizeof(Label)), n, draft.hash, .refs = 1};
     table_add(&interned, labels->hash, labels);
     return labels;
 }

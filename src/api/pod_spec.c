@@ -213,7 +213,7 @@ static bool has_document(const void *spec, const void *document)
 static PodSpec *allocate(Packed document)
 {
     Arena arena = {0};
-    arena_grow(&arena, sizeof(PodSpec) + 3 * document.size);
+    arena_grow(&arena, sizeof(PodSpec) + 4 * document.size);
     PodSpec *view = arena_new(&arena, PodSpec, 1);
     view->document = packed_copy(&arena, document);
     view->arena = arena;

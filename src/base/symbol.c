@@ -77,6 +77,11 @@ void symbol_unref(Symbol symbol)
     pool_give(entry, sizeof *entry + strlen(symbol) + 1);
 }
 
+void symbols_reserve(size_t more)
+{
+    table_reserve(&interned, more);
+}
+
 bool symbol_is_shared(Symbol symbol)
 {
     return !*symbol || entry_of(symbol)->refs > 1;

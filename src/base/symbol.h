@@ -14,6 +14,9 @@ Symbol symbol_new(const char *text);
 Symbol symbol_ref(Symbol symbol);
 void symbol_unref(Symbol symbol); /* Accepts NULL. */
 
+/* Makes room for that many new ones at once. */
+void symbols_reserve(size_t more);
+
 /* Whether it has more than one reference. If not, whoever has just made it is the first to know its text. */
 bool symbol_is_shared(Symbol symbol);
 

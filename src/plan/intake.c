@@ -49,8 +49,10 @@ void intake_free(Intake *intake)
 {
     if (!intake)
         return;
-    SPAN_EACH (entry, intake->entries)
-        release_entry(*entry);
+    for (Kind kind = 0; kind <= KIND_OTHER; kind++) {
+        SPAN_EACH (entry, intake->of_kind[kind])
+            release_entry(*entry);
+    }
     forget_input(intake);
     if (!intake->options.host)
         catalog_free(intake->catalog);
@@ -140,13 +142,14 @@ static bool is_same_object(const void *first, const void *second)
     return a->namespace == b->namespace && a->name == b->name && g_str_equal(a->resource->kind, b->resource->kind);
 }
 
-/* Most names are new to the whole input, so the table is filled only when one is not. */
+/* Most names are new to the whole input, so the table gets a kind's entries only when one is not. */
 static Entry *find_entry(Intake *intake, const Entry *key)
 {
     if (!*key->name || !symbol_is_shared(key->name))
         return NULL;
-    while (intake->n_by_name < intake->entries.n) {
-        Entry *entry = intake->entries.items[intake->n_by_name++];
+    const Entries entries = intake->of_kind[key->kind];
+    for (size_t *n = &intake->n_by_name[key->kind]; *n < entries.n; ++*n) {
+        Entry *entry = entries.items[*n];
         if (*entry->name)
             table_add(&intake->entries_by_name, hash_entry(entry), entry);
     }
@@ -159,7 +162,8 @@ static Entry *add_entry(Intake *intake, const Entry *key)
     Entry *entry = arena_take(arena, sizeof *entry);
     *entry = *key;
     symbol_ref(entry->name);
-    span_append(arena, intake->entries, entry);
+    if (intake->options.on_stored)
+        span_append(arena, intake->in_order, entry);
     span_append(arena, intake->of_kind[entry->kind], entry);
     return entry;
 }
@@ -205,9 +209,9 @@ static void note_namespace_hints(Intake *intake, const Entry *key)
 }
 
 /* See IntakeOptions.asked_pod. */
-static void keep_clusters_in_default(Intake *intake)
+static void keep_clusters_in_default(Intake *intake, Kind kind)
 {
-    SPAN_EACH (item, intake->entries) {
+    SPAN_EACH (item, intake->of_kind[kind]) {
         Entry *entry = *item;
         bool is_stored = catalog_get(intake->catalog, entry->kind, entry->namespace, entry->name);
         if (entry->is_placed_by_option && !is_stored && entry->first && has_nodes(intake, entry->first->file))
@@ -367,7 +371,7 @@ G_ALWAYS_INLINE static inline void fetch_later_entry(Entries entries, Entry **no
     __builtin_prefetch(now[LEAD / 2]->name);
 }
 
-/* Releases each entry. */
+/* Releases their entries. */
 static void admit_kinds(Intake *intake, Kind first, Kind last)
 {
     Ahead *ahead = NULL;
@@ -381,6 +385,7 @@ static void admit_kinds(Intake *intake, Kind first, Kind last)
             release_entry(*entry);
             arena_reset(&intake->scratch);
         }
+        intake->of_kind[kind] = (Entries){0};
         if (kind == LAST_KIND_OF_POLICY)
             ahead = intake_ahead_start(intake);
     }
@@ -389,7 +394,7 @@ static void admit_kinds(Intake *intake, Kind first, Kind last)
 
 static void hand_over_stored(Intake *intake)
 {
-    SPAN_EACH (entry, intake->entries) {
+    SPAN_EACH (entry, intake->in_order) {
         if ((*entry)->printed.bytes)
             intake->options.on_stored(intake->options.context, packed_open(&intake->scratch, (*entry)->printed));
         arena_reset(&intake->scratch);
@@ -401,7 +406,15 @@ static void admit_to_host(Intake *intake)
     admit_kinds(intake, KIND_NAMESPACE, KIND_PRIORITY_CLASS);
     assume_namespaces(intake);
     admit_kinds(intake, KIND_PRIORITY_CLASS + 1, KIND_OTHER);
-    intake->entries.n = 0;
+}
+
+static void make_room(Intake *intake)
+{
+    size_t n_entries = 0;
+    for (Kind kind = 0; kind < KIND_OTHER; kind++)
+        n_entries += intake->of_kind[kind].n;
+    catalog_reserve(intake->catalog, n_entries);
+    symbols_reserve(n_entries); /* For their uids. */
 }
 
 Catalog *intake_finish(Intake *intake)
@@ -414,11 +427,11 @@ Catalog *intake_finish(Intake *intake)
     const char *file = faults->file;
     if (intake->n_pods > MAX_PODS) /* Part of the input was never read, so admitting the rest would mislead. */
         return g_steal_pointer(&intake->catalog);
-    if (intake->asked_pod_states_namespace)
-        keep_clusters_in_default(intake);
+    for (Kind kind = 0; intake->asked_pod_states_namespace && kind <= KIND_OTHER; kind++)
+        keep_clusters_in_default(intake, kind);
     if (intake->of_kind[KIND_RESOURCE_QUOTA].n + catalog_all(intake->catalog, KIND_RESOURCE_QUOTA)->n > 0)
         intake->ledger = quota_ledger_new(intake->catalog);
-    catalog_reserve(intake->catalog, intake->entries.n);
+    make_room(intake);
     admit_kinds(intake, KIND_NAMESPACE, KIND_PRIORITY_CLASS);
     assume_namespaces(intake);
     assume_system_classes(intake);
@@ -428,7 +441,6 @@ Catalog *intake_finish(Intake *intake)
     faults->kind = faults->namespace = faults->name = NULL;
     if (intake->options.on_stored)
         hand_over_stored(intake);
-    intake->entries.n = 0;
     forget_input(intake);
     return g_steal_pointer(&intake->catalog);
 }

@@ -79,12 +79,12 @@ struct Intake {
     bool asked_pod_states_namespace;
     SPAN(const char *) files_with_nodes;
 
-    Entries entries; /* In the order of the input. A stored object has one only for on_stored. */
-    Entries of_kind[KIND_OTHER + 1];
-    Entries first_of_bodies; /* The pods that are no replica of an earlier one. */
+    Entries of_kind[KIND_OTHER + 1]; /* Until they are admitted. A stored object has one only for on_stored. */
+    Entries in_order;                /* Of the input. Only for on_stored. */
+    Entries first_of_bodies;         /* The pods that are no replica of an earlier one. */
     Table entries_by_name, bodies;
-    size_t n_by_name;   /* How many of the entries that table has. */
-    Symbols namespaces; /* Those in use. */
+    size_t n_by_name[KIND_OTHER + 1]; /* How many of the entries that table has. */
+    Symbols namespaces;               /* Those in use. */
     Table namespace_set;
     Symbol last_namespace;
     DigestReader digests;
