@@ -132,7 +132,7 @@ void object_read_metadata(Object *object, const Value *metadata)
     release_metadata(&old);
 }
 
-static Packed pack_document(Arena *arena, const Value *document)
+Packed object_pack(Arena *arena, const Value *document)
 {
     if (!value_get(value_get(document, "metadata"), "managedFields"))
         return packed_new(arena, document);
@@ -142,17 +142,28 @@ static Packed pack_document(Arena *arena, const Value *document)
     return packed_new(arena, copy);
 }
 
-const Object *object_new(Kind kind, const Value *document)
+/* packed is the document's, or has no bytes. */
+static const Object *make(Kind kind, const Value *document, Packed packed)
 {
     Object *object = pool_alloc(kinds[kind].size);
     object->kind = kind;
     object->refs = 1;
     object_read_metadata(object, value_get(document, "metadata"));
     if (kind != KIND_POD)
-        object->document = pack_document(&object->arena, document);
+        object->document = packed.bytes ? packed_copy(&object->arena, packed) : object_pack(&object->arena, document);
     if (kinds[kind].read)
         kinds[kind].read(object, document);
     return object;
+}
+
+const Object *object_new(Kind kind, const Value *document)
+{
+    return make(kind, document, (Packed){0});
+}
+
+const Object *object_of_packed(Kind kind, Packed packed, Arena *scratch)
+{
+    return make(kind, packed_open(scratch, packed), packed);
 }
 
 const Object *object_ref(const Object *object)

@@ -77,6 +77,10 @@ const Object *object_new(Kind kind, const Value *document);
 const Object *object_ref(const Object *object);
 void object_unref(const Object *object); /* Accepts NULL. */
 
+/* object_new in two steps, of which any thread may take the first. */
+Packed object_pack(Arena *arena, const Value *document);
+const Object *object_of_packed(Kind kind, Packed packed, Arena *scratch);
+
 /* A tree to read or change, valid while the object lives. A pod's holds only what its view does. */
 Value *object_document(Arena *arena, const Object *object);
 

@@ -228,8 +228,9 @@ static void add_draft(Intake *intake, const Entry *key, const Arrival *arrival)
         return;
     }
     entry = add_entry(intake, key);
-    if (intake_keep_draft(intake, entry, arrival) && entry->kind == KIND_POD && intake_wants_only_views(intake))
-        span_append(&intake->arena, intake->first_of_bodies, entry);
+    Entries *unlike = entry->kind == KIND_POD ? &intake->unlike_pods : &intake->unlike_nodes;
+    if (intake_keep_draft(intake, entry, arrival) && intake_wants_only_views(intake))
+        span_append(&intake->arena, *unlike, entry);
 }
 
 /* Its resource is NULL for a custom one, and after an error. */

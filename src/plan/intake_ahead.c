@@ -5,16 +5,16 @@
 #include "base/side_thread.h"
 #include "plan/intake_digest.h"
 
-enum { BATCH_SIZE = 32, N_BATCHES = 32, FEWEST_PODS = 4 * BATCH_SIZE };
+enum { BATCH_SIZE = 32, N_BATCHES = 32, FEWEST_ENTRIES = 4 * BATCH_SIZE };
 
 typedef struct {
     Arena arena;
-    PodDigest digests[BATCH_SIZE]; /* Zero for a pod that takes the long way. */
+    Digest digests[BATCH_SIZE]; /* Zero for an object that takes the long way. */
     bool is_ready;
 } Batch;
 
 struct Ahead {
-    Entries entries;
+    Entries entries; /* On the heap, in the order of their admission. */
     Catalog *policies;
     Request setting; /* For the digesters. */
     SideThread thread;
@@ -87,15 +87,19 @@ static void free_ahead(Ahead *ahead)
     digester_free(ahead->digester);
     g_hash_table_unref(ahead->setting.names);
     catalog_free(ahead->policies);
+    g_free(ahead->entries.items);
     g_free(ahead);
 }
 
 Ahead *intake_ahead_start(const Intake *intake)
 {
-    if (intake->first_of_bodies.n < FEWEST_PODS)
+    if (intake->unlike_nodes.n + intake->unlike_pods.n < FEWEST_ENTRIES)
         return NULL;
     Ahead *ahead = g_new0(Ahead, 1);
-    ahead->entries = intake->first_of_bodies;
+    SPAN_EACH (node, intake->unlike_nodes)
+        span_push(ahead->entries, *node);
+    SPAN_EACH (pod, intake->unlike_pods)
+        span_push(ahead->entries, *pod);
     ahead->setting = (Request){.now = intake_now(intake), .keeps_status = true};
     copy_policies(ahead, intake->catalog);
     ahead->digester = digester_new(&ahead->setting);
@@ -131,13 +135,13 @@ static void await_batch(Ahead *ahead, size_t first)
     g_mutex_unlock(&ahead->lock);
 }
 
-const PodDigest *intake_ahead_take(Ahead *ahead, const Entry *entry)
+const Digest *intake_ahead_take(Ahead *ahead, const Entry *entry)
 {
     if (!ahead || ahead->n_taken == ahead->entries.n || ahead->entries.items[ahead->n_taken] != entry)
         return NULL;
     size_t index = ahead->n_taken++;
     if (index % BATCH_SIZE == 0)
         await_batch(ahead, index);
-    const PodDigest *found = &batch_of(ahead, index)->digests[index % BATCH_SIZE];
-    return found->essence.bytes ? found : NULL;
+    const Digest *found = &batch_of(ahead, index)->digests[index % BATCH_SIZE];
+    return found->pod.essence.bytes || found->node.bytes ? found : NULL;
 }

@@ -46,25 +46,27 @@ void digester_free(Digester *digester)
     g_free(digester);
 }
 
-/* pod is decoded and lives in home. Returns whether it has no fault. */
-static bool create(const Digester *digester, const Draft *draft, Value *pod, Arena *home)
+/* object is decoded and lives in home. Returns whether it has no fault. */
+static bool create(const Digester *digester, const Draft *draft, Value *object, Arena *home)
 {
     g_auto(Faults) faults = {0};
     Request request = digester->setting;
     request.rng = &(Rng){0};
     request.arena = home;
     request.faults = &faults;
-    return registry_create(&request, draft->resource, pod) && faults.warnings.n == 0;
+    return registry_create(&request, draft->resource, object) && faults.warnings.n == 0;
 }
 
-static PodDigest digest_alone(Digester *digester, const Entry *entry, Arena *arena)
+static Digest digest_alone(Digester *digester, const Entry *entry, Arena *arena)
 {
     Arena *scratch = &digester->scratch;
     g_auto(Faults) faults = {0};
-    Value *pod = intake_decode_draft(scratch, entry, entry->first, &faults);
-    if (faults.errors.n + faults.warnings.n > 0 || !create(digester, entry->first, pod, scratch))
-        return (PodDigest){0};
-    return pod_digest_new(arena, scratch, pod);
+    Value *object = intake_decode_draft(scratch, entry, entry->first, &faults);
+    if (faults.errors.n + faults.warnings.n > 0 || !create(digester, entry->first, object, scratch))
+        return (Digest){0};
+    if (entry->kind == KIND_NODE)
+        return (Digest){.node = object_pack(arena, object)};
+    return (Digest){.pod = pod_digest_new(arena, scratch, object)};
 }
 
 static const bool *find_local_blanks(Digester *digester, const Specimen *specimen)
@@ -143,11 +145,11 @@ static PodDigest digest_variant(Digester *digester, const Entry *entry, Arena *a
     return (PodDigest){pod_digest_essence(arena, request.arena, family->pattern.pod), packed_copy(arena, family->rest)};
 }
 
-PodDigest digester_digest(Digester *digester, const Entry *entry, Arena *arena)
+Digest digester_digest(Digester *digester, const Entry *entry, Arena *arena)
 {
     if (!entry->first || entry->first->later || !*entry->name)
-        return (PodDigest){0};
+        return (Digest){0};
     arena_reset(&digester->scratch);
-    PodDigest digest = digest_variant(digester, entry, arena);
-    return digest.essence.bytes ? digest : digest_alone(digester, entry, arena);
+    PodDigest variant = entry->kind == KIND_POD ? digest_variant(digester, entry, arena) : (PodDigest){0};
+    return variant.essence.bytes ? (Digest){.pod = variant} : digest_alone(digester, entry, arena);
 }

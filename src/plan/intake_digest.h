@@ -1,4 +1,4 @@
-/* Makes the digest of a draft of a pod. Pods of one form that agree in all but their local parts are a family: one is
+/* Makes the digest of a draft. Pods of one form that agree in all but their local parts are a family: one is
  * created in full, and the others are its variants. It touches nothing shared, so each thread may have a Digester. */
 #pragma once
 #include "plan/intake_state.h"
@@ -9,7 +9,7 @@ typedef struct Digester Digester;
 Digester *digester_new(const Request *setting);
 void digester_free(Digester *digester);
 
-/* What creating the pod would give, but for its identity. Zero where that has a fault, or there are more versions. */
-PodDigest digester_digest(Digester *digester, const Entry *entry, Arena *arena);
+/* Zero for an object that has a fault, no name, or several versions. */
+Digest digester_digest(Digester *digester, const Entry *entry, Arena *arena);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digester, digester_free)

@@ -188,7 +188,14 @@ static void offer_as_model(Intake *intake, Body *body, const Object *object)
     arena_defer(&intake->arena, (GDestroyNotify)object_unref, object);
 }
 
-static void admit_digest(Intake *intake, const Entry *entry, PodDigest digest)
+/* The document has no uid of its own, so even the first node with that body is a replica. */
+static void make_node_model(Intake *intake, Body *body, Packed document)
+{
+    AUTO_UNREF const Object *model = object_of_packed(KIND_NODE, document, &intake->scratch);
+    offer_as_model(intake, body, model);
+}
+
+static void admit_pod_digest(Intake *intake, const Entry *entry, PodDigest digest)
 {
     const Draft *draft = entry->first;
     const Request request = new_request(intake, intake->faults);
@@ -241,7 +248,7 @@ static void point_faults_at(Faults *faults, const Entry *entry, const Draft *dra
     faults->name = entry->name;
 }
 
-void intake_admit(Intake *intake, Entry *entry, const PodDigest *digest)
+void intake_admit(Intake *intake, Entry *entry, const Digest *digest)
 {
     Arena *arena = &intake->scratch;
     Faults *faults = intake->faults;
@@ -249,10 +256,12 @@ void intake_admit(Intake *intake, Entry *entry, const PodDigest *digest)
         return;
     point_faults_at(faults, entry, entry->first);
     const Object *stored = find_in_catalog(intake, entry);
-    if (!stored && digest) {
-        admit_digest(intake, entry, *digest);
+    if (!stored && digest && entry->kind == KIND_POD) {
+        admit_pod_digest(intake, entry, digest->pod);
         return;
     }
+    if (digest && entry->kind == KIND_NODE)
+        make_node_model(intake, entry->first->body, digest->node);
     if (!stored && admit_replica(intake, entry))
         return;
     g_auto(Arena) versions = {0};

@@ -63,6 +63,12 @@ typedef struct Entry {
 
 typedef SPAN(Entry *) Entries;
 
+/* What creating a pod or a node gives, but for its identity. Zero where that is not known. */
+typedef struct {
+    PodDigest pod;
+    Packed node;
+} Digest;
+
 struct Intake {
     IntakeOptions options;
     Faults *faults;
@@ -79,9 +85,9 @@ struct Intake {
     bool asked_pod_states_namespace;
     SPAN(const char *) files_with_nodes;
 
-    Entries of_kind[KIND_OTHER + 1]; /* Until they are admitted. A stored object has one only for on_stored. */
-    Entries in_order;                /* Of the input. Only for on_stored. */
-    Entries first_of_bodies;         /* The pods that are no replica of an earlier one. */
+    Entries of_kind[KIND_OTHER + 1];   /* Until they are admitted. A stored object has one only for on_stored. */
+    Entries in_order;                  /* Of the input. Only for on_stored. */
+    Entries unlike_nodes, unlike_pods; /* Those that are no replica of an earlier one. */
     Table entries_by_name, bodies;
     size_t n_by_name[KIND_OTHER + 1]; /* How many of the entries that table has. */
     Symbols namespaces;               /* Those in use. */
@@ -112,7 +118,7 @@ Value *intake_decode_draft(Arena *arena, const Entry *entry, const Draft *draft,
 Value *intake_decode_by_specimen(Arena *arena, const Entry *entry, const Draft *draft); /* Or NULL. */
 
 /* Applies entry's drafts in turn. One that has an error changes nothing. digest is from intake_ahead_take, or NULL. */
-void intake_admit(Intake *intake, Entry *entry, const PodDigest *digest);
+void intake_admit(Intake *intake, Entry *entry, const Digest *digest);
 
 /* Whether views are all that is wanted of the objects, with no document to print or to annotate. */
 static inline bool intake_wants_only_views(const Intake *intake)

@@ -72,7 +72,7 @@ static const struct {
     {"node", {"n-1", "n-%", ""}, {"N_1"}},
     {"class", {"high", "system-node-critical", ""}, {"low"}},
     {"runtime", {"safe"}, {"unsafe"}},
-    {"cores", {"4", "4000m", "8"}, {"-1", "many"}},
+    {"cores", {"4", "4000m", "8", "#m"}, {"-1", "many"}},
     {"cpu", {"#m", "0.5", "1001u", "m"}, {"1 core", "-1", "9"}},
     {"bytes", {"1000000", "1#", "0"}, {"-5"}},
     {"port", {"8080", "1#", "0"}, {"70000", "5000000000"}},
@@ -207,7 +207,7 @@ TEST(shortcuts_give_the_same_faults)
 /* Empty where the digester finds a fault. */
 static const char *describe_digest(Arena *arena, Digester *digester, const Entry *entry)
 {
-    PodDigest digest = digester_digest(digester, entry, arena);
+    PodDigest digest = digester_digest(digester, entry, arena).pod;
     if (!digest.essence.bytes)
         return "";
     DigestReader reader = {0};
