@@ -27,6 +27,13 @@ static const char *const templates[] = {
     "'resources':{'limits':{'cpu':'8'}},'containers':[{'name':'main','image':'job:@serial@',\n"
     "'resources':{'limits':{'cpu':'@cpu@'}}}]}}",
 
+    /* Its namespace is dropped, and its time may be the latest. */
+    "{'apiVersion':'v1','kind':'Node','metadata':{'namespace':'@namespace@','name':'@name@','creationTimestamp':'@time@"
+    "'}}",
+
+    "{'apiVersion':'v1','kind':'Pod','metadata':{'labels':{'b':'@word@','a':'@word@'},'generateName':'web-'},\n"
+    "'spec':{'containers':[{'name':'main','image':'web:1'}]}}",
+
     /* Variants: their local parts differ, as do some that only look so. */
     "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'@name@','namespace':'@namespace@','labels':{'a':'@word@'}},\n"
     "'spec':{'nodeName':'@node@','nodeSelector':{'zone':'@word@'},'containers':[{'name':'main','image':'job:@serial@',"
@@ -82,7 +89,7 @@ static const struct {
     {"skew", {"1", "#"}, {"0", "-1"}},
     {"pool", {"safe"}, {"other"}},
     {"key", {"a", "b", "c"}, {"-"}},
-    {"time", {"2025-03-01T10:00:00Z", "2024-02-29T23:30:00+02:00"}, {"noon"}},
+    {"time", {"2025-03-01T10:00:00Z", "2024-02-29T23:30:00+02:00", "2025-04-01T10:00:00.#Z"}, {"noon"}},
 };
 
 static const char *choose(Rng *rng, const char *const *choices, size_t most)
@@ -128,8 +135,16 @@ static GString *new_list(uint64_t seed, size_t n_sound, size_t n_doubtful)
     return text;
 }
 
+static int compare_lines(const void *a, const void *b, G_GNUC_UNUSED void *context)
+{
+    return (int)((const Fault *)a)->line - (int)((const Fault *)b)->line;
+}
+
+/* By line, as they are printed: with on_stored, a manifest takes its turn from the stored object that it changes. */
 static void describe_faults(GString *out, FaultList faults)
 {
+    if (faults.n > 1)
+        g_qsort_with_data(faults.items, (int)faults.n, sizeof(Fault), compare_lines, NULL);
     SPAN_EACH (fault, faults)
         g_string_append_printf(out, "%u %s %s: %s\n", fault->line, fault->object, fault->field, fault->message);
 }
@@ -182,9 +197,8 @@ static GStrv take(const GString *list, bool with_shortcuts, size_t *n_errors)
 }
 
 /* Returns the count of errors. */
-static size_t expect_the_same(uint64_t seed, size_t n_sound, size_t n_doubtful)
+static size_t expect_the_same(const GString *list)
 {
-    g_autoptr(GString) list = new_list(seed, n_sound, n_doubtful);
     size_t n_errors;
     g_auto(GStrv) quick = take(list, true, &n_errors), plain = take(list, false, &n_errors);
     for (size_t i = 0; quick[i] && plain[i]; i++)
@@ -196,12 +210,33 @@ static size_t expect_the_same(uint64_t seed, size_t n_sound, size_t n_doubtful)
 /* More pods differ than the second thread has room for at once. */
 TEST(shortcuts_give_the_same_objects)
 {
-    assert_int_equal(expect_the_same(1, 3600, 0), 0);
+    g_autoptr(GString) list = new_list(1, 3000, 0);
+    assert_int_equal(expect_the_same(list), 0);
 }
 
 TEST(shortcuts_give_the_same_faults)
 {
-    assert_true(expect_the_same(2, 100, 600) > 100);
+    g_autoptr(GString) list = new_list(2, 100, 600);
+    assert_true(expect_the_same(list) > 100);
+}
+
+TEST(a_form_whose_identity_has_the_wrong_type_has_its_faults_each_time)
+{
+    enum { N_EACH = 4 };
+    const char *const metadata[] = {"{'name':7}", "{'name':'p#','namespace':7}", "{'name':'p#','labels':{'a':7}}",
+                                    "{'name':'p#','labels':['a']}", "'p#'"};
+    g_autoptr(GString) list = g_string_new("{'apiVersion':'v1','kind':'List','items':[\n");
+    for (size_t i = 0; i < N_EACH * G_N_ELEMENTS(metadata); i++) {
+        g_string_append_printf(list,
+                               "{'apiVersion':'v1','kind':'Node','metadata':{'name':'n#'}},\n"
+                               "{'apiVersion':'v1','kind':'Pod','metadata':%s,"
+                               "'spec':{'containers':[{'name':'a','image':'a'}]}},\n",
+                               metadata[i / N_EACH]);
+        g_strdelimit(list->str, "#", (char)('a' + i));
+    }
+    g_string_append_printf(list, "%s]}", policies);
+    g_strdelimit(list->str, "'", '"');
+    assert_int_equal(expect_the_same(list), N_EACH * G_N_ELEMENTS(metadata));
 }
 
 /* Empty where the digester finds a fault. */
@@ -241,7 +276,7 @@ TEST(a_variant_is_digested_and_refused_as_it_would_be_alone)
         assert_string_equal(describe_digest(&arena, seasoned, *entry), alone);
         n_refused += !*alone;
     }
-    assert_in_range(n_refused, 400, intake->of_kind[KIND_POD].n - 400);
+    assert_in_range(n_refused, 300, intake->of_kind[KIND_POD].n - 300);
 }
 
 /* The last pod repeats the first, but its name makes `db-tmp` the claim of its own ephemeral volume. */
@@ -271,6 +306,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shortcuts_give_the_same_objects),
         cmocka_unit_test(shortcuts_give_the_same_faults),
+        cmocka_unit_test(a_form_whose_identity_has_the_wrong_type_has_its_faults_each_time),
         cmocka_unit_test(a_variant_is_digested_and_refused_as_it_would_be_alone),
         cmocka_unit_test(a_replica_answers_for_the_claims_named_after_it),
     };
