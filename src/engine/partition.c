@@ -131,6 +131,10 @@ void partition_by_tally(Partition *partition, Tally *tally)
     Levels levels = {arena_take(partition->arena, tally->n_occupied * sizeof(Level))};
     TALLY_EACH (item, tally)
         add_domain(partition, &levels, tally->topology, item);
+    /* Where every node is on some level, the last has just those that the others leave. */
+    if (levels.n > 0 && tally->n_occupied == tally->topology->groups.n &&
+        topology_labels_all(tally->topology, tally->cluster))
+        levels.n--;
     /* No two levels share a node, so what one cuts off need not be shown to the others. */
     for (size_t i = partition->n; i-- > 0;) {
         SPAN_EACH (level, levels) {
