@@ -87,6 +87,27 @@ TEST(replicas_wake_only_once_the_first_of_them_has_left)
     expect_active(queue, "second");
 }
 
+TEST(a_pod_can_leave_from_wherever_it_waits)
+{
+    g_autoptr(Queue) queue = queue_new(&no_profiles);
+    AUTO_UNREF const Object *parked = pod("parked", 1, "");
+    AUTO_UNREF const Object *twin = pod("twin", 2, "");
+    AUTO_UNREF const Object *in_line = pod("in-line", 4, "");
+    AUTO_UNREF const Object *in_heap = pod("in-heap", 3, "");
+    queue_observe(queue, NULL, parked);
+    queue_observe(queue, NULL, twin);
+    expect_active(queue, "parked twin");
+    add(queue, test_object("{kind: Node, metadata: {name: n2}}"));
+    expect_active(queue, "parked");
+    queue_observe(queue, NULL, in_line);
+    queue_observe(queue, NULL, in_heap);
+    const Object *all[] = {twin, in_line, in_heap, parked};
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        queue_observe(queue, all[i], NULL);
+    add(queue, test_object("{kind: Node, metadata: {name: n3}}"));
+    expect_active(queue, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -94,6 +115,7 @@ int main(void)
         cmocka_unit_test(a_parked_pod_wakes_only_for_what_can_help_it),
         cmocka_unit_test(a_pod_wakes_when_its_gate_goes_and_leaves_when_it_is_bound),
         cmocka_unit_test(replicas_wake_only_once_the_first_of_them_has_left),
+        cmocka_unit_test(a_pod_can_leave_from_wherever_it_waits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
