@@ -1,6 +1,5 @@
 /* Takes nodes and pods through decoding, defaults, admission and validation on a second thread, ahead of the intake,
- * which then only makes their views. One with any fault is left for the intake to do again, so no result depends on
- * this. */
+ * which then only makes their views. The intake does again whichever has a fault, so no result depends on this. */
 #pragma once
 #include "plan/intake_state.h"
 
@@ -14,6 +13,6 @@ typedef struct Ahead Ahead;
 Ahead *intake_ahead_start(const Intake *intake);
 void intake_ahead_stop(Ahead *ahead); /* Accepts NULL. */
 
-/* Call it for every entry in turn, before changing that. Gives its digest, which is
- * valid until the next call, or NULL. ahead may be NULL. */
+/* Call it for every entry in turn, before changing that. Gives its digest, valid until the next call, or NULL.
+ * ahead may be NULL. */
 const Digest *intake_ahead_take(Ahead *ahead, const Entry *entry);

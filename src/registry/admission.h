@@ -1,6 +1,7 @@
 /* The API server's default admission plugins, less quota. They report to request->faults, in the
  * server's own words. Those that complete an object run before validation, those that check it after.
- * Those for a new pod may run on a second thread: they make no symbol, and find one only by request_symbol. */
+ * Those for a new pod may run on a second thread: they make no symbol, and find one only by request_symbol.
+ * One that completes a pod from the values in its local parts must say so in variant.c. */
 #pragma once
 #include "registry/registry.h"
 
