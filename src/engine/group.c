@@ -95,13 +95,24 @@ void groups_clear(Table *groups)
     table_clear(groups, free_group);
 }
 
+/* Writes once for each run of slots that share a word, since each write to it would wait for the one before. */
+static void put_listed(const Group *group, Bitset nodes, bool is_member)
+{
+    for (const uint32_t *slot = group->slots.items, *end = slot + group->slots.n; slot < end;) {
+        size_t word = *slot / BITSET_WORD;
+        uint64_t members = 0;
+        for (; slot < end && *slot / BITSET_WORD == word; slot++)
+            members |= UINT64_C(1) << *slot % BITSET_WORD;
+        nodes.words[word] = is_member ? nodes.words[word] | members : nodes.words[word] & ~members;
+    }
+}
+
 void group_add_to(const Group *group, Bitset nodes)
 {
     if (group && group->bits.words) {
         bitset_unite(stretch_of(group, nodes), stretch_of(group, group->bits));
     } else if (group) {
-        SPAN_EACH (slot, group->slots)
-            bitset_put(nodes, *slot, true);
+        put_listed(group, nodes, true);
     }
 }
 
@@ -110,8 +121,7 @@ void group_remove_from(const Group *group, Bitset nodes)
     if (group && group->bits.words) {
         bitset_subtract(stretch_of(group, nodes), stretch_of(group, group->bits));
     } else if (group) {
-        SPAN_EACH (slot, group->slots)
-            bitset_put(nodes, *slot, false);
+        put_listed(group, nodes, false);
     }
 }
 
