@@ -9,7 +9,7 @@
 
 typedef enum { BY_KIND, BY_NAMESPACE, BY_NODE, BY_OWNER, BY_LABELS, INDEX_COUNT } Index;
 
-/* Borrows from the objects on the shelf, of which there is always one. */
+/* Borrows from the objects on the shelf or from its node, of which there is always one. */
 typedef struct {
     uint64_t sort; /* From sort_of. */
     Symbol namespace;
@@ -35,6 +35,7 @@ static bool holds_pods_by_labels(const ShelfKey *key)
 typedef struct CatalogShelf {
     ShelfKey key;
     CatalogList list;
+    const Node *node; /* For the pods on a node that exists. */
 } Shelf;
 
 typedef struct {
@@ -169,6 +170,17 @@ static void shelve(Catalog *catalog, uint32_t slot, const ShelfKey *key)
     list->n++;
 }
 
+static void drop_if_unused(Catalog *catalog, Shelf *shelf)
+{
+    if (shelf->list.n > 0 || shelf->node)
+        return;
+    if (holds_pods_by_labels(&shelf->key))
+        label_index_remove_labelled(&catalog->pod_shelves, shelf->key.name, shelf);
+    catalog->recent[index_of(&shelf->key)] = NULL;
+    table_remove(&catalog->shelves, hash_shelf(&shelf->key), shelf);
+    pool_delete(shelf);
+}
+
 static void unshelve(Catalog *catalog, uint32_t slot, Index index)
 {
     CatalogLink *links = catalog->indexes[index].links, *link = &links[slot];
@@ -176,13 +188,22 @@ static void unshelve(Catalog *catalog, uint32_t slot, Index index)
     CatalogList *list = &shelf->list;
     *(link->previous ? &links[link->previous].next : &list->first) = link->next;
     *(link->next ? &links[link->next].previous : &list->last) = link->previous;
-    if (--list->n > 0)
-        return;
-    if (holds_pods_by_labels(&shelf->key))
-        label_index_remove_labelled(&catalog->pod_shelves, shelf->key.name, shelf);
-    catalog->recent[index_of(&shelf->key)] = NULL;
-    table_remove(&catalog->shelves, hash_shelf(&shelf->key), shelf);
-    pool_delete(shelf);
+    list->n--;
+    drop_if_unused(catalog, shelf);
+}
+
+static ShelfKey key_of_pods_on(Symbol node)
+{
+    return (ShelfKey){sort_of(BY_NODE, KIND_POD, 0), .name = node};
+}
+
+/* node is NULL once it is gone. */
+static void show_node_to_its_pods(Catalog *catalog, Symbol name, const Node *node)
+{
+    const ShelfKey key = key_of_pods_on(name);
+    Shelf *shelf = ensure_shelf(catalog, &key);
+    shelf->node = node;
+    drop_if_unused(catalog, shelf);
 }
 
 static const Selector *selector_of(const Object *object)
@@ -214,6 +235,9 @@ static const Object *refile(Catalog *catalog, uint32_t slot, const Object *objec
         if (to.name)
             shelve(catalog, slot, &to);
     }
+    const Object *either = object ? object : old;
+    if (either && either->kind == KIND_NODE)
+        show_node_to_its_pods(catalog, either->name, (const Node *)object);
     if (selector_of(old))
         label_index_remove_selecting(&catalog->selecting[old->kind], selector_of(old), old);
     if (selector_of(object))
@@ -329,6 +353,20 @@ const CatalogList *catalog_in_namespace(const Catalog *catalog, Kind kind, Symbo
 const CatalogList *catalog_on_node(const Catalog *catalog, Kind kind, Symbol node)
 {
     return list_at(catalog, (ShelfKey){sort_of(BY_NODE, kind, 0), .name = node});
+}
+
+const Node *catalog_node_of(const Catalog *catalog, const Pod *pod)
+{
+    uint32_t slot = pod->meta.slot;
+    if (slot < catalog->objects.n && catalog->objects.items[slot] == &pod->meta)
+        return catalog->indexes[BY_NODE].links[slot].shelf->node;
+    return catalog_get(catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
+}
+
+void catalog_expect_pod_on(const Catalog *catalog, Symbol node)
+{
+    const ShelfKey key = key_of_pods_on(node);
+    table_expect(&catalog->shelves, hash_shelf(&key));
 }
 
 const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol claim_name)

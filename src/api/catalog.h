@@ -71,6 +71,12 @@ const CatalogList *catalog_in_namespace(const Catalog *catalog, Kind kind, Symbo
 /* Pods or VolumeAttachments that name the node, whether or not it exists. Unbound pods are on SYMBOL_EMPTY. */
 const CatalogList *catalog_on_node(const Catalog *catalog, Kind kind, Symbol node);
 
+/* The node that pod names, or NULL. It needs no search if this very version is in the catalog. */
+const Node *catalog_node_of(const Catalog *catalog, const Pod *pod);
+
+/* Has the processor fetch what putting a pod on that node will need. */
+void catalog_expect_pod_on(const Catalog *catalog, Symbol node);
+
 /* Volumes whose claimRef has that name, in any namespace. Unclaimed ones are under SYMBOL_EMPTY. */
 const CatalogList *catalog_volumes_claimed_as(const Catalog *catalog, Symbol claim_name);
 

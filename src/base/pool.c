@@ -3,13 +3,15 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/prefetch.h"
+
 /* The sanitizers must see each thing come and go. */
 #if BERTH_CHECKS_LEAKS
 enum { LARGEST = 0 };
 #else
 enum { LARGEST = 512 };
 #endif
-enum { GRAIN = 16, FIRST_SLAB = 1 << 10, LARGEST_SLAB = 32 << 10, CACHE_LINE = 64, LEAD = 1 << 10 };
+enum { GRAIN = 16, FIRST_SLAB = 1 << 10, LARGEST_SLAB = 32 << 10, LEAD = 1 << 10 };
 
 typedef struct Vacancy {
     struct Vacancy *next;
@@ -46,7 +48,7 @@ void *pool_take(size_t size)
     }
     /* Fresh memory is in no cache of this core, and stores wait for it one by one. */
     for (size_t offset = LEAD; offset < MIN(LEAD + size, bin->room); offset += CACHE_LINE)
-        __builtin_prefetch(bin->unused + offset, 1);
+        prefetch(bin->unused + offset);
     bin->room -= size;
     bin->unused += size;
     return bin->unused - size;

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/prefetch.h"
+
 typedef struct {
     uint64_t hash;
     void *entry;
@@ -35,12 +37,21 @@ static inline void *table_find(const Table *table, uint64_t hash, TableHasKey *h
         return NULL;
     size_t mask = table->capacity - 1;
     const uint8_t *marks = table_marks(table), mark = table_mark(hash);
-    __builtin_prefetch(&table->slots[hash & mask]); /* A new key is often added next. */
+    prefetch(&table->slots[hash & mask]); /* A new key is often added next. */
     for (size_t i = hash & mask; marks[i]; i = (i + 1) & mask) {
         if (marks[i] == mark && table->slots[i].hash == hash && has_key(table->slots[i].entry, key))
             return table->slots[i].entry;
     }
     return NULL;
+}
+
+/* For a caller that knows what it will soon look for. */
+static inline void table_expect(const Table *table, uint64_t hash)
+{
+    if (table->n == 0)
+        return;
+    prefetch(&table->slots[hash & (table->capacity - 1)]);
+    prefetch(&table_marks(table)[hash & (table->capacity - 1)]);
 }
 
 /* Makes room for that many more entries at once, which is quicker than growing. */

@@ -40,43 +40,12 @@ static void retry_refused(Control *control, const Object *before, const Object *
         agenda_mark_refused(control->agenda, object->namespace);
 }
 
-bool control_may_evict(const Node *node)
-{
-    return node && taints_first_evicting(node->taints, (Tolerations){0});
-}
-
-static bool is_calm(const Object *node)
-{
-    return node && !control_may_evict((const Node *)node);
-}
-
-static void note_calm(Control *control, const Object *before, const Object *after)
-{
-    Symbol name = (after ? after : before)->name;
-    if (is_calm(after) && !is_calm(before))
-        table_add(&control->calm_nodes, hash_pointer(0, name), (void *)name);
-    else if (is_calm(before) && !is_calm(after))
-        table_remove(&control->calm_nodes, hash_pointer(0, name), name);
-}
-
-static bool is_same_name(const void *name, const void *wanted)
-{
-    return name == wanted;
-}
-
-bool control_is_on_calm_node(const Control *control, const Pod *pod)
-{
-    return table_find(&control->calm_nodes, hash_pointer(0, pod->node), is_same_name, pod->node);
-}
-
 void control_observe(Control *control, const Object *before, const Object *after)
 {
     g_assert(before || after);
     Kind kind = (after ? after : before)->kind;
     control->counts[kind] += !before - !after;
     control->workloads += kind_is_workload(kind) ? !before - !after : 0;
-    if (kind == KIND_NODE)
-        note_calm(control, before, after);
     agenda_observe(control->agenda, before, after);
     if (agenda_has_refusals(control->agenda))
         retry_refused(control, before, after);
@@ -135,7 +104,6 @@ void control_free(Control *control)
     agenda_free(control->agenda);
     rosters_clear(&control->rosters);
     zones_clear(&control->zones);
-    table_clear(&control->calm_nodes, NULL);
     arena_clear(&control->scratch);
     for (Kind kind = 0; kind < KIND_COUNT; kind++)
         g_free(control->observers[kind].items);

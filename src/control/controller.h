@@ -17,7 +17,6 @@ struct Control {
     Agenda *agenda;
     Rosters rosters;
     Zones zones;
-    Table calm_nodes;          /* See control_is_on_calm_node. */
     size_t counts[KIND_COUNT]; /* Lets a change skip the kinds that the cluster does not have. */
     size_t workloads;
     size_t finished_pods;       /* Counted on a live cluster only. */
@@ -63,11 +62,6 @@ extern const Controller daemon_set_status, deployment_status, job_expiry, job_po
 
 void control_mark_workload(Control *control, Key key); /* And its status. */
 void control_mark_pods_on(Control *control, const Node *node);
-
-/* The pod's node exists and has no NoExecute taint. That holds for most pods, and is quicker to tell than the node is
- * to look up. */
-bool control_is_on_calm_node(const Control *control, const Pod *pod);
-bool control_may_evict(const Node *node); /* It has a NoExecute taint. Accepts NULL. */
 
 extern const Controller claim_protection, garbage_collector;
 

@@ -1,5 +1,7 @@
 #include "engine/column.h"
 
+#include "base/prefetch.h"
+
 static bool is_within(int64_t amount, int64_t limit)
 {
     return amount >= 0 && amount < limit;
@@ -131,9 +133,9 @@ void columns_expect_pod(const Cluster *cluster, size_t slot)
 {
     const Column *columns[] = {cluster->cpu, cluster->memory, cluster->pod_count};
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
-        __builtin_prefetch(&columns[i]->allocatable[slot]);
-        __builtin_prefetch(&columns[i]->requested[slot]);
-        __builtin_prefetch(&columns[i]->scored[slot]);
+        prefetch(&columns[i]->allocatable[slot]);
+        prefetch(&columns[i]->requested[slot]);
+        prefetch(&columns[i]->scored[slot]);
     }
 }
 

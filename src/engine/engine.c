@@ -1,3 +1,4 @@
+#include "base/prefetch.h"
 #include "engine/candidates.h"
 #include "engine/column.h"
 #include "engine/internal.h"
@@ -98,11 +99,20 @@ static const Host *draw(const Cycle *cycle, Bitset nodes, Rng *rng)
     return &cycle->cluster->hosts[bitset_select(nodes, count > 1 ? rng_below(rng, count) : 0)];
 }
 
+/* Binding reads all of this, and would wait for one part after the other. */
+static void expect_binding(const Cluster *cluster, const Host *host)
+{
+    columns_expect_pod(cluster, (size_t)(host - cluster->hosts));
+    catalog_expect_pod_on(cluster->catalog, host->name);
+    prefetch(host->name);
+    prefetch_all(host->node, sizeof(Node));
+    prefetch(host->residents.items);
+}
+
 static Decision place_on(Cycle *cycle, const Host *host, Arena *arena)
 {
     cycle->cluster->last_chosen = host;
-    columns_expect_pod(cycle->cluster, (size_t)(host - cycle->cluster->hosts));
-    __builtin_prefetch(host->residents.items);
+    expect_binding(cycle->cluster, host);
     return (Decision){
         .kind = DECISION_PLACE,
         .node = host->node,

@@ -2,10 +2,9 @@
 
 #include "base/hash.h"
 #include "base/pool.h"
+#include "base/prefetch.h"
 #include "base/table.h"
 #include "engine/wake.h"
-
-enum { CACHE_LINE = 64 };
 
 typedef struct {
     const Pod *pod;
@@ -256,13 +255,14 @@ static void fetch_ahead(const Queue *queue)
     const GList *first = queue->line.head, *second = first ? first->next : NULL;
     if (!second)
         return;
-    const char *spec = (const char *)((const Waiter *)first->data)->pod->spec;
-    for (size_t offset = 0; offset < sizeof(PodSpec); offset += CACHE_LINE)
-        __builtin_prefetch(spec + offset);
-    const char *pod = (const char *)((const Waiter *)second->data)->pod;
-    for (size_t offset = 0; offset < sizeof(Pod); offset += CACHE_LINE)
-        __builtin_prefetch(pod + offset);
-    __builtin_prefetch(second->next);
+    const Pod *next = ((const Waiter *)first->data)->pod;
+    prefetch_all(next->spec, sizeof(PodSpec));
+    prefetch(next->meta.labels);
+    prefetch(next->meta.name);
+    prefetch(next->meta.uid);
+    prefetch_all(((const Waiter *)second->data)->pod, sizeof(Pod));
+    if (second->next)
+        prefetch_all((const char *)second->next - offsetof(Waiter, link), sizeof(Waiter));
 }
 
 const Pod *queue_pop(Queue *queue)

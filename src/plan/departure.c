@@ -8,7 +8,7 @@ static bool lacks_owner(const World *world, const Pod *pod)
 
 static bool daemon_may_return(const World *world, const Pod *pod)
 {
-    const Node *node = catalog_get(world->catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
+    const Node *node = catalog_node_of(world->catalog, pod);
     return node && pod_spec_selects_node(pod->spec, node) &&
            !taints_first_repelling(node->taints, pod->spec->tolerations);
 }
@@ -110,7 +110,7 @@ static void linger(World *world, const Pod *pod, const Node *node, Cause cause, 
 
 void departure_remove(World *world, const Pod *pod, Cause cause, const char *detail)
 {
-    const Node *node = catalog_get(world->catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
+    const Node *node = catalog_node_of(world->catalog, pod);
     bool is_stranded = node_is_lost(node) && !pod_is_finished(pod);
     if (is_stranded)
         detail = with_timeline(world, pod, node, detail);

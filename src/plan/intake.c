@@ -2,6 +2,7 @@
 #include "plan/intake_state.h"
 
 #include "base/hash.h"
+#include "base/prefetch.h"
 #include "plan/intake_ahead.h"
 #include "plan/intake_identify.h"
 #include "plan/limits.h"
@@ -362,14 +363,13 @@ static void assume_system_classes(Intake *intake)
 }
 
 /* Entries were written long ago, and have left the cache. Its first draft follows each. */
-G_ALWAYS_INLINE static inline void fetch_later_entry(Entries entries, Entry **now)
+static void fetch_later_entry(Entries entries, Entry **now)
 {
-    enum { LEAD = 8, CACHE_LINE = 64 };
+    enum { LEAD = 8 };
     if (entries.items + entries.n - now <= LEAD)
         return;
-    for (size_t offset = 0; offset < sizeof(Entry) + sizeof(Draft) + CACHE_LINE; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)now[LEAD] + offset);
-    __builtin_prefetch(now[LEAD / 2]->name);
+    prefetch_all(now[LEAD], sizeof(Entry) + sizeof(Draft));
+    prefetch(now[LEAD / 2]->name);
 }
 
 /* Releases their entries. */

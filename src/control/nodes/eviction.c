@@ -29,7 +29,7 @@ static Notice notice_in(const Control *control, const Pod *pod)
 {
     if (!pod || !*pod->node || pod->meta.deleted || (pod_is_finished(pod) && !control->is_live))
         return (Notice){-1};
-    const Node *node = catalog_get(control->catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
+    const Node *node = catalog_node_of(control->catalog, pod);
     return !node || pod->is_mirror ? (Notice){-1} : notice_for(pod, node);
 }
 
@@ -59,7 +59,7 @@ static void reconcile(Pass *pass, const Object *object)
 
 static bool is_under_notice(const Control *control, const Pod *pod)
 {
-    return pod && *pod->node && !control_is_on_calm_node(control, pod) && notice_in(control, pod).seconds >= 0;
+    return notice_in(control, pod).seconds >= 0;
 }
 
 static void observe_pod(Control *control, const Pod *before, const Pod *after)
@@ -77,9 +77,14 @@ static void observe_pod(Control *control, const Pod *before, const Pod *after)
     }
 }
 
+static bool may_evict(const Node *node)
+{
+    return node && taints_first_evicting(node->taints, (Tolerations){0});
+}
+
 static void observe_node(Control *control, const Node *before, const Node *after)
 {
-    if (control->counts[KIND_POD] == 0 || (!control_may_evict(before) && !control_may_evict(after)) ||
+    if (control->counts[KIND_POD] == 0 || (!may_evict(before) && !may_evict(after)) ||
         (before && after && taints_equal(before->taints, after->taints)))
         return;
     control_mark_pods_on(control, after ? after : before);

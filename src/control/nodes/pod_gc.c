@@ -7,20 +7,13 @@ static bool is_written_off(const Node *node)
     return !node || (!node_is_ready(node) && taints_find(node->taints, TAINT_OUT_OF_SERVICE, EFFECT_ANY));
 }
 
-static const Node *node_of(const Catalog *catalog, const Pod *pod)
-{
-    return catalog_get(catalog, KIND_NODE, SYMBOL_EMPTY, pod->node);
-}
-
 /* On a live cluster, a finished pod is left to its finalizers once it is deleted. Until it has finished, they may wait
  * for that, so one that was deleted before it had a node counts too. */
 static bool is_garbage(const Control *control, const Pod *pod)
 {
     if (!pod || (!*pod->node && !(control->is_live && pod->meta.deleted)))
         return false;
-    if (!pod->meta.deleted && control_is_on_calm_node(control, pod))
-        return false;
-    const Node *node = node_of(control->catalog, pod);
+    const Node *node = catalog_node_of(control->catalog, pod);
     if (node && !(pod->meta.deleted && is_written_off(node)))
         return false;
     if (!pod_is_finished(pod))
@@ -50,7 +43,7 @@ static void reconcile(Pass *pass, const Object *object)
         return;
     }
     *since = *since ? *since : pass->now;
-    bool lacks_node = *pod->node && !node_of(pass->catalog, pod);
+    bool lacks_node = *pod->node && !catalog_node_of(pass->catalog, pod);
     Duration wait =
         lacks_node ? pass->control->timings.missing_node_grace_period : timings_pod_gc_period(&pass->control->timings);
     if (!pass_has_reached(pass, *since + wait))

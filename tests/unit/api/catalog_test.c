@@ -102,11 +102,37 @@ TEST(a_remembered_slot_never_misleads)
     catalog_free(shadows[1].catalog);
 }
 
+TEST(a_pod_knows_its_node_whichever_comes_first)
+{
+    g_autoptr(Catalog) catalog = catalog_new();
+    AUTO_UNREF const Object *early = test_object("{kind: Pod, metadata: {name: a}, spec: {nodeName: n1}}");
+    AUTO_UNREF const Object *late = test_object("{kind: Pod, metadata: {name: b}, spec: {nodeName: n1}}");
+    AUTO_UNREF const Object *node = test_object("{kind: Node, metadata: {name: n1}}");
+    AUTO_UNREF const Object *cordoned = test_object("{kind: Node, metadata: {name: n1}, spec: {unschedulable: true}}");
+
+    assert_null(catalog_put(catalog, early));
+    assert_null(catalog_node_of(catalog, (const Pod *)early));
+    assert_null(catalog_put(catalog, node));
+    assert_ptr_equal(catalog_node_of(catalog, (const Pod *)early), node);
+
+    object_unref(catalog_remove(catalog, early));
+    object_unref(catalog_put(catalog, cordoned));
+    assert_ptr_equal(catalog_node_of(catalog, (const Pod *)early), cordoned);
+    assert_null(catalog_first(catalog_on_node(catalog, KIND_POD, node->name)));
+
+    assert_null(catalog_put(catalog, late));
+    assert_ptr_equal(catalog_node_of(catalog, (const Pod *)late), cordoned);
+    object_unref(catalog_remove(catalog, node));
+    assert_null(catalog_node_of(catalog, (const Pod *)late));
+    assert_ptr_equal(catalog_first(catalog_on_node(catalog, KIND_POD, node->name)), late);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(catalog_keeps_each_index_through_changes),
         cmocka_unit_test(a_remembered_slot_never_misleads),
+        cmocka_unit_test(a_pod_knows_its_node_whichever_comes_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
