@@ -1,7 +1,7 @@
 #include "base/bitset.h"
 
 /* The baseline of x86-64 has narrow vectors and no instruction that counts bits, so pick the code at load time. */
-#if defined(__x86_64__) && !defined(__clang__)
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define COUNTS_BITS __attribute__((target_clones("popcnt", "default")))
 #define USES_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
