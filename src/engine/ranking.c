@@ -18,9 +18,10 @@ typedef struct {
 static void weigh_resources(Ranking *ranking, Bitset nodes, int64_t sum)
 {
     int64_t total = sum + ranking->reach[ranking->n_ladders];
-    if (ranking->roomiest.words && bitset_meets(nodes, ranking->roomiest))
+    bool is_bound = !ranking->roomiest.words; /* Then any node may reach that total. Else only the roomiest do. */
+    if (!is_bound && bitset_meets(nodes, ranking->roomiest))
         bitset_intersect(nodes, ranking->roomiest);
-    else if (total > ranking->best_total)
+    else if (is_bound || total > ranking->best_total)
         total = sum + appraisal_keep_best(ranking->appraisal, nodes, ranking->best_total - sum);
     else
         return;
