@@ -279,6 +279,26 @@ TEST(a_variant_is_digested_and_refused_as_it_would_be_alone)
     assert_in_range(n_refused, 300, intake->of_kind[KIND_POD].n - 300);
 }
 
+/* Each pod is valid, and all are of one family. Only the LimitRange has anything against one of them. */
+TEST(a_variant_answers_to_admission)
+{
+    enum { N_PODS = 200, GREEDY = 150, TOO_MANY_MILLIS = 9000 };
+    g_autoptr(GString) list = g_string_new("{'apiVersion':'v1','kind':'List','items':[\n"
+                                           "{'apiVersion':'v1','kind':'Node','metadata':{'name':'a'}},\n"
+                                           "{'apiVersion':'v1','kind':'Node','metadata':{'name':'b'}},\n");
+    for (int i = 1; i <= N_PODS; i++)
+        g_string_append_printf(list,
+                               "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'p%d','namespace':'shop'},'spec':"
+                               "{'containers':[{'name':'a','image':'a','resources':{'limits':{'cpu':'%dm'}}}]}},\n",
+                               i, i == GREEDY ? TOO_MANY_MILLIS : i);
+    g_string_append_printf(list, "%s]}", policies);
+    g_strdelimit(list->str, "'", '"');
+    size_t n_errors;
+    g_auto(GStrv) lines = take(list, true, &n_errors);
+    assert_int_equal(n_errors, 1);
+    assert_non_null(strstr(lines[0], "maximum cpu usage per Container is 8, but limit is 9"));
+}
+
 /* The last pod repeats the first, but its name makes `db-tmp` the claim of its own ephemeral volume. */
 TEST(a_replica_answers_for_the_claims_named_after_it)
 {
@@ -308,6 +328,7 @@ int main(void)
         cmocka_unit_test(shortcuts_give_the_same_faults),
         cmocka_unit_test(a_form_whose_identity_has_the_wrong_type_has_its_faults_each_time),
         cmocka_unit_test(a_variant_is_digested_and_refused_as_it_would_be_alone),
+        cmocka_unit_test(a_variant_answers_to_admission),
         cmocka_unit_test(a_replica_answers_for_the_claims_named_after_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
