@@ -19,7 +19,7 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${debian}/postinst ${debian}/prerm ${debi
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_BERTH_LATE_SONAMES ${late_sonames})
+set(CPACK_BERTH_LATE_FUNCTIONS ${PROJECT_BINARY_DIR}/late_functions.c)
 set(CPACK_PROJECT_CONFIG_FILE ${debian}/depend_on_late_libraries.cmake)
 # For a kubeconfig that names no authority, and for the time zones of CronJobs.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, tzdata")

@@ -1,6 +1,9 @@
 # CPack reads this as it starts. dpkg-shlibdeps sees only the libraries that are linked, not those loaded on demand.
 
-foreach(soname IN LISTS CPACK_BERTH_LATE_SONAMES)
+file(READ ${CPACK_BERTH_LATE_FUNCTIONS} functions)
+string(REGEX MATCHALL "lib[^\"]*\\.so\\.[0-9.]+" sonames "${functions}")
+list(REMOVE_DUPLICATES sonames)
+foreach(soname IN LISTS sonames)
     execute_process(COMMAND dpkg-query --search */${soname} OUTPUT_VARIABLE found COMMAND_ERROR_IS_FATAL ANY)
     string(REGEX MATCH "^[^:]+" package "${found}")
     execute_process(COMMAND dpkg-query --show "--showformat=\${source:Upstream-Version} " ${package}

@@ -66,8 +66,8 @@ const LabelSet *labels_new(const Value *map)
         map = NULL;
     size_t count = value_count(map), n = 0;
     Label few[FEW_LABELS];
-    g_autofree Label *many = count > FEW_LABELS ? g_new(Label, count) : NULL;
-    Label *items = many ? many : few;
+    g_auto(Arena) arena = {0};
+    Label *items = count > FEW_LABELS ? arena_new(&arena, Label, count) : few;
     VALUE_EACH (member, map)
         items[n++] = (Label){symbol_new(member->key), symbol_new(value_text(member))};
     sort_by_key(items, n);
@@ -82,8 +82,8 @@ const LabelSet *labels_with_values(const LabelSet *like, const char *const *valu
     if (n_same == like->n)
         return labels_ref(like);
     Label few[FEW_LABELS];
-    g_autofree Label *many = like->n > FEW_LABELS ? g_new(Label, like->n) : NULL;
-    Label *items = many ? many : few;
+    g_auto(Arena) arena = {0};
+    Label *items = like->n > FEW_LABELS ? arena_new(&arena, Label, like->n) : few;
     for (size_t i = 0; i < like->n; i++) {
         Label label = like->items[i];
         bool is_same = i < n_same || (i > n_same && text_equal(label.value, values[i]));

@@ -69,6 +69,7 @@ struct Cluster {
     Table taint_groups;                 /* By key, value and effect. */
     Table image_groups;                 /* By name. The datum is the size. */
     Column *cpu, *memory, *pod_count;
+    bool has_wrapped;           /* A node's requests have summed past the largest integer, so no score has a bound. */
     SPAN(Column *) all_columns; /* Those in the cache. */
     int32_t lowest_priority;    /* No resident's is lower. */
 

@@ -51,6 +51,7 @@ static inline void add_request(Cluster *cluster, Column *column, size_t slot, in
 {
     column->requested[slot] += request;
     note_room(column, slot);
+    cluster->has_wrapped |= (column->requested[slot] | column->scored[slot]) < 0;
     if (!column->is_irregular && !(is_within(column->requested[slot], KERNEL_LARGEST_REQUEST) &&
                                    is_within(column->scored[slot], KERNEL_LARGEST_REQUEST))) {
         column->is_irregular = true;

@@ -50,8 +50,7 @@ static void descend(Ranking *ranking, size_t ladder, Bitset nodes, int64_t sum)
     }
 }
 
-/* Whether it pays to know the best resource score of all: a step down some ladder costs less than resources may give.
- */
+/* Whether it pays to know the best resource score of all: resources may make up for a step down some ladder. */
 static bool is_close(const Ladder *ladders, size_t n_ladders, int64_t ceiling)
 {
     for (size_t i = 0; i < n_ladders; i++) {
@@ -77,7 +76,7 @@ void ranking_keep_best(Cycle *cycle, Bitset feasible)
     if (!bitset_exceeds(feasible, 1))
         return; /* One node needs no scores. */
     const int64_t ceiling = 100 * dossier_with_scores(cycle)->resource_weights;
-    if (ceiling > INT32_MAX) { /* Too much for a column. */
+    if (ceiling > INT32_MAX /* Too much for a column. */ || cycle->cluster->has_wrapped) {
         keep_best_plainly(cycle, feasible);
         return;
     }

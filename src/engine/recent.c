@@ -44,7 +44,7 @@ Slots recent_scores(Cluster *cluster, const Formula *formula, uint64_t seen, int
         for (; slots.n < start + n; slots.n++)
             slots.items[slots.n] = slot_of(cluster, seen + 1 + slots.n);
         uint64_t doubtful = cluster->kernels->rate(scores + start, n, &estimates, &rough);
-        for (doubtful &= UINT64_MAX >> (BITSET_WORD - n); doubtful; doubtful &= doubtful - 1) {
+        for (; doubtful && (size_t)__builtin_ctzll(doubtful) < n; doubtful &= doubtful - 1) {
             size_t i = start + __builtin_ctzll(doubtful);
             Point point = columns_point(cluster, slots.items[i]);
             scores[i] = formula_score(formula, &point);

@@ -22,7 +22,8 @@ const char *registry_generate_uid(const Request *request)
     static const char form[] = "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx";
     uint64_t high = rng_next(request->rng), low = rng_next(request->rng);
     const uint64_t words[] = {GUINT64_TO_LE(low), GUINT64_TO_LE(high)};
-    const uint8_t *bytes = (const uint8_t *)words;
+    uint8_t bytes[sizeof words];
+    memcpy(bytes, words, sizeof words);
     char digits[2 * sizeof words];
     for (size_t i = 0; i < sizeof words; i++) { /* With no table, so that the compiler makes all at once. */
         digits[2 * i] = hex_digit(bytes[i] & 15);

@@ -12,16 +12,24 @@ static const Object *node(const char *name, int cpus, const char *spec)
                        name, name, spec, cpus, cpus);
 }
 
-/* Takes the references. The pod asks for one cpu and 1Gi. */
-static void expect_a_tie(const char *profile, const char *preferences, const Object *a, const Object *b)
+static const Object *hog(const char *name, const char *node_name)
+{
+    return test_object("{kind: Pod, metadata: {name: %s, namespace: default}, spec: {nodeName: %s, "
+                       "containers: [{name: c, resources: {requests: {cpu: '9e15', memory: 1Gi}}}]}}",
+                       name, node_name);
+}
+
+/* How many nodes have the best of the plain scores, after checking that the ranking keeps just those. objects are two
+ * nodes and any pods, and end in NULL. Takes their references. The pod to place asks for one cpu and 1Gi. */
+static size_t count_best(const char *profile, const char *preferences, const Object *const *objects)
 {
     g_auto(Arena) arena = {0};
     g_auto(Faults) faults = {0};
     g_autoptr(Catalog) catalog = catalog_new();
-    object_unref(catalog_put(catalog, a));
-    object_unref(catalog_put(catalog, b));
-    object_unref(a);
-    object_unref(b);
+    for (; *objects; objects++) {
+        object_unref(catalog_put(catalog, *objects));
+        object_unref(*objects);
+    }
     SchedulerConfig *config = scheduler_config_new(
         test_value(&arena,
                    "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, profiles: [{%s}]}",
@@ -36,15 +44,25 @@ static void expect_a_tie(const char *profile, const char *preferences, const Obj
                     preferences);
 
     Explanation explanation = engine_explain(engine, (const Pod *)pod, &(Rng){0}, &arena);
-    assert_int_equal(explanation.nodes.items[0].score, explanation.nodes.items[1].score);
+    int64_t best = MAX(explanation.nodes.items[0].score, explanation.nodes.items[1].score);
     Cycle cycle;
     DecisionKind kind;
     Bitset tied = {0};
     assert_true(engine_begin(engine, (const Pod *)pod, &cycle, &kind, NULL));
     engine_run(&cycle, &(Rng){0}, &arena, &tied);
-    assert_int_equal(bitset_count(tied), 2);
+    SPAN_EACH (verdict, explanation.nodes) {
+        const Host *host = cluster_host(engine->cluster, verdict->node->meta.name);
+        assert_int_equal(bitset_has(tied, host->slot), verdict->score == best);
+    }
+    size_t count = bitset_count(tied);
     engine_free(engine);
     scheduler_config_free(config);
+    return count;
+}
+
+static void expect_a_tie(const char *profile, const char *preferences, const Object *a, const Object *b)
+{
+    assert_int_equal(count_best(profile, preferences, (const Object *[]){a, b, NULL}), 2);
 }
 
 /* 200 for affinity and 50 for resources, against 150 and 100. */
@@ -63,11 +81,26 @@ TEST(two_rules_may_cancel_where_resources_have_no_say)
                  node("plain", 2, ""));
 }
 
+/* Only without the filter can such a node be scored at all. */
+TEST(requests_whose_sum_wraps_are_scored_with_no_bound)
+{
+    static const char profile[] = "plugins: {filter: {disabled: [{name: NodeResourcesFit}]}}, "
+                                  "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: %s}}}]";
+    static const char *const strategies[] = {"LeastAllocated", "MostAllocated"};
+    for (int i = 0; i < 40; i++) {
+        g_autofree char *text = g_strdup_printf(profile, strategies[i % 2]);
+        const Object *objects[] = {node("liked", 2, ""), node("odd", 2 + i, ""), hog("a", "odd"), hog("b", "odd"),
+                                   NULL};
+        assert_int_equal(count_best(text, PREFERENCE(1, "liked"), objects), 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_perfect_resource_score_may_just_make_up_for_a_rule),
         cmocka_unit_test(two_rules_may_cancel_where_resources_have_no_say),
+        cmocka_unit_test(requests_whose_sum_wraps_are_scored_with_no_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
